@@ -1,0 +1,1 @@
+"""Find what will break in a Python environment, without running any of it."""

@@ -1,0 +1,1 @@
+"""Launch commands, and the engines' registries as their installed source has them."""

@@ -1,0 +1,1 @@
+"""The interpreter, the search path, the distributions, and who owns which file."""

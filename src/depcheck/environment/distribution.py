@@ -1,0 +1,46 @@
+"""One installed distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+
+from depcheck.model import Package
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    group: str
+    name: str
+    module: str
+    attribute: str | None = None
+    extras: tuple[str, ...] = ()
+
+
+class RecordedFile(NamedTuple):
+    digest: str  # as RECORD has it ("sha256=…"), or empty
+    size: int | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Distribution:
+    name: str  # canonical
+    version: str  # as written, valid or not
+    location: str  # the search-path entry that holds its metadata
+    metadata_path: str
+    requirements: tuple[Requirement, ...] = ()  # all that it declares, markers unevaluated
+    extras: tuple[str, ...] = ()
+    requires_python: str | None = None
+    entry_points: tuple[EntryPoint, ...] = ()
+    files: Mapping[str, RecordedFile] = field(default_factory=dict)  # by absolute path; empty with no record
+    owned_paths: tuple[str, ...] = ()  # packages and modules that it owns with no record: editable, egg, Debian
+    installer: str | None = None
+    origin: str | None = None  # the requirement line or image layer that brought it in
+    unreadable: str | None = None  # why its code is not at hand; imports from it are then unknown
+
+    @property
+    def package(self) -> Package:
+        return Package(self.name, self.version)

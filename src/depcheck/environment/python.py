@@ -1,0 +1,49 @@
+"""The target's interpreter, as its files describe it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Python:
+    version: tuple[int, int]
+    micro: int | None = None
+    platform: str = "linux"  # sys.platform
+    machine: str = "x86_64"  # platform.machine()
+    libc: str = "gnu"  # or "musl"
+    abi_flags: str = ""  # "m" up to 3.7, "t" when free-threaded
+    executable: str | None = None
+    stdlib: str | None = None  # the folder of os.py; None when the target has no interpreter
+
+    @property
+    def full_version(self) -> str:
+        short = "{}.{}".format(*self.version)
+        return short if self.micro is None else f"{short}.{self.micro}"
+
+    @property
+    def extension_suffixes(self) -> tuple[str, ...]:
+        """`importlib.machinery.EXTENSION_SUFFIXES`."""
+        tag = "{}{}".format(*self.version) + self.abi_flags
+        if self.platform == "win32":
+            return (f".cp{tag}-win_{self.machine.lower()}.pyd", ".pyd")
+        triplet = "darwin" if self.platform == "darwin" else f"{self.machine}-linux-{self.libc}"
+        return (f".cpython-{tag}-{triplet}.so", ".abi3.so", ".so")
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """Every marker variable, so that none is taken from the host."""
+        full = "{}.{}.{}".format(*self.version, self.micro or 0)
+        return {
+            "implementation_name": "cpython",
+            "implementation_version": full,
+            "os_name": "nt" if self.platform == "win32" else "posix",
+            "platform_machine": self.machine,
+            "platform_python_implementation": "CPython",
+            "platform_release": "",
+            "platform_system": {"win32": "Windows", "darwin": "Darwin"}.get(self.platform, "Linux"),
+            "platform_version": "",
+            "python_full_version": full,
+            "python_version": "{}.{}".format(*self.version),
+            "sys_platform": self.platform,
+        }

@@ -1,0 +1,1 @@
+"""The bytes of one file in, plain facts out."""

@@ -1,0 +1,36 @@
+"""Everything that a caller can ask of one scan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Each field is the command-line option of the same name."""
+
+    target: str | None = None
+    requirements: tuple[str, ...] = ()
+
+    packages: tuple[str, ...] = ()
+    entries: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    all: bool = False
+    with_requirements: tuple[str, ...] = ()
+    no_deps: bool = False
+    launch: str | None = None
+    launch_file: str | None = None
+    model: str | None = None
+
+    python_version: str | None = None
+    python_platform: str | None = None
+    index_url: str | None = None
+    offline: bool = False
+    allow_build: bool = False
+    fetch_native: bool = False
+
+    rules: tuple[str, ...] = ()
+    confirm: bool = False
+    no_cache: bool = False
+    cache_dir: str | None = None
+    jobs: int | None = None

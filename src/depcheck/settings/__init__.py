@@ -1,0 +1,1 @@
+"""Config, rule files and baselines: read and validated."""

@@ -1,0 +1,1 @@
+"""One read-only file tree over a directory, an image, a wheel, or an overlay of these."""

@@ -1,0 +1,75 @@
+"""The interface of a read-only file tree."""
+
+from __future__ import annotations
+
+import errno
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO, Literal, NamedTuple
+
+from depcheck import limits
+
+Kind = Literal["file", "directory"]
+
+
+class FileInfo(NamedTuple):
+    size: int
+    stamp: str  # differs whenever the content may; equal stamps mean equal content, in any tree
+
+
+class Tree(ABC):
+    """Paths are absolute and POSIX. Links are followed inside the tree; devices, FIFOs and dead links do not exist."""
+
+    @abstractmethod
+    def entries(self, path: str) -> Mapping[str, Kind]:
+        """What a directory holds: nothing when it is absent. Raises OSError when it cannot be listed."""
+
+    @abstractmethod
+    def open(self, path: str) -> BinaryIO:
+        """A seekable reader. Raises OSError, also for a file that is listed but whose content was not kept."""
+
+    @abstractmethod
+    def info(self, path: str) -> FileInfo | None:
+        """The size and stamp of a file, or None when there is no such file."""
+
+    def resolve(self, path: str) -> str:
+        """The path with every link followed."""
+        return posixpath.normpath(path)
+
+    def kind(self, path: str) -> Kind | None:
+        parent, name = posixpath.split(posixpath.normpath(path))
+        if not name:
+            return "directory"
+        try:
+            return self.entries(parent).get(name)
+        except OSError:
+            return None
+
+    def read(self, path: str, limit: int = limits.METADATA_FILE_BYTES) -> bytes:
+        """The whole file. Raises OSError, also when it is larger than `limit`."""
+        with self.open(path) as file:
+            size = file.seek(0, 2)
+            if size > limit:
+                raise OSError(errno.EFBIG, f"larger than the limit of {limit // limits.MEBIBYTE} MiB")
+            file.seek(0)
+            return file.read(size)
+
+    def walk(self, path: str) -> Iterator[str]:
+        """Every file below a directory, in a stable order. A link back to an ancestor is not entered."""
+        pending = [(path.rstrip("/"), frozenset[str]())]
+        while pending:
+            folder, ancestors = pending.pop()
+            real = self.resolve(folder or "/")
+            if real in ancestors:
+                continue
+            try:
+                entries = sorted(self.entries(folder or "/").items())
+            except OSError:
+                continue
+            yield from (f"{folder}/{name}" for name, kind in entries if kind == "file")
+            below = ancestors | {real}
+            pending += [(f"{folder}/{name}", below) for name, kind in reversed(entries) if kind == "directory"]
+
+    def close(self) -> None:  # noqa: B027 - most trees hold nothing
+        """Release temporary files."""

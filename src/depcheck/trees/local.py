@@ -1,0 +1,65 @@
+"""This machine's own file system as a tree."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Mapping
+from typing import BinaryIO
+
+from depcheck.trees.base import FileInfo, Kind, Tree
+
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+
+
+class LocalTree(Tree):
+    def __init__(self) -> None:
+        self._listings: dict[str, dict[str, Kind]] = {}
+
+    def entries(self, path: str) -> Mapping[str, Kind]:
+        listing = self._listings.get(path)
+        if listing is None:
+            listing = self._listings[path] = _list(path)
+        return listing
+
+    def open(self, path: str) -> BinaryIO:
+        # Without O_NONBLOCK, opening a FIFO waits for a writer.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise OSError(errno.EINVAL, "not a regular file", path)
+        return os.fdopen(descriptor, "rb")
+
+    def info(self, path: str) -> FileInfo | None:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        # ctime catches an edit that keeps the size and restores mtime.
+        stamp = f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        return FileInfo(status.st_size, stamp)
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path)
+
+
+def _list(path: str) -> dict[str, Kind]:
+    try:
+        with os.scandir(path) as entries:
+            return {entry.name: kind for entry in entries if (kind := _kind(entry))}
+    except ValueError:
+        return {}
+    except OSError as problem:
+        if problem.errno in _ABSENT:
+            return {}
+        raise
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind | None:
+    try:
+        return "file" if entry.is_file() else "directory" if entry.is_dir() else None
+    except OSError:
+        return None
