@@ -1,0 +1,38 @@
+"""From a request to the roots of a scan. Cheap to import: the rest of the package loads only for a launch."""
+
+from __future__ import annotations
+
+import os
+
+from depcheck.engines.launch import Launch
+from depcheck.engines.plugins import plugged_in
+from depcheck.environment.model import Environment
+from depcheck.linking.selection import Selection
+from depcheck.request import Request
+from depcheck.settings.engines import load_engines
+
+
+def read_launch(request: Request, environment: Environment) -> Launch | None:
+    """The command that the request names, or the image's own when that starts an engine."""
+    return None
+
+
+def select(request: Request, environment: Environment, launch: Launch | None) -> Selection:
+    return Selection(
+        packages=request.packages,
+        entries=request.entries,
+        sources=tuple(os.path.abspath(source) for source in request.sources),
+        everything=request.all,
+        always=_engines_and_plugins(environment),
+    )
+
+
+def _engines_and_plugins(environment: Environment) -> tuple[str, ...]:
+    names: list[str] = []
+    for engine in load_engines():
+        if environment.distribution(engine.distribution):
+            names += [
+                engine.distribution,
+                *(plugin.name for plugin, _ in plugged_in(environment, engine.plugin_groups)),
+            ]
+    return tuple(dict.fromkeys(names))
