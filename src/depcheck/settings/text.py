@@ -1,0 +1,69 @@
+"""Text files as people save them: requirements, config, baselines and launch scripts."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+
+from depcheck.errors import CannotCheck
+from depcheck.limits import METADATA_FILE_BYTES
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """The text of a file, with "\\n" line ends and without the invisible characters that editors and web pages add."""
+    text = _decode(data, name)
+    if "\0" in text:
+        raise CannotCheck(f"{name} is not a text file: it holds null bytes")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    return re.sub("[\ufeff\u200b\u2060]", "", re.sub("[\u00a0\u202f\u3000]", " ", text))
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The decoded text of a file that the user named. It may be a pipe, as `<(pip freeze)` is."""
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            data = file.read(METADATA_FILE_BYTES + 1)
+    except OSError as problem:
+        raise CannotCheck(f"cannot read {name}: {problem.strerror}") from problem
+    if len(data) > METADATA_FILE_BYTES:
+        raise CannotCheck(f"{name} is larger than the limit of {METADATA_FILE_BYTES:,} bytes")
+    return decode_text(data, name)
+
+
+def _decode(data: bytes, name: str) -> str:
+    if wide := _wide_encoding(data):
+        try:
+            return data.decode(wide)
+        except UnicodeDecodeError as problem:
+            raise CannotCheck(f"{name} starts as {wide.upper()}, but is damaged at byte {problem.start}") from problem
+    data = data.removeprefix(codecs.BOM_UTF8)
+    # Chinese takes two bytes a character, and an accented letter stands alone among ASCII.
+    legacy = ("gb18030", "cp1252") if re.search(rb"[\x80-\xff]{2}", data) else ("cp1252",)
+    for encoding in ("utf-8", *legacy):
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return data.decode("latin-1")
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows in the zero half of each ASCII character.
+    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
+    units = min(len(data), 4096) // 2
+    if max(even, odd) * 2 > units and min(even, odd) * 8 < units:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
