@@ -10,3 +10,5 @@ ELF_ENTRIES = 4096  # program headers, sections, dynamic entries or versions of 
 ELF_IMPORTS = 200_000  # symbols that one binary takes from others
 ELF_NAME_BYTES = 64 * 1024
 ELF_DATA_BYTES = 32 * MEBIBYTE  # constant data that is searched for names
+REQUIREMENT_CHARACTERS = 8192
+INTERPRETER_BYTES = 256 * MEBIBYTE

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Distribution:
     version: str  # as written, valid or not
     location: str  # the search-path entry that holds its metadata
     metadata_path: str
-    requirements: tuple[Requirement, ...] = ()  # all that it declares, markers unevaluated
+    requirements: Sequence[Requirement] = ()  # all that it declares, markers unevaluated
     extras: tuple[str, ...] = ()
     requires_python: str | None = None
     entry_points: tuple[EntryPoint, ...] = ()
@@ -40,6 +40,8 @@ class Distribution:
     installer: str | None = None
     origin: str | None = None  # the requirement line or image layer that brought it in
     unreadable: str | None = None  # why its code is not at hand; imports from it are then unknown
+    editable: bool = False
+    flaws: tuple[str, ...] = ()  # what of its metadata could not be read
 
     @property
     def package(self) -> Package:

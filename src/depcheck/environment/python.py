@@ -15,6 +15,7 @@ class Python:
     abi_flags: str = ""  # "m" up to 3.7, "t" when free-threaded
     executable: str | None = None
     stdlib: str | None = None  # the folder of os.py; None when the target has no interpreter
+    triplet: str | None = None  # as its own extensions spell it, which `machine` and `libc` do not always give
 
     @property
     def full_version(self) -> str:
@@ -28,7 +29,7 @@ class Python:
         if self.platform == "win32":
             return (f".cp{tag}-win_{self.machine.lower()}.pyd", ".pyd")
         triplet = "darwin" if self.platform == "darwin" else f"{self.machine}-linux-{self.libc}"
-        return (f".cpython-{tag}-{triplet}.so", ".abi3.so", ".so")
+        return (f".cpython-{tag}-{self.triplet or triplet}.so", ".abi3.so", ".so")
 
     @property
     def markers(self) -> dict[str, str]:

@@ -37,14 +37,25 @@ class Tree(ABC):
         """The path with every link followed."""
         return posixpath.normpath(path)
 
+    def listing(self, path: str) -> Mapping[str, Kind]:
+        """As `entries`, but nothing for a directory that cannot be listed."""
+        try:
+            return self.entries(path)
+        except OSError:
+            return {}
+
+    def text(self, path: str) -> str:
+        """A small file that may well be absent, decoded as file names are. Empty when it cannot be read."""
+        try:
+            return self.read(path).decode("utf-8-sig", "surrogateescape")
+        except (OSError, ValueError):
+            return ""
+
     def kind(self, path: str) -> Kind | None:
         parent, name = posixpath.split(posixpath.normpath(path))
         if not name:
             return "directory"
-        try:
-            return self.entries(parent).get(name)
-        except OSError:
-            return None
+        return self.listing(parent).get(name)
 
     def read(self, path: str, limit: int = limits.METADATA_FILE_BYTES) -> bytes:
         """The whole file. Raises OSError, also when it is larger than `limit`."""
