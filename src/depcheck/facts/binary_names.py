@@ -1,0 +1,54 @@
+"""Names and messages in the constant data of an extension module."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from depcheck.facts.elf import ElfFacts
+from depcheck.facts.elf_reader import MalformedBinary, Reader
+from depcheck.facts.elf_symbols import SymbolTable
+from depcheck.trees.base import Tree
+
+_CYTHON_VERSION = re.compile(rb"_cython_(\d+)_(\d+)")
+# Libraries such as libtorch_python or libboost_python hold binding code, and so names; libpython holds none.
+_BINDING_LIBRARY = re.compile(r"(?!libpython\d).*(py|shiboken)", re.IGNORECASE)
+
+
+def mentions(tree: Tree, path: str, name: str) -> bool | None:
+    """Whether a name occurs in an extension module. None when it does not, and that proves nothing."""
+    data, holds_every_name = _contents(tree, path)
+    if name.encode("utf-8", "replace") in data:
+        return True
+    return False if holds_every_name else None
+
+
+def constant_data(tree: Tree, path: str) -> bytes:
+    """An extension module's constants. Empty when they cannot be had, or when other code builds the module."""
+    return _contents(tree, path)[0]
+
+
+@lru_cache(maxsize=4)
+def _contents(tree: Tree, path: str) -> tuple[bytes, bool]:
+    from depcheck.facts.elf_headers import data_sections, read_facts
+    from depcheck.facts.elf_ranges import creates_module
+
+    try:
+        with tree.open(path) as file:
+            reader = Reader(file)
+            facts = read_facts(reader)
+            if not isinstance(facts, ElfFacts) or not creates_module(SymbolTable(reader, facts).imports()):
+                return b"", False
+            data = b"\0".join(reader.at(*span) for span in data_sections(reader) or ())
+    except (OSError, MalformedBinary):
+        return b"", False
+    return data, bool(data) and not _keeps_names_elsewhere(facts, data)
+
+
+def _keeps_names_elsewhere(facts: ElfFacts, data: bytes) -> bool:
+    if b"__pyx_" in data or b"cython_runtime" in data or b"_cython_" in data:
+        version = _CYTHON_VERSION.search(data)
+        compresses_strings = version is None or (int(version[1][:4]), int(version[2][:4])) >= (3, 2)
+        if compresses_strings:
+            return True
+    return b"__mypyc" in data or any(_BINDING_LIBRARY.match(library) for library in facts.needed)

@@ -1,0 +1,63 @@
+"""Bounded reads of an untrusted ELF file."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from depcheck import limits
+
+_CHUNK_BYTES = 3 * 256 * 1024  # a whole number of entries of every table
+
+
+class MalformedBinary(Exception):
+    """The file is cut, is not laid out as ELF requires, or is past a limit."""
+
+
+class Reader:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.size = file.seek(0, 2)
+
+    def at(self, offset: int, length: int) -> bytes:
+        self.require(offset, length)
+        self._file.seek(offset)
+        data = self._file.read(length)
+        if len(data) < length:
+            raise MalformedBinary("it ends before its stated size")
+        return data
+
+    def require(self, offset: int, length: int) -> None:
+        if offset < 0 or length < 0 or offset + length > self.size:
+            raise MalformedBinary("a table lies outside the file")
+        if length > limits.ELF_TABLE_BYTES:
+            raise MalformedBinary(f"a table is larger than {limits.ELF_TABLE_BYTES // limits.MEBIBYTE} MiB")
+
+    def chunks(self, offset: int, length: int) -> Iterator[bytes]:
+        self.require(offset, length)
+        for start in range(0, length, _CHUNK_BYTES):
+            yield self.at(offset + start, min(_CHUNK_BYTES, length - start))
+
+    def string(self, table: tuple[int, int], index: int) -> bytes:
+        """The name at an index of a string table, which is given as (offset, length)."""
+        offset, length = table
+        for wanted in (256, limits.ELF_NAME_BYTES):
+            name, ended, _ = self.at(offset + index, min(wanted, length - index)).partition(b"\0")
+            if ended:
+                return name
+        raise MalformedBinary("a name has no end")
+
+
+def words(data: bytes, bits: int, little_endian: bool) -> array[int]:
+    """Unsigned integers of 16, 32 or 64 bits."""
+    values = array({16: "H", 32: "I", 64: "Q"}[bits])
+    values.frombytes(data[: len(data) - len(data) % values.itemsize])
+    if little_endian != (sys.byteorder == "little"):
+        values.byteswap()
+    return values
+
+
+def text(name: bytes) -> str:
+    return name.decode("utf-8", "replace")
