@@ -28,6 +28,7 @@ class Request:
     offline: bool = False
     allow_build: bool = False
     fetch_native: bool = False
+    allow_change: tuple[str, ...] = ()
 
     rules: tuple[str, ...] = ()
     confirm: bool = False
