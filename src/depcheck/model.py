@@ -143,6 +143,23 @@ class WhatIf:
     introduced: tuple[str, ...]  # ids of the findings that the changes bring
 
 
+@dataclass(frozen=True)
+class Suppressed:
+    """A finding that the user has accepted. It does not fail the scan."""
+
+    finding: Finding
+    by: Literal["baseline", "ignore"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A baseline entry or an ignore that no longer does anything."""
+
+    kind: Literal["baseline", "unused-ignore", "expired-ignore"]
+    description: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """The result of one scan."""
@@ -152,6 +169,8 @@ class Report:
     unchecked: tuple[Unchecked, ...] = ()
     coverage: Coverage = Coverage()
     what_if: WhatIf | None = None
+    suppressed: tuple[Suppressed, ...] = ()
+    stale: tuple[Stale, ...] = ()
 
     @property
     def errors(self) -> tuple[Finding, ...]:

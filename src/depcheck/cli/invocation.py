@@ -1,0 +1,59 @@
+"""From parsed options and the config to a request, and back to a command that the user can paste."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from argparse import Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from depcheck.errors import CannotCheck
+from depcheck.request import Request
+from depcheck.settings.config import Config, find_config, load_config
+
+
+def request_from(arguments: Namespace) -> Request:
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Request)}
+    # An unset variable in a script must not turn into a clean scan of something else.
+    for name, value in given.items():
+        if value == "" or (isinstance(value, list) and "" in value):
+            raise CannotCheck(f"the value for {name.replace('_', '-')} is empty")
+    options = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items() if value}
+    return Request(**options)  # type: ignore[arg-type]
+
+
+def config_from(arguments: Namespace) -> Config:
+    if arguments.no_config:
+        return Config()
+    if arguments.config is not None:
+        return load_config(Path(arguments.config))
+    try:
+        return find_config(Path.cwd(), getattr(arguments, "target", None))
+    except FileNotFoundError:  # the current folder has been deleted
+        return Config()
+
+
+def fix_command(request: Request, fail_on: str) -> str:
+    """The `depcheck fix` for the same target and roots. Options that may hold a secret are named, not repeated."""
+    words = ["depcheck", "fix", *filter(None, [request.target])]
+    valued = (
+        ("-r", request.requirements),
+        ("--package", request.packages),
+        ("--entry", request.entries),
+        ("--source", request.sources),
+        ("--with", request.with_requirements),
+        ("--launch-file", [request.launch_file]),
+        ("--model", [request.model]),
+        ("--python-version", [request.python_version]),
+        ("--python-platform", [request.python_platform]),
+        ("--rules", request.rules),
+        ("--fail-on", [fail_on if fail_on == "warning" else None]),
+    )
+    for option, values in valued:
+        for value in filter(None, values):
+            words += [option, re.sub(r"://[^/]*@", "://****@", value)]
+    flags = (("--all", request.all), ("--no-deps", request.no_deps), ("--fetch-native", request.fetch_native))
+    words += [flag for flag, given in flags if given]
+    same = [option for option, given in (("--launch", request.launch), ("--index-url", request.index_url)) if given]
+    return shlex.join(words) + (f"  # with the same {' and '.join(same)}" if same else "")

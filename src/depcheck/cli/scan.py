@@ -1,0 +1,26 @@
+"""`depcheck scan`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from depcheck.cli.gate import gate_from
+from depcheck.cli.invocation import config_from, request_from
+from depcheck.cli.outputs import outputs_from
+from depcheck.cli.terminal import watching
+from depcheck.pipeline import scan
+from depcheck.reports import formats, text
+
+
+def run(arguments: Namespace) -> int:
+    config = config_from(arguments)
+    request = config.complete(request_from(arguments))
+    gate = gate_from(arguments, config)
+    inputs = (request.target, *request.requirements, request.launch_file, gate.baseline_path, arguments.config)
+    outputs = outputs_from(arguments, inputs=inputs)
+    with watching(arguments.quiet) as progress:
+        found = scan(request, progress)
+    (report,) = gate.judge([found])
+    view = gate.view(request, report)
+    outputs.deliver(lambda: text.lines(report, view), lambda name: formats.render(name, report, view))
+    return 0 if view.passes(report) else 1

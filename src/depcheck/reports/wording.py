@@ -1,0 +1,126 @@
+"""The phrases that every format shares."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from depcheck.model import SEVERITIES, Change, Finding, Impact, Location, Report, Target
+from depcheck.reports.view import View
+
+_WHEN = {"startup": "at start-up", "first-use": "on first use, after start-up has succeeded"}
+_SHORT_CHAIN = 4
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int | None) -> str:
+    if most is None or len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def place(finding: Finding) -> str:
+    if not finding.file:
+        return ""
+    return _place(finding.file, finding.line, finding.function)
+
+
+def step(location: Location) -> str:
+    return _place(location.file, location.line, location.function)
+
+
+def change(move: Change) -> str:
+    if move.before is None:
+        return f"{move.name} {move.after} (add)"
+    if move.after is None:
+        return f"{move.name} {move.before} (remove)"
+    return f"{move.name} {move.before} " + ("(reinstall)" if move.before == move.after else f"-> {move.after}")
+
+
+def described(target: Target) -> str:
+    return f"{target.path} ({target.kind}, Python {target.python}, {target.platform})"
+
+
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings of one level and cause together. The worst group is first, and so is the worst of each group."""
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.when != "startup")):
+        # With no module and no file, the message is all that there is to show.
+        alone = "" if finding.module or finding.file else finding.message
+        groups.setdefault((finding.severity, *finding.cause, alone), []).append(finding)
+    return list(groups.values())
+
+
+def details(finding: Finding, *, full: bool) -> Iterator[tuple[str, str]]:
+    """Labelled facts that follow the message and the place. An empty label continues the one before."""
+    if finding.when:
+        yield "when", _WHEN[finding.when]
+    for number, text in enumerate(_chain(finding.chain, full)):
+        yield "" if number else "via", text
+    facts = (
+        ("raises", finding.raises),
+        ("breaks", _impact(finding.impact, None if full else 3)),
+        ("declared", finding.declared if finding.declared not in (None, finding.message) else None),
+        ("from", finding.origin),
+        ("but" if finding.severity != "error" else "why", finding.reason),
+        *(("hint", hint) for hint in finding.hints),
+    )
+    yield from ((label, text) for label, text in facts if text)
+    if finding.confirmation:
+        yield "tried", f"{finding.confirmation.verdict}: {finding.confirmation.detail}"
+
+
+def tally(report: Report) -> str:
+    levels = Counter(finding.severity for finding in report.findings)
+    return ", ".join(counted(levels[level], level) for level in SEVERITIES if levels[level] or level != "note")
+
+
+def verdict(report: Report, view: View) -> str:
+    if not view.passes(report):
+        return "Failed"
+    return "Not gated" if report.errors else "Passed"
+
+
+def meaning(report: Report) -> str | None:
+    """What the absence of errors does and does not promise."""
+    if report.errors or not report.target.launch:
+        return None
+    accepted = any(each.finding.severity == "error" for each in report.suppressed)
+    subject = "Apart from the accepted errors, nothing" if accepted else "Nothing"
+    return f"{subject} is known to stop this launch. GPU memory and kernels are not checked."
+
+
+def coverage(report: Report) -> str:
+    seen = report.coverage
+    return (
+        f"{counted(seen.distributions, 'distribution')} with {counted(seen.source_files, 'source file')}; "
+        f"{counted(seen.modules_reached, 'module')} reached; "
+        f"{counted(seen.names_checked, 'imported name')}, {seen.names_unknown:,} of them unknown"
+    )
+
+
+def _place(file: str, line: int | None, function: str | None) -> str:
+    return file + (f":{line}" if line else "") + (f", in {function}()" if function else "")
+
+
+def _chain(chain: tuple[Location, ...], full: bool) -> list[str]:
+    if full or len(chain) <= _SHORT_CHAIN:
+        return [step(hop) for hop in chain]
+    # The ends say where it starts and lands, and the last call says why start-up does not show it.
+    calls = [index for index, hop in enumerate(chain) if hop.function]
+    kept = sorted({0, *calls[-1:], len(chain) - 1})
+    skipped = [after - before - 1 for before, after in zip([-1, *kept], kept, strict=False)]
+    return [
+        (f"({counted(gap, 'step')} on) " if gap else "") + step(chain[index])
+        for index, gap in zip(kept, skipped, strict=True)
+    ]
+
+
+def _impact(impact: Impact | None, most: int | None) -> str | None:
+    if impact is None:
+        return None
+    kinds = (("command", impact.scripts), ("entry point", impact.entry_points), ("module", impact.modules))
+    return "; ".join(f"{counted(len(names), noun)}: {some(names, most)}" for noun, names in kinds if names)
