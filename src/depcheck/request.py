@@ -22,6 +22,7 @@ class Request:
     launch_file: str | None = None
     model: str | None = None
 
+    python: str | None = None  # which Python, by its path inside an image or a root file system
     python_version: str | None = None
     python_platform: str | None = None
     index_url: str | None = None

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
+from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.editable import hook_mapping, with_linked_source
 from depcheck.environment.metadata import is_leftover, is_metadata, read_distributions
 from depcheck.environment.model import Environment
 from depcheck.environment.pth import PthFile, read_pth_files
 from depcheck.environment.python import Python
+from depcheck.errors import CannotCheck
 from depcheck.model import Unchecked
 from depcheck.trees.base import Tree
+
+_ZIP_FILE = re.compile(r".*\.(?:egg|zip|whl|pyz)(?=/|$)")
 
 
 def assemble(
@@ -31,6 +36,7 @@ def assemble(
     every_pth = [pth for listed in pth_files.values() for pth in listed]
     stdlib = _stdlib_entries(tree, python)
     added = [entry for site in sites for entry in (site, *(line for pth in pth_files[site] for line in pth.entries))]
+    tree, unopened = _with_zips_opened(tree, [*python_path, *stdlib, *added])
     search_path = _distinct(tree, [*python_path, *stdlib, *added])
     folders = [entry for entry in search_path if entry not in stdlib]
     distributions = _distributions(tree, folders, every_pth)
@@ -46,7 +52,7 @@ def assemble(
         mapped_modules={name: to for pth in reversed(every_pth) for name, to in hook_mapping(tree, pth).items()},
         startup_lines=tuple((pth.path, line) for pth in every_pth for line in pth.code),
         notices=tuple(_leftover_notices(tree, sites)),
-        unchecked=tuple(_unchecked(tree, folders, every_pth, distributions)),
+        unchecked=(*unopened, *_unchecked(tree, folders, every_pth, distributions)),
     )
 
 
@@ -55,6 +61,31 @@ def _stdlib_entries(tree: Tree, python: Python) -> list[str]:
         return []
     parent, name = posixpath.split(python.stdlib)
     return [f"{parent}/{name.replace('.', '')}.zip", python.stdlib, f"{python.stdlib}/lib-dynload"]
+
+
+def _with_zips_opened(tree: Tree, entries: Sequence[str]) -> tuple[Tree, list[Unchecked]]:
+    """A zipped egg, or any zip file on the search path, is imported from as a folder is."""
+    unopened = []
+    room = limits.ZIPPED_EGGS_BYTES
+    for count, path in enumerate(dict.fromkeys(filter(None, (_zip_holding(tree, entry) for entry in entries)))):
+        from depcheck.trees.zipped import ZipAsFolder
+
+        room -= info.size if (info := tree.info(path)) else 0
+        if count >= limits.ZIPPED_EGGS or room < 0:
+            raise CannotCheck(f"the search path has more zip files than depcheck reads, from {path} on")
+        try:
+            tree = ZipAsFolder(tree, path)
+        except OSError as problem:
+            unopened.append(
+                Unchecked(path, f"it is on the search path and cannot be read: {problem.strerror or problem}")
+            )
+    return tree, unopened
+
+
+def _zip_holding(tree: Tree, entry: str) -> str | None:
+    """An entry may also name a folder inside the file, as in `lib.zip/python`."""
+    named = _ZIP_FILE.match(entry)
+    return named[0] if named and tree.kind(named[0]) == "file" else None
 
 
 def _distinct(tree: Tree, entries: Sequence[str]) -> tuple[str, ...]:
