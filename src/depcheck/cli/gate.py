@@ -51,7 +51,8 @@ class Gate:
             self.display,
             fix_command=fix_command(request, self.display.fail_on),
             anchor=next((os.path.relpath(each) for each in anchors if each and os.path.isfile(each)), None),
-            project_files={file: path for file in own if (path := _in_project(file, request.sources))},
+            project_files={file: path for file in own if (path := _in_project(file, request.sources))}
+            | {file: os.path.relpath(file) for file in request.requirements if os.path.isfile(file)},
         )
 
 

@@ -13,7 +13,6 @@ from depcheck.reports.view import View
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _WARNINGS_IN_FULL = 3  # more causes than this, and each gets two lines
 _ROWS = 5  # of a list that only gives context
-_SOURCE_WIDTH = 200
 
 
 def render(report: Report, view: View) -> str:
@@ -78,7 +77,7 @@ def _full(group: list[Finding], verbose: bool) -> Iterator[Line]:
     if first.file:
         yield Line("  --> ", wording.place(first), "blue")
     if source := (first.source or "").strip():
-        yield Line("   |  ", source[:_SOURCE_WIDTH] + ("..." if source[_SOURCE_WIDTH:] else ""), "blue", hang=0)
+        yield Line("   |  ", _cut(source), "blue", hang=0)
     for label, text in wording.details(first, full=verbose):
         yield field(label, text)
     if verbose:
@@ -127,11 +126,10 @@ def _accepted(report: Report, view: View) -> Iterator[Line]:
         yield Line()
     if report.stale:
         yield heading("Stale")
-        yield from (field("ignore", each.description) for each in report.stale if each.kind != "baseline")
-        gone = [f"{each.description} is gone" for each in report.stale if each.kind == "baseline"]
-        yield from (field("baseline", row) for row in _first(gone, _ROWS, view.verbose))
-        if gone:
-            yield field("next", "--update-baseline drops the stale entries")
+        rows = [wording.stale(each) for each in report.stale]
+        yield from (Line("  - ", row) for row in _first(rows, 2 * _ROWS, view.verbose))
+        if any(each.kind == "baseline" for each in report.stale):
+            yield Line("  ", "--update-baseline drops the baseline's stale entries")
         yield Line()
 
 
@@ -167,4 +165,4 @@ def _first(rows: list[str], most: int, verbose: bool) -> list[str]:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _SOURCE_WIDTH else text[:_SOURCE_WIDTH] + "..."
+    return text if len(text) <= wording.SOURCE_WIDTH else text[: wording.SOURCE_WIDTH] + "..."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -15,7 +16,7 @@ class View:
     verbose: bool = False
     fix_command: str | None = None  # the `depcheck fix` that matches this scan
     anchor: str | None = None  # a file of the user's project, for formats that must point at one
-    project_files: Mapping[str, str] = field(default_factory=dict)  # a finding's file -> its path in that project
+    project_files: Mapping[str, str] = field(default_factory=dict)  # a file as findings name it -> its path there
 
     def fails(self, finding: Finding) -> bool:
         return self.fail_on != "never" and finding.severity in ("error", self.fail_on)
@@ -25,3 +26,12 @@ class View:
 
     def shown(self, report: Report) -> tuple[Finding, ...]:
         return tuple(finding for finding in report.findings if self.notes or finding.severity != "note")
+
+    def project_place(self, finding: Finding) -> tuple[str | None, int | None]:
+        """Where in the user's project a finding belongs: its own code, or the line that requires the provider."""
+        if finding.file in self.project_files:
+            return self.project_files[finding.file], finding.line
+        origin = re.match(r"(.+?):(\d+)\b", finding.origin or "")
+        if origin and origin[1] in self.project_files:
+            return self.project_files[origin[1]], int(origin[2])
+        return None, None

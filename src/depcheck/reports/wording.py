@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from depcheck.model import SEVERITIES, Change, Finding, Impact, Location, Report, Target
+from depcheck.model import SEVERITIES, Change, Finding, Impact, Location, Report, Stale, Target
 from depcheck.reports.view import View
 
 _WHEN = {"startup": "at start-up", "first-use": "on first use, after start-up has succeeded"}
 _SHORT_CHAIN = 4
+SOURCE_WIDTH = 200
 
 
 def counted(number: int, noun: str) -> str:
@@ -71,6 +72,18 @@ def details(finding: Finding, *, full: bool) -> Iterator[tuple[str, str]]:
     yield from ((label, text) for label, text in facts if text)
     if finding.confirmation:
         yield "tried", f"{finding.confirmation.verdict}: {finding.confirmation.detail}"
+
+
+def account(finding: Finding) -> list[str]:
+    """All that follows a finding's message, as rows of plain text."""
+    opening = (("at", place(finding)), ("code", (finding.source or "").strip()[:SOURCE_WIDTH]))
+    return [f"{label or 'then'}: {text}" for label, text in (*opening, *details(finding, full=False)) if text]
+
+
+def stale(entry: Stale) -> str:
+    if entry.kind == "baseline":
+        return f"the baseline's {entry.description} is gone"
+    return f"the ignore {entry.description}"
 
 
 def tally(report: Report) -> str:

@@ -1,0 +1,25 @@
+"""`depcheck fix`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import replace
+
+from depcheck.cli.invocation import config_from, request_from
+from depcheck.cli.outputs import outputs_from
+from depcheck.cli.terminal import watching
+from depcheck.repair.search import fix
+from depcheck.reports import plan as plan_report
+
+
+def run(arguments: Namespace) -> int:
+    """Levels and ignores hold here as in `scan`. The baseline does not: an old fault is still worth curing."""
+    config = config_from(arguments)
+    request = config.complete(request_from(arguments))
+    outputs = outputs_from(arguments, ("json",), (request.target, *request.requirements, request.launch_file))
+    warnings_too = (arguments.fail_on or config.fail_on) == "warning"
+    with watching(arguments.quiet) as progress:
+        found = fix(request, progress, "warning" if warnings_too else "error", review=config.policy.apply)
+    plan = replace(found, target=replace(found.target, notices=found.target.notices + config.notices))
+    outputs.deliver(lambda: plan_report.lines(plan, arguments.verbose), lambda name: plan_report.render(name, plan))
+    return 1 if plan.remaining else 0

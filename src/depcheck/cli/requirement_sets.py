@@ -1,0 +1,72 @@
+"""Which of a repository's requirement sets a change bears on."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+
+from depcheck.errors import CannotCheck
+from depcheck.settings.text import read_text
+
+# `.pre-commit-hooks.yaml` holds the same pattern.
+FILES = (
+    r"(?i)(^|/)([^/]*(requirements|constraints)[^/]*\.(txt|in|lock)|requirements/.+\.(txt|in)"
+    r"|pyproject\.toml|pylock(\.[^/]+)?\.toml|uv\.lock|poetry\.lock)$"
+)
+_INCLUDE = re.compile(r"^[ \t]*(-r|-c|--requirement|--constraint)[ \t=]*(\S+)", re.MULTILINE)
+_LOCKS = ("uv.lock", "poetry.lock", "pylock.toml")
+
+
+def affected_sets(changed: Sequence[str]) -> list[str]:
+    """The changed files that are sets, and the sets that include a changed file. With none given, every set."""
+    tracked = [file for file in _tracked() if re.search(FILES, file) and os.path.isfile(file)]
+    includes = {os.path.normpath(file): _includes(file) for file in (*tracked, *changed)}
+    affected = set(map(os.path.normpath, changed or tracked))
+    while more := {file for file, named in includes.items() if named.keys() & affected} - affected:
+        affected |= more
+    constraints = {file for named in includes.values() for file, is_constraint in named.items() if is_constraint}
+    pinned = {_pins_of(file, tracked) for file in affected - constraints}
+    return sorted(file for file in pinned if _lists_requirements(file))
+
+
+def _tracked() -> list[str]:
+    try:
+        listing = subprocess.run(["git", "ls-files", "-z"], capture_output=True, check=False).stdout
+    except OSError:
+        return []
+    return os.fsdecode(listing).split("\0")
+
+
+def _includes(file: str) -> dict[str, bool]:
+    """The files that this one names, and whether as constraints."""
+    named = _INCLUDE.findall(_text(file) or "")
+    return {
+        os.path.normpath(os.path.join(os.path.dirname(file), path.strip("'\""))): option in ("-c", "--constraint")
+        for option, path in named
+    }
+
+
+def _pins_of(file: str, tracked: list[str]) -> str:
+    """What gets installed is the lock or compiled file, where there is one, and not the newest that its input allows."""
+    folder, name = os.path.split(file)
+    outputs = _LOCKS if name == "pyproject.toml" else [name[:-3] + ".txt"] if name.endswith(".in") else []
+    return next((path for each in outputs if (path := os.path.join(folder, each)) in tracked), file)
+
+
+def _lists_requirements(file: str) -> bool:
+    name, text = os.path.basename(file).lower(), _text(file)
+    if text is None:
+        return True  # its scan will say what is wrong with it
+    if name == "pyproject.toml":
+        return re.search(r"""^[^#\n]*\bdependencies["']?\s*(=(?!\s*\[\s*\])|\])""", text, re.MULTILINE) is not None
+    is_constraints = "constraints" in name and "requirements" not in name
+    return not is_constraints and re.search(r"^\s*[^#\s]", text, re.MULTILINE) is not None
+
+
+def _text(file: str) -> str | None:
+    try:
+        return read_text(file)
+    except CannotCheck:
+        return None
