@@ -28,3 +28,13 @@ ZIPPED_EGG_BYTES = 128 * MEBIBYTE
 ZIPPED_EGGS_BYTES = 512 * MEBIBYTE  # of all on one search path
 ZIPPED_EGGS = 200
 SEARCHED_FOLDERS = 200_000
+
+EXPRESSION_BYTES = MEBIBYTE // 4  # a longer expression has no known value
+LOWERED_SOURCE_BYTES = 2 * MEBIBYTE  # libcst needs about a thousand bytes of memory for each byte
+LOWERED_NESTING = 1000
+RECURSION_DEPTH = 100_000
+STACK_BYTES = 512 * MEBIBYTE
+DEFAULT_WORKERS = 8  # more would only wait for the process that links
+CACHE_BYTES = 1024 * MEBIBYTE
+CLOCK_GRAIN_NS = 50_000_000  # two writes this close may leave a file with the same times
+CONFIRM_SECONDS = 180  # for one child of --confirm; importing a large engine with no bytecode takes a minute
