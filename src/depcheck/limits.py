@@ -38,3 +38,17 @@ DEFAULT_WORKERS = 8  # more would only wait for the process that links
 CACHE_BYTES = 1024 * MEBIBYTE
 CLOCK_GRAIN_NS = 50_000_000  # two writes this close may leave a file with the same times
 CONFIRM_SECONDS = 180  # for one child of --confirm; importing a large engine with no bytecode takes a minute
+
+GIBIBYTE = 1024 * MEBIBYTE
+IMAGE_MEMBERS = 2_000_000  # of all layers together
+IMAGE_NAMES_BYTES = 384 * MEBIBYTE
+IMAGE_HEADER_BYTES = MEBIBYTE  # one member's extended header
+IMAGE_MANIFEST_BYTES = 16 * MEBIBYTE
+IMAGE_MANIFESTS = 1000
+IMAGE_LAYERS = 1000
+IMAGE_BLOBS = 20_000
+IMAGE_EXPANSION_RATIO = 100
+IMAGE_EXPANSION_ALLOWANCE = 8 * GIBIBYTE  # what may expand beyond that ratio
+IMAGE_KEPT_BYTES = 8 * GIBIBYTE
+IMAGE_BINARY_BYTES = 4 * GIBIBYTE
+IMAGE_BINARY_TABLES_BYTES = 256 * MEBIBYTE

@@ -50,10 +50,10 @@ def is_stdlib(tree: Tree, folder: str) -> bool:
 
 def describe(tree: Tree, python: Python, site_folders: Iterable[str]) -> Python:
     """Add the micro version and the platform to an interpreter of which the version and the paths are known."""
-    if python.stdlib is not None:
-        micro = _micro(tree, python, python.stdlib)
+    if (stdlib := python.stdlib) is not None:
+        micro = _micro(tree, python, stdlib)
         python = python if micro is None else replace(python, micro=micro)
-        if built := _platform_of_stdlib(tree, python, python.stdlib):
+        if built := _platform_of_stdlib(tree, python, stdlib):
             return built
     return _platform_of_wheels(python, wheel_tags(tree, site_folders)) or on_this_machine(python)
 

@@ -29,6 +29,8 @@ class Environment:
     startup_lines: tuple[tuple[str, str], ...] = ()  # (.pth file, its `import` line), never run
     variables: Mapping[str, str] = field(default_factory=dict)  # an image's ENV
     command: tuple[str, ...] = ()  # an image's ENTRYPOINT and CMD
+    entrypoint: tuple[str, ...] = ()  # its ENTRYPOINT alone
+    working_folder: str | None = None  # its WORKDIR
     requested: tuple[Requirement, ...] = ()  # what a requirements file lists directly: the roots
     has_binaries: bool = True  # False when native files are listed but were not fetched
     has_system_libraries: bool = True  # False when the tree is not the system that will run it
