@@ -1,0 +1,158 @@
+"""The pages of a simple index, in JSON or HTML, and `--find-links` listings."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from html.parser import HTMLParser
+from urllib.parse import parse_qs, urljoin
+
+import msgspec
+
+from depcheck.index import addresses
+
+ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.01"
+
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+
+
+class IndexFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A wheel, an sdist, or a project's folder."""
+
+    filename: str
+    url: str
+    sha256: str | None = None
+    size: int | None = None
+    requires_python: str | None = None
+    yanked: bool = False
+    has_metadata: bool = False
+    host: str = ""
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.filename.endswith(".whl")
+
+    @property
+    def identity(self) -> str:
+        """What the cache knows it by. A hash that no ranged read can verify counts only for the host that gave it."""
+        if self.sha256:
+            return f"{self.host}:{self.sha256}"
+        if self.url.startswith("cached:"):
+            return self.url
+        return "cached:" + hashlib.sha256(ascii(addresses.without_credentials(self.url)).encode()).hexdigest()
+
+    def without_address(self) -> IndexFile:
+        """As the cache keeps it, since a link may hold a token."""
+        return msgspec.structs.replace(self, url="" if self.sha256 else self.identity)
+
+
+class _JsonFile(msgspec.Struct, rename="kebab"):
+    filename: str
+    url: str
+    hashes: dict[str, str] | None = None
+    size: int | None = None
+    requires_python: str | None = None
+    yanked: bool | str | None = None
+    core_metadata: bool | dict[str, str] | None = None
+    dist_info_metadata: bool | dict[str, str] | None = None
+
+
+class _JsonPage(msgspec.Struct):
+    files: list[_JsonFile]
+    meta: dict[str, object] = {}
+
+
+def file_at(url: str, sha256: str | None = None, size: int | None = None) -> IndexFile:
+    """The file that a link names, with the hash in its fragment."""
+    address, _, fragment = url.partition("#")
+    digest = _digest(sha256 or parse_qs(fragment).get("sha256", [""])[0])
+    return IndexFile(addresses.filename(address), address, digest, size, host=addresses.origin(address)[1])
+
+
+def parse_page(data: bytes, content_type: str, url: str) -> list[IndexFile]:
+    """Raises ValueError, whose message completes "its page …"."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    if not media_type.endswith(("json", "html", "xhtml+xml")) and media_type not in ("", "text/plain"):
+        raise ValueError(f"has the type {media_type[:80]!r}")
+    links = _json_links(data) if media_type.endswith("json") else _html_links(data, content_type)
+    files = []
+    for link in links:
+        try:
+            address = link.url if link.url.startswith(("https://", "http://")) else urljoin(url, link.url)
+        except ValueError:
+            continue
+        # A remote page may not point at this machine's files.
+        if addresses.is_remote(address) or (addresses.is_local(address) and addresses.is_local(url)):
+            address, _, fragment = address.partition("#")
+            metadata = link.dist_info_metadata if link.core_metadata is None else link.core_metadata
+            files.append(
+                IndexFile(
+                    link.filename or addresses.filename(address),
+                    address,
+                    _digest((link.hashes or {}).get("sha256") or fragment.partition("sha256=")[2][:64]),
+                    link.size,
+                    link.requires_python,
+                    link.yanked not in (None, False),
+                    metadata not in (None, False),
+                    addresses.origin(url)[1],
+                )
+            )
+    return files
+
+
+def _digest(text: str) -> str | None:
+    return text.lower() if _SHA256.fullmatch(text.lower()) else None
+
+
+def _json_links(data: bytes) -> list[_JsonFile]:
+    try:
+        page = msgspec.json.decode(data, type=_JsonPage)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as problem:
+        raise ValueError(f"is not valid: {problem}") from problem
+    _require_version(str(page.meta.get("api-version", "1.0")))
+    return page.files
+
+
+def _html_links(data: bytes, content_type: str) -> list[_JsonFile]:
+    charset = re.search(r"charset=\"?([\w-]+)", content_type)
+    try:
+        text = data.decode(charset[1] if charset else "utf-8", "replace")
+    except LookupError:
+        text = data.decode("utf-8", "replace")
+    page = _HtmlPage()
+    try:
+        page.feed(text)
+    except AssertionError as problem:  # how html.parser refuses a malformed declaration
+        raise ValueError("is not valid HTML") from problem
+    return page.links
+
+
+def _require_version(version: str) -> None:
+    if version.partition(".")[0] != "1":
+        raise ValueError(f"is of version {version[:20]!r} of the simple index, and only version 1 is understood")
+
+
+class _HtmlPage(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.links: list[_JsonFile] = []
+        self._base = ""
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = dict(attrs)
+        href = (given.get("href") or "").strip()
+        if tag == "meta" and given.get("name") == "pypi:repository-version":
+            _require_version(given.get("content") or "1.0")
+        elif tag == "base":
+            self._base = self._base or href
+        elif tag == "a" and href:
+            metadata = given.get("data-core-metadata", given.get("data-dist-info-metadata", "false"))
+            self.links.append(
+                _JsonFile(
+                    filename="",
+                    url=urljoin(self._base, href) if self._base else href,
+                    requires_python=given.get("data-requires-python"),
+                    yanked="data-yanked" in given,
+                    core_metadata=metadata != "false",
+                )
+            )

@@ -1,0 +1,113 @@
+"""The dependencies that a pyproject.toml declares."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from depcheck.errors import CannotCheck
+from depcheck.index import addresses
+from depcheck.index.configuration import Sources, uv_sources
+from depcheck.index.requirements_file import parse_requirement, read_requirements_file
+from depcheck.index.wanted import Line, RequirementSet, Wanted, line_of
+
+
+def read_project_file(path: str, text: str, document: Mapping[str, Any]) -> RequirementSet:
+    """Its main dependencies, as `pip install .` takes them: no extras and no groups."""
+    project, tools = document.get("project", {}), document.get("tool", {})
+    folder = os.path.dirname(path) or "."
+    uv, poetry = tools.get("uv", {}), tools.get("poetry", {})
+
+    def wanted(requirement: str, written: str) -> Wanted:
+        number = line_of(text, rf"""["']{re.escape(written)}["']|^{re.escape(written)} *=""")
+        return parse_requirement(requirement, Line(path, number, addresses.redact(requirement)), (folder,))
+
+    if "dependencies" in project or (project and "dependencies" not in project.get("dynamic", ())):
+        listed = [wanted(line, line) for line in _strings(project.get("dependencies", []))]
+    elif "dependencies" in poetry:
+        listed = [wanted(line, name) for name, line in _poetry_requirements(poetry["dependencies"])]
+    elif files := tools.get("setuptools", {}).get("dynamic", {}).get("dependencies", {}).get("file"):
+        names = [files] if isinstance(files, str) else files
+        return sum((read_requirements_file(os.path.join(folder, name)) for name in names), RequirementSet())
+    else:
+        raise CannotCheck(f"{path} does not list its dependencies; give its requirements file or lock file instead")
+    places = {canonicalize_name(name): place for name, place in uv.get("sources", {}).items()}
+    return RequirementSet(
+        wanted=tuple(_placed(one, places.get(canonicalize_name(one.name)), folder) for one in listed),
+        constraints=tuple(wanted(line, line) for line in _strings(uv.get("constraint-dependencies", []))),
+        sources=_poetry_sources(poetry).overridden_by(uv_sources(uv, Path(path))),
+    )
+
+
+def _strings(value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(line, str) for line in value):
+        raise TypeError("a list of requirements is not a list of strings")
+    return value
+
+
+def _placed(wanted: Wanted, place: object, folder: str) -> Wanted:
+    """`[tool.uv.sources]` may take a dependency from somewhere other than an index."""
+    if not isinstance(place, dict) or "index" in place:
+        return wanted
+    if place.get("workspace"):
+        members = Path(folder).glob(f"**/{re.sub('-', '[-_.]', wanted.name)}/pyproject.toml")
+        location = str(next((member.parent.absolute() for member in members), wanted.name))
+    else:
+        location = f"git+{place['git']}" if "git" in place else place.get("url") or place["path"]
+    return replace(wanted, url=addresses.as_url(location, folder), subdirectory=place.get("subdirectory"))
+
+
+def _poetry_sources(poetry: Mapping[str, Any]) -> Sources:
+    listed = [source for source in poetry.get("source", ()) if "url" in source]
+    urls = {source["name"]: source["url"] for source in listed}
+    return Sources(
+        extra_urls=tuple(source["url"] for source in listed if source.get("priority") != "explicit"),
+        project_urls={
+            canonicalize_name(name): urls[entry["source"]]
+            for name, entry in poetry.get("dependencies", {}).items()
+            if isinstance(entry, dict) and entry.get("source") in urls
+        },
+    )
+
+
+def _poetry_requirements(dependencies: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in dependencies.items():
+        for entry in value if isinstance(value, list) else [value]:
+            table = {"version": entry} if isinstance(entry, str) else entry
+            if name.lower() == "python" or table.get("optional"):
+                continue
+            extras = f"[{','.join(table['extras'])}]" if table.get("extras") else ""
+            location = f"git+{table['git']}" if "git" in table else table.get("url") or table.get("path")
+            selection = f" @ {location} " if location else ",".join(poetry_range(table.get("version", "*")))
+            marker = poetry_marker(table)
+            yield name, f"{name}{extras}{selection}" + (f"; {marker}" if marker else "")
+
+
+def poetry_marker(table: Mapping[str, Any]) -> str:
+    pythons = " or ".join(
+        " and ".join(re.sub(r"(\W+)(.*)", r'python_full_version \1 "\2"', clause) for clause in clauses)
+        for option in table.get("python", "").split("||")
+        if (clauses := poetry_range(re.sub(r"^\s*(\d+\.\d+)\s*$", r"\1.*", option)))
+    )
+    system = f'sys_platform == "{table["platform"]}"' if "platform" in table else ""
+    return " and ".join(f"({part})" for part in (pythons, system, table.get("markers")) if part)
+
+
+def poetry_range(text: str) -> list[str]:
+    """Poetry's `^` and `~` as plain clauses. Of alternatives, an installer would take the last."""
+    clauses = []
+    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!]*)", text.rpartition("|")[2]):
+        if operator not in ("^", "~"):
+            clauses.append(f"{'==' if operator in ('', '=') else operator}{version}")
+            continue
+        numbers = [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+        first_nonzero = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1)
+        raised = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
+        clauses += [f">={version}", "<" + ".".join(map(str, [*numbers[:raised], numbers[raised] + 1]))]
+    return clauses

@@ -1,0 +1,124 @@
+"""A requirements set as the environment that installing it would make."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+
+from depcheck.environment.model import Environment
+from depcheck.errors import CannotCheck
+from depcheck.index.catalogue import Catalogue, open_catalogue
+from depcheck.index.inputs import read_inputs
+from depcheck.index.installing import Arrival, fetch, install, stand_in
+from depcheck.index.parallel import in_parallel
+from depcheck.index.platforms import Platform, choose_platform
+from depcheck.index.releases import Release
+from depcheck.index.selection import take_as_given, take_with_dependencies, with_names
+from depcheck.index.source_project import UNKNOWN_VERSION
+from depcheck.index.wanted import RequirementSet, Wanted
+from depcheck.model import Unchecked
+from depcheck.progress import Progress, silent
+from depcheck.request import Request
+from depcheck.settings.package_rules import package_rules
+from depcheck.trees.local import LocalTree
+
+_PREFIX = "/<requirements>"  # no such folder exists, so no installed file shows through
+
+
+def open_requirements(request: Request, progress: Progress = silent, base: Environment | None = None) -> Environment:
+    """`base` lends its Python and platform, and none of its packages."""
+    platform, notice = choose_platform(request, base)
+    given = read_inputs(request.requirements, platform)
+    if not given.wanted and not given.locked:
+        raise CannotCheck(f"{', '.join(request.requirements)} lists no requirement for {platform}")
+    with open_catalogue(request, platform, given.sources) as catalogue:
+        given = replace(given, wanted=tuple(with_names(given.wanted, catalogue)))
+        releases = _releases(given, request, catalogue, progress)
+        arrivals = in_parallel(
+            lambda release: fetch(release, catalogue, binaries=request.fetch_native),
+            releases,
+            "Reading wheels",
+            progress,
+        )
+    _require_something_readable(arrivals)
+    environment = install(empty_environment(platform, ", ".join(request.requirements), base), arrivals)
+    environment = _with_seeds(environment)
+    environment = replace(
+        environment,
+        requested=() if request.no_deps else tuple(wanted.requirement for wanted in given.wanted),
+        has_binaries=request.fetch_native,
+        notices=(*filter(None, [notice]), *build_notice(catalogue)),
+        unchecked=(*environment.unchecked, *_native_notice(request, arrivals)),
+    )
+    return _with_origins(environment, [*given.wanted, *given.locked])
+
+
+def empty_environment(platform: Platform, path: str, base: Environment | None = None) -> Environment:
+    python = platform.python
+    site = "{}/lib/python{}.{}/site-packages".format(_PREFIX, *python.version)
+    stdlib = [python.stdlib, f"{python.stdlib}/lib-dynload"] if python.stdlib else []
+    return Environment(
+        tree=base.tree if base else LocalTree(),
+        kind="requirements",
+        path=path,
+        prefix=_PREFIX,
+        python=replace(python, executable=None),
+        search_path=(*stdlib, site),
+        site_folders=(site,),
+        distributions=(),
+        has_binaries=False,
+        has_system_libraries=False,
+    )
+
+
+def build_notice(catalogue: Catalogue) -> list[str]:
+    built = ", ".join(sorted(catalogue.built))
+    return [f"Ran the build code of {built} on this machine, as --allow-build permits."] if built else []
+
+
+def _releases(given: RequirementSet, request: Request, catalogue: Catalogue, progress: Progress) -> list[Release]:
+    if request.no_deps or not given.wanted:
+        return take_as_given([*given.locked, *given.wanted], given.constraints, {}, catalogue, progress)
+    return take_with_dependencies([*given.locked, *given.wanted], given.constraints, {}, catalogue, progress)
+
+
+def _require_something_readable(arrivals: Sequence[Arrival]) -> None:
+    if all(arrival.contents.pack.unreadable for arrival in arrivals):
+        reasons = [f"{arrival.name}: {arrival.contents.pack.unreadable}" for arrival in arrivals[:5]]
+        raise CannotCheck("\n".join(["none of the requirements can be read", *reasons]))
+
+
+def _with_seeds(environment: Environment) -> Environment:
+    """What a new environment may hold without being asked, and `pip freeze` leaves out."""
+    seeds = [
+        stand_in(seed.name, UNKNOWN_VERSION, "it is not listed, but may come with Python", seed.modules)
+        for seed in package_rules().seeded
+        if seed.name not in environment.installed and environment.python.version < seed.before_python
+    ]
+    return replace(install(environment, seeds), unchecked=environment.unchecked) if seeds else environment
+
+
+def _native_notice(request: Request, arrivals: Sequence[Arrival]) -> list[Unchecked]:
+    count = sum(arrival.lacks_binaries for arrival in arrivals)
+    reason = f"native checks did not run on the binaries of {count} of the wheels; pass --fetch-native"
+    return [Unchecked("native code", reason)] if count and not request.fetch_native else []
+
+
+def _with_origins(environment: Environment, listed: Sequence[Wanted]) -> Environment:
+    """A dependency gets the line of the nearest listed requirement that leads to it."""
+    lines = {wanted.name: str(wanted.line) for wanted in reversed(listed)}
+    origins = dict(lines)
+    pending = deque(dict.fromkeys(wanted.name for wanted in listed))
+    while pending:
+        name = pending.popleft()
+        for requirement in environment.requirements.get(name, ()):
+            needed = canonicalize_name(requirement.name)
+            if needed not in lines:
+                lines[needed] = lines[name]
+                origins[needed] = f"{lines[name]} (required by {name})"
+                pending.append(needed)
+    distributions = (replace(one, origin=origins.get(one.name)) for one in environment.distributions)
+    return replace(environment, distributions=tuple(distributions))

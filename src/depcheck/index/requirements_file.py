@@ -1,0 +1,184 @@
+"""pip's requirements files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from optparse import Values
+from urllib.parse import parse_qs
+
+import pip_requirements_parser as pip_format  # type: ignore[import-untyped]
+from packaging.markers import Marker
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from depcheck import limits
+from depcheck.errors import CannotCheck
+from depcheck.index import addresses
+from depcheck.index.configuration import Sources
+from depcheck.index.releases import wheel_identity
+from depcheck.index.wanted import Line, RequirementSet, Wanted
+from depcheck.settings.text import read_text
+
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+_NAMED_URL = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*@")
+_LOCATION = re.compile(r"[.~/]|[\w+.-]+:|[^\s;<>=!@\[]*/|\S+\.(whl|tar\.gz|tgz|tar\.bz2|zip)(\[|;|\s|$)", re.IGNORECASE)
+# The shell's line above pasted output: "$ pip freeze", "(venv) root@host:~# python -m pip freeze".
+_PASTED_COMMAND = re.compile(r"(.{0,200}[$#>%] *)?(\S*python[\d.]* -m |uv )?pip[\d.]* (freeze|list)\b.*")
+
+
+def read_requirements_file(path: str) -> RequirementSet:
+    reader = _Reader()
+    reader.read(path, is_constraint=False, ancestors=())
+    return RequirementSet(wanted=tuple(reader.wanted), constraints=tuple(reader.constraints), sources=reader.sources)
+
+
+def parse_requirement(text: str, line: Line, folders: Sequence[str] = (".",)) -> Wanted:
+    """A name with a range, `name @ URL`, a URL or a path. A relative path is looked for in each of `folders`."""
+    if len(text) > limits.REQUIREMENT_CHARACTERS:
+        raise CannotCheck(f"{str(line)[:200]}…: longer than {limits.REQUIREMENT_CHARACTERS:,} characters")
+    try:
+        if _LOCATION.match(text) and not _NAMED_URL.match(text):
+            return _at_location(text, line, folders)
+        named = Requirement(text)
+    except (ValueError, SyntaxError, RecursionError) as problem:
+        raise CannotCheck(f"{line}: not a valid requirement: {_cause(text, problem)}") from None
+    wanted = Wanted(
+        name=canonicalize_name(named.name),
+        line=line,
+        specifier=named.specifier,
+        extras=frozenset(map(canonicalize_name, named.extras)),
+        marker=named.marker,
+    )
+    return _with_url(wanted, named.url, folders) if named.url else wanted
+
+
+def _cause(text: str, problem: Exception) -> str:
+    if re.fullmatch(r"[\w.-]+ *= *[\w.*+]+(=\S+)?", text):
+        return "pip pins with ==, and a single = is conda's"
+    if re.match(r"\W*(uv )?pip[\d.]* install", text):
+        return "this is a command; list only its requirements"
+    return addresses.redact(str(problem).splitlines()[0])
+
+
+def _at_location(text: str, line: Line, folders: Sequence[str]) -> Wanted:
+    location, _, marker = text.partition("; " if "://" in text else ";")
+    parts = re.fullmatch(r"(.*?)(?:\[([\w\s,.-]*)\])?", location.strip(), re.DOTALL)
+    assert parts is not None
+    extras = frozenset(map(canonicalize_name, re.findall(r"[\w.-]+", parts[2] or "")))
+    wanted = Wanted(name="", line=line, extras=extras, marker=Marker(marker) if marker.strip() else None)
+    return _with_url(wanted, parts[1], folders)
+
+
+def _with_url(wanted: Wanted, location: str, folders: Sequence[str]) -> Wanted:
+    address, _, fragment = location.partition("#")
+    urls = [addresses.as_url(address, folder) for folder in folders]
+    url = next((url for url in urls if os.path.exists(addresses.local_path(url))), urls[0])
+    given = {key: values[0] for key, values in parse_qs(fragment).items()}
+    egg = re.match(r"[A-Za-z0-9][\w.-]*", given.get("egg", ""))
+    wheel = wheel_identity(addresses.filename(url))
+    return replace(
+        wanted,
+        name=wanted.name or (wheel[0] if wheel else canonicalize_name(egg[0]) if egg else ""),
+        url=url,
+        subdirectory=given.get("subdirectory"),
+        hashes=frozenset([given["sha256"].lower()] if "sha256" in given else ()),
+    )
+
+
+class _Reader:
+    """pip-requirements-parser splits lines and options. It expands no variable and stops at no cycle of includes."""
+
+    def __init__(self) -> None:
+        self.wanted: list[Wanted] = []
+        self.constraints: list[Wanted] = []
+        self.sources = Sources()
+        self._seen: set[tuple[str, bool]] = set()
+        self._lines = 0
+
+    def read(self, path: str, *, is_constraint: bool, ancestors: tuple[str, ...]) -> None:
+        real = os.path.realpath(path)
+        if (real, is_constraint) in self._seen:
+            return
+        self._seen.add((real, is_constraint))
+        for line, text in _logical_lines(path):
+            self._lines += 1
+            if self._lines > limits.REQUIREMENTS_LINES:
+                raise CannotCheck(f"{path} brings more than {limits.REQUIREMENTS_LINES:,} requirements")
+            requirement, options = _split(text, line)
+            folder = os.path.dirname(path) or "."
+            if requirement := requirement or next(iter(options.editables), ""):
+                # pip looks for a relative path in the working directory. A hook runs from elsewhere, so try both.
+                wanted = parse_requirement(requirement, line, (".", folder))
+                hashes = {one.partition(":")[2].lower() for one in options.hashes or () if one.startswith("sha256:")}
+                listed = self.constraints if is_constraint else self.wanted
+                listed.append(replace(wanted, hashes=wanted.hashes | hashes))
+                continue
+            self.sources = self.sources.overridden_by(_sources(options, folder))
+            for names, constrains in ((options.requirements, False), (options.constraints, True)):
+                for name in names:
+                    nested = _included(name, folder, line, (*ancestors, real))
+                    self.read(nested, is_constraint=constrains, ancestors=(*ancestors, real))
+
+
+def _logical_lines(path: str) -> Iterator[tuple[Line, str]]:
+    # Spaces after a backslash are invisible, and pip does not forgive them.
+    content = re.sub(r"(?m)\\[ \t]{1,200}$", r"\\", read_text(path))
+    for number, joined in pip_format.join_lines(enumerate(content.split("\n"), 1)):
+        written = " ".join(joined.split()).partition(" #")[0]
+        if written and not written.startswith("#") and not _PASTED_COMMAND.fullmatch(" ".join(joined.split())):
+            shown = addresses.redact(written[: limits.REQUIREMENT_CHARACTERS].partition(" --hash")[0])
+            # As in pip, a variable that is not set stays as it is written.
+            expanded = _VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], written)
+            yield Line(path, number, shown[:500]), expanded
+
+
+def _split(text: str, line: Line) -> tuple[str, Values]:
+    if len(text) > limits.MEBIBYTE:
+        raise CannotCheck(f"{line}…: the line is too long")
+    try:
+        requirement, options, rest = pip_format.get_line_parser()(text) if " -" in f" {text}" else _plain(text)
+    except (pip_format.OptionParsingError, pip_format.PipError, ValueError, TypeError, AttributeError):
+        raise CannotCheck(f"{line}: not a valid option of a requirements file") from None
+    if rest and not options.editables:
+        raise CannotCheck(f"{line}: unexpected words after the option")
+    if rest:  # a marker, or a path with spaces
+        options.editables = [" ".join([options.editables[0], text.partition(options.editables[0])[2].strip()])]
+    return requirement.strip(), options
+
+
+def _plain(text: str) -> tuple[str, Values, list[str]]:
+    return text, Values({"editables": [], "hashes": []}), []
+
+
+def _sources(options: Values, folder: str) -> Sources:
+    def beside(location: str) -> str:
+        near = addresses.as_url(location, folder)
+        return near if os.path.exists(addresses.local_path(near)) else addresses.as_url(location)
+
+    return Sources(
+        index_url=beside(options.index_url.lstrip("=")) if options.index_url else None,
+        extra_urls=tuple(map(beside, options.extra_index_urls)),
+        find_links=tuple(map(beside, options.find_links)),
+        no_index=options.no_index,
+        trusted_hosts=tuple(options.trusted_hosts),
+        prereleases=options.pre,
+    )
+
+
+def _included(name: str, folder: str, line: Line, ancestors: tuple[str, ...]) -> str:
+    url = addresses.as_url(name, folder)
+    if not addresses.is_local(url):
+        raise CannotCheck(f"{line}: a remote file is not included; download it, and name the copy")
+    path = (
+        addresses.local_path(url) if name.startswith(("file:", "~")) else os.path.normpath(os.path.join(folder, name))
+    )
+    if os.path.realpath(path) in ancestors:
+        raise CannotCheck(f"{line}: the file includes itself")
+    if len(ancestors) > limits.REQUIREMENTS_DEPTH:
+        raise CannotCheck(f"{line}: includes are nested more than {limits.REQUIREMENTS_DEPTH} deep")
+    if not os.path.isfile(path):
+        raise CannotCheck(f"{line}: there is no file {path}")
+    return path

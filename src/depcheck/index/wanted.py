@@ -1,0 +1,82 @@
+"""What requirements files and lock files ask for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from packaging.markers import Marker
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from depcheck.index.configuration import Sources
+from depcheck.index.pages import IndexFile
+from depcheck.index.platforms import Platform
+
+
+@dataclass(frozen=True)
+class Line:
+    """`text` is as written, before `${VARIABLE}` is expanded, and without credentials."""
+
+    file: str
+    number: int | None
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}: {self.text}" if self.number else f"{self.file}: {self.text}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    name: str  # canonical; empty for a path or URL that does not name its project
+    line: Line
+    specifier: SpecifierSet = field(default_factory=SpecifierSet)
+    extras: frozenset[str] = frozenset()
+    marker: Marker | None = None
+    url: str | None = field(default=None, repr=False)
+    subdirectory: str | None = None
+    hashes: frozenset[str] = frozenset()  # SHA-256
+    files: tuple[IndexFile, ...] = field(default=(), repr=False)  # those that a lock file names
+
+    @property
+    def requirement(self) -> Requirement:
+        extras = f"[{','.join(sorted(self.extras))}]" if self.extras else ""
+        return Requirement(f"{self.name}{extras}{self.specifier}")
+
+    @property
+    def pinned(self) -> str | None:
+        exact = (one.version for one in self.specifier if one.operator in ("==", "===") and "*" not in one.version)
+        return next(exact, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequirementSet:
+    wanted: tuple[Wanted, ...] = ()
+    constraints: tuple[Wanted, ...] = ()
+    locked: tuple[Wanted, ...] = ()  # complete as they are: nothing is resolved for them
+    sources: Sources = field(default_factory=Sources)
+
+    def __add__(self, other: RequirementSet) -> RequirementSet:
+        return RequirementSet(
+            wanted=self.wanted + other.wanted,
+            constraints=self.constraints + other.constraints,
+            locked=self.locked + other.locked,
+            sources=self.sources.overridden_by(other.sources),
+        )
+
+
+def applies(marker: Marker | None, platform: Platform, extra: str = "") -> bool:
+    if marker is None:
+        return True
+    variables = {**platform.python.markers, "extra": extra}
+    variables |= dict.fromkeys(("python_full_version", "implementation_version"), platform.python_version)
+    try:
+        return marker.evaluate(variables)
+    except (ValueError, KeyError):  # a comparison that has no meaning, such as a version against ""
+        return False
+
+
+def line_of(text: str, pattern: str) -> int | None:
+    """The number of the first line of a TOML file that matches, since TOML parsers keep no positions."""
+    found = re.search(pattern, text, re.MULTILINE)
+    return text.count("\n", 0, found.start()) + 1 if found else None

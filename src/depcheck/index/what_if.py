@@ -1,0 +1,75 @@
+"""`--with`: what `pip install` would do to an environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from depcheck.environment.model import Environment
+from depcheck.errors import CannotCheck
+from depcheck.index.catalogue import Catalogue, Metadata, open_catalogue
+from depcheck.index.inputs import read_arguments, read_inputs
+from depcheck.index.installing import Arrival, fetch, install
+from depcheck.index.parallel import in_parallel
+from depcheck.index.platforms import platform_of
+from depcheck.index.releases import Release
+from depcheck.index.requirements_environment import build_notice
+from depcheck.index.selection import take_as_given, take_with_dependencies, with_names
+from depcheck.model import Change, Unchecked
+from depcheck.progress import Progress, silent
+from depcheck.request import Request
+
+
+def catalogue_for(environment: Environment, request: Request) -> AbstractContextManager[Catalogue]:
+    """What can be installed into an environment, from the indexes that its requirements files name too."""
+    platform = platform_of(environment, request)
+    files = filter(os.path.isfile, request.requirements)  # a pipe cannot be read again
+    return open_catalogue(request, platform, read_inputs(files, platform).sources)
+
+
+def plan_install(environment: Environment, request: Request, progress: Progress = silent) -> tuple[Change, ...]:
+    """As pip does: keep what satisfies, take the newest where something does not, and heed no other package's pins."""
+    installed = {
+        name: Metadata(name, one.version, one.requirements, one.extras) for name, one in environment.installed.items()
+    }
+    with catalogue_for(environment, request) as catalogue:
+        wanted = with_names(read_arguments(request.with_requirements, catalogue.platform), catalogue)
+        take = take_as_given if request.no_deps else take_with_dependencies
+        releases = take(wanted, (), installed, catalogue, progress)
+    for release in releases:
+        if release.file is None and any(one.name == release.name for one in wanted):
+            raise CannotCheck(f"--with: {str(release).removesuffix(' unknown')} {release.obstacle}")
+    return tuple(
+        Change(release.name, installed[release.name].version if release.name in installed else None, release.version)
+        for release in sorted(releases, key=lambda release: release.name)
+    )
+
+
+def apply_changes(
+    environment: Environment, changes: Sequence[Change], request: Request, progress: Progress = silent
+) -> Environment:
+    """The environment after the changes. Its tree lies over the given one's, and closes it."""
+    with catalogue_for(environment, request) as catalogue:
+        wanted = with_names(read_arguments(request.with_requirements, catalogue.platform), catalogue)
+        by_url = take_as_given([one for one in wanted if one.url], (), {}, catalogue, progress)
+        direct = {release.name: release for release in by_url}
+        lines = {one.name: f"--with {one.line.text}" for one in wanted}
+
+        def arrival(change: Change) -> Arrival:
+            version = change.after or ""
+            absent = Release(name=change.name, version=version, obstacle="is not on the index")
+            release = direct.get(change.name) or catalogue.release(change.name, version) or absent
+            origin = lines.get(change.name, " ".join(lines.values()))
+            return replace(fetch(release, catalogue, binaries=request.fetch_native), origin=origin or None)
+
+        arrivals = in_parallel(arrival, [one for one in changes if one.after], "Reading wheels", progress)
+    after = install(environment, arrivals, [change.name for change in changes if change.after is None])
+    reason = "native checks did not run on its binaries; pass --fetch-native"
+    skipped = [Unchecked(str(after.installed[one.name].package), reason) for one in arrivals if one.lacks_binaries]
+    return replace(
+        after,
+        notices=(*after.notices, *build_notice(catalogue)),
+        unchecked=(*after.unchecked, *(skipped if environment.has_binaries else ())),
+    )
