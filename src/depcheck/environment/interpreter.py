@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from depcheck import limits
-from depcheck.environment.python import Python
+from depcheck.environment.python import TRIPLET_CPUS, Python
 from depcheck.trees.base import Tree
 
 _LIBRARY_FOLDER = re.compile(r"python(\d)\.(\d{1,2})(t?)")
@@ -19,8 +19,7 @@ _EXTENSION = re.compile(r"\.cpython-(\d)(\d{1,2})([a-z]*)-([\w-]+)\.so$")
 _SYSCONFIG = re.compile(r"_sysconfigdata_[a-z]*_linux_([\w-]+)\.py")
 _WHEEL_TAG = re.compile(r"^Tag: *(\w+)-(\w+)-(\w+)", re.MULTILINE)
 _MACHINES = r"x86_64|amd64|aarch64|arm64|ppc64le|ppc64|s390x|riscv64|loongarch64|armv7l|i686"
-# What `platform.machine()` says, where the triplet spells it otherwise.
-_TRIPLET_MACHINES = {"powerpc64le": "ppc64le", "powerpc64": "ppc64", "i386": "i686", "arm": "armv7l"}
+_TRIPLET_MACHINES = {cpu: machine for machine, cpu in TRIPLET_CPUS.items()}
 
 
 def named_python(name: str) -> Python | None:

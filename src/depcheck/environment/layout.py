@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
@@ -105,7 +106,18 @@ def _distributions(tree: Tree, folders: Sequence[str], pth_files: Sequence[PthFi
     ]
     # An editable build leaves an egg-info in the source tree. It is no second install.
     linked = {(one.name, posixpath.dirname(path)) for one in found if one.editable for path in one.owned_paths}
-    return tuple(one for one in found if one.editable or (one.name, one.location) not in linked)
+    developed = {tree.resolve(project) for folder in folders for project in _egg_links(tree, folder).values()}
+    return tuple(
+        replace(one, editable=True) if developed and tree.resolve(one.location) in developed else one
+        for one in found
+        if one.editable or (one.name, one.location) not in linked
+    )
+
+
+def _egg_links(tree: Tree, folder: str) -> dict[str, str]:
+    """The projects of `setup.py develop`. A line of easy-install.pth puts each on the search path."""
+    links = (f"{folder}/{name}" for name in sorted(tree.listing(folder)) if name.endswith(".egg-link"))
+    return {link: posixpath.join(folder, tree.text(link).partition("\n")[0].strip()) for link in links}
 
 
 def _leftover_notices(tree: Tree, sites: Sequence[str]) -> Iterator[str]:
@@ -122,11 +134,9 @@ def _unchecked(
     yield from (Unchecked(str(one.package), one.unreadable) for one in distributions if one.unreadable)
     for folder in folders:
         try:
-            links = sorted(name for name in tree.entries(folder) if name.endswith(".egg-link"))
+            tree.entries(folder)
         except OSError as problem:
             yield Unchecked(folder, f"cannot be listed: {problem.strerror or problem}")
-            continue
-        for link in links:
-            project = posixpath.join(folder, tree.text(f"{folder}/{link}").partition("\n")[0].strip())
+        for link, project in _egg_links(tree, folder).items():
             if tree.kind(project) is None:
-                yield Unchecked(f"{folder}/{link}", f"it is an editable install of {project}, which does not exist")
+                yield Unchecked(link, f"it is an editable install of {project}, which does not exist")

@@ -112,8 +112,8 @@ class _Metadata:
         return canonicalize_name(name), version
 
     def _files(self) -> Mapping[str, RecordedFile] | None:
-        if record := self._text("RECORD"):
-            if looks_whole(record):
+        if "RECORD" in self._tree.listing(self._path):
+            if looks_whole(record := self._text("RECORD")):
                 return Record(self._folder, record)
             self._flaws.append("its RECORD is damaged, so its files are known only by their names")
         elif not self._is_wheel and (lines := self._text("installed-files.txt").splitlines()):

@@ -28,7 +28,9 @@ def open_installation(
             tree.entries(folder)
         except OSError as problem:
             raise CannotCheck(f"cannot list {folder}: {problem.strerror or problem}") from problem
-    sites = (*installation.site_folders, *_user_site(installation, variables), *installation.base_site_folders)
+    own, user = installation.site_folders, _user_site(installation, variables)
+    # The user's site comes before the system's, and after a venv's own.
+    sites = (*own, *user, *installation.base_site_folders) if installation.kind == "venv" else (*user, *own)
     python_path = _python_path(variables, working_folder)
     environment = assemble(
         tree,

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+# Where a platform triplet spells the CPU otherwise than `platform.machine()` does.
+TRIPLET_CPUS = {"ppc64le": "powerpc64le", "ppc64": "powerpc64", "i686": "i386", "armv7l": "arm"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Python:
@@ -28,7 +31,9 @@ class Python:
         tag = "{}{}".format(*self.version) + self.abi_flags
         if self.platform == "win32":
             return (f".cp{tag}-win_{self.machine.lower()}.pyd", ".pyd")
-        triplet = "darwin" if self.platform == "darwin" else f"{self.machine}-linux-{self.libc}"
+        cpu = TRIPLET_CPUS.get(self.machine, self.machine)
+        abi = self.libc + "eabihf" * (cpu == "arm")
+        triplet = "darwin" if self.platform == "darwin" else f"{cpu}-linux-{abi}"
         return (f".cpython-{tag}-{self.triplet or triplet}.so", ".abi3.so", ".so")
 
     @property

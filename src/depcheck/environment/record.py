@@ -37,7 +37,8 @@ class Record(Mapping[str, RecordedFile]):
     def _rows(self) -> dict[str, str]:
         """Each path with its "digest,size"."""
         rows = {}
-        for line in self._text.replace("\r", "\n").split("\n"):
+        text = self._text.replace("\\", "/") if ".dist-info\\" in self._text else self._text  # as written on Windows
+        for line in text.replace("\r", "\n").split("\n"):
             path, _, rest = _unquoted(line) if '"' in line else line.partition(",")
             if "," not in rest:
                 continue
