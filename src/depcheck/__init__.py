@@ -32,6 +32,7 @@ class _Options(TypedDict, total=False):
     launch: str | None
     launch_file: _Path | None
     model: _Path | None
+    python: str | None
     python_version: str | None
     python_platform: str | None
     index_url: str | None

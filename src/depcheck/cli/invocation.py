@@ -14,11 +14,11 @@ from depcheck.settings.config import Config, find_config, load_config
 
 
 def request_from(arguments: Namespace) -> Request:
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(Request)}
     # An unset variable in a script must not turn into a clean scan of something else.
-    for name, value in given.items():
+    for name, value in vars(arguments).items():
         if value == "" or (isinstance(value, list) and "" in value):
             raise CannotCheck(f"the value for {name.replace('_', '-')} is empty")
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Request)}
     options = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items() if value}
     return Request(**options)  # type: ignore[arg-type]
 
@@ -45,6 +45,7 @@ def fix_command(request: Request, fail_on: str) -> str:
         ("--with", request.with_requirements),
         ("--launch-file", [request.launch_file]),
         ("--model", [request.model]),
+        ("--python", [request.python]),
         ("--python-version", [request.python_version]),
         ("--python-platform", [request.python_platform]),
         ("--rules", request.rules),

@@ -150,6 +150,9 @@ def _target(command: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="check a requirements file, pyproject.toml or lock file without installing it; may be repeated",
     )
+    command.add_argument(
+        "--python", metavar="PATH", help="which Python of an image or root file system, by its path there"
+    )
 
 
 def _selection(command: argparse.ArgumentParser) -> None:

@@ -49,7 +49,7 @@ def _includes(file: str) -> dict[str, bool]:
 
 
 def _pins_of(file: str, tracked: list[str]) -> str:
-    """What gets installed is the lock or compiled file, where there is one, and not the newest that its input allows."""
+    """What gets installed is the lock or compiled file, if there is one, and not the newest that its input allows."""
     folder, name = os.path.split(file)
     outputs = _LOCKS if name == "pyproject.toml" else [name[:-3] + ".txt"] if name.endswith(".in") else []
     return next((path for each in outputs if (path := os.path.join(folder, each)) in tracked), file)

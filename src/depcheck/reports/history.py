@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from depcheck.repair.plan import NameHistory, ReleaseRange
 from depcheck.reports import wording
@@ -54,7 +55,7 @@ def _story(ranges: tuple[ReleaseRange, ...]) -> str:
     verbs = {("missing", "present"): "arrives in", ("present", "missing"): "is gone in"}
     events = [
         f"{verb} {after.first}"
-        for before, after in zip(ranges, ranges[1:], strict=False)
+        for before, after in pairwise(ranges)
         if (verb := verbs.get((before.status, after.status)))
     ]
     if events:

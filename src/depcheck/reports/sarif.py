@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from urllib.parse import quote
 
@@ -113,4 +114,6 @@ def _notifications(report: Report) -> list[Json]:
 def _message(*rows: str) -> Json:
     """3.11.5 doubles braces, which mark placeholders; 3.11.6 makes `[text](target)` a link even in plain text."""
     text = "\n".join(map(visible, rows))
-    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+    if "](" in text:
+        text = re.sub(r"[][\\]", r"\\\g<0>", text)
+    return {"text": text.replace("{", "{{").replace("}", "}}")}

@@ -76,8 +76,8 @@ def _full(group: list[Finding], verbose: bool) -> Iterator[Line]:
     first, *others = group
     if first.file:
         yield Line("  --> ", wording.place(first), "blue")
-    if source := (first.source or "").strip():
-        yield Line("   |  ", _cut(source), "blue", hang=0)
+    if source := wording.source_line(first):
+        yield Line("   |  ", source, "blue", hang=0)
     for label, text in wording.details(first, full=verbose):
         yield field(label, text)
     if verbose:
@@ -137,7 +137,7 @@ def _summary(report: Report, view: View) -> Iterator[Line]:
     target = report.target
     yield Line("Scanned ", wording.described(target), "bold", hang=4)
     if target.launch:
-        yield field("launch", target.launch if view.verbose else _cut(target.launch))
+        yield field("launch", target.launch if view.verbose else wording.cut(target.launch))
     if target.roots:
         yield field("roots", wording.some(target.roots, None if view.verbose else 8))
     if view.verbose:
@@ -162,7 +162,3 @@ def _first(rows: list[str], most: int, verbose: bool) -> list[str]:
     if verbose or len(rows) <= most + 1:
         return rows
     return [*rows[:most], f"and {len(rows) - most:,} more (--verbose shows them)"]
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= wording.SOURCE_WIDTH else text[: wording.SOURCE_WIDTH] + "..."

@@ -10,7 +10,7 @@ from depcheck.reports.view import View
 
 _WHEN = {"startup": "at start-up", "first-use": "on first use, after start-up has succeeded"}
 _SHORT_CHAIN = 4
-SOURCE_WIDTH = 200
+_LONGEST_QUOTE = 200
 
 
 def counted(number: int, noun: str) -> str:
@@ -27,6 +27,14 @@ def place(finding: Finding) -> str:
     if not finding.file:
         return ""
     return _place(finding.file, finding.line, finding.function)
+
+
+def source_line(finding: Finding) -> str:
+    return cut((finding.source or "").strip())
+
+
+def cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
 
 
 def step(location: Location) -> str:
@@ -76,7 +84,7 @@ def details(finding: Finding, *, full: bool) -> Iterator[tuple[str, str]]:
 
 def account(finding: Finding) -> list[str]:
     """All that follows a finding's message, as rows of plain text."""
-    opening = (("at", place(finding)), ("code", (finding.source or "").strip()[:SOURCE_WIDTH]))
+    opening = (("at", place(finding)), ("code", source_line(finding)))
     return [f"{label or 'then'}: {text}" for label, text in (*opening, *details(finding, full=False)) if text]
 
 

@@ -24,7 +24,16 @@ SCHEMA = 1
 
 _TARGET_KEYS = ("target", "requirements")
 _ROOT_KEYS = ("packages", "entries", "sources", "all", "launch", "launch-file", "model")
-_REQUEST_KEYS = (*_TARGET_KEYS, *_ROOT_KEYS, "no-deps", "python-version", "python-platform", "rules", "allow-change")
+_REQUEST_KEYS = (
+    *_TARGET_KEYS,
+    *_ROOT_KEYS,
+    "no-deps",
+    "python",
+    "python-version",
+    "python-platform",
+    "rules",
+    "allow-change",
+)
 KEYS = ("schema", *_REQUEST_KEYS, "fail-on", "baseline", "levels", "ignore")
 _PATH_KEYS = ("target", "requirements", "sources", "launch-file", "model", "rules", "baseline")
 _Choice = TypeVar("_Choice", bound=str)
@@ -130,6 +139,8 @@ def _option(key: str, value: object, path: Path) -> Any:
         return _typed(value, bool, where)
     values = value if default == () and isinstance(value, list) else [value]
     texts = tuple(_typed(item, str, where).strip() for item in values)
+    if "" in texts:
+        raise CannotCheck(f"{where} is empty")
     if key in _PATH_KEYS:
         texts = tuple(_beside(path, text) for text in texts)
     return texts if default == () else texts[0]
