@@ -1,0 +1,1 @@
+"""How right depcheck is, with the real interpreter as the judge. docs/accuracy.md gives the method."""

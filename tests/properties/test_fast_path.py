@@ -1,0 +1,84 @@
+"""Cutting function bodies out before parsing loses nothing that a full parse finds.
+
+For a long run set DEPCHECK_SEEDS=2000, or point DEPCHECK_CORPUS at any folder of Python files.
+"""
+
+import ast
+import os
+import random
+import sysconfig
+import warnings
+from pathlib import Path
+
+import pytest
+from support.odd_sources import odd_source
+
+from depcheck.facts.extract import Reading, extract
+
+SOURCES = 40 * int(os.environ.get("DEPCHECK_SEEDS", "10"))
+READING = Reading("top.sub.module", is_package=False)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+# What long runs have found.
+KEPT = []
+
+
+def differences(data):
+    """Nothing for a source that the parser rejects; such a one must only not crash the reader."""
+    fast = extract(data, READING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(data)
+    except (SyntaxError, ValueError):
+        return None
+    if fast.problem:
+        return {("problem", fast.problem)}
+    seen = {("import", step.text) for step in fast.mentions.imports}
+    unseen = {("import", name) for name in absolute_imports_in_functions(tree)} - seen
+    return (top_level(fast) ^ top_level(extract(data, READING, cut=False))) | unseen
+
+
+def top_level(facts):
+    bindings = {(name, each.kind, each.line) for name, bound in facts.scope.bindings.items() for each in bound}
+    return bindings | {(step.kind, step.text, step.names) for step in facts.scope.steps if step.kind == "import"}
+
+
+def absolute_imports_in_functions(tree):
+    for function in ast.walk(tree):
+        for node in ast.walk(function) if isinstance(function, FUNCTIONS) else ():
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module
+
+
+def assert_no_differences(sources):
+    results = [(data, differences(data)) for data in sources]
+    assert sum(found is not None for _, found in results) >= len(results) // 10, "too few are valid to show anything"
+    wrong = sorted(((data, found) for data, found in results if found), key=lambda result: len(result[0]))
+    assert not wrong, f"{len(wrong)} differ; the shortest: " + "\n".join(repr(each)[-600:] for each in wrong[:8])
+
+
+def test_odd_layouts():
+    assert_no_differences(map(odd_source, range(SOURCES)))
+
+
+def test_damaged_sources():
+    def damaged(seed):
+        dice, data = random.Random(seed), odd_source(seed)
+        at = dice.randrange(len(data))
+        return data[:at] + dice.choice([b"", b'"', b"'''", b"\\", b"(", b"\n", b"#", b" ", b"\xff"]) + data[at + 1 :]
+
+    assert_no_differences(map(damaged, range(SOURCES)))
+
+
+def test_real_files():
+    corpus = os.environ.get("DEPCHECK_CORPUS")
+    files = Path(corpus).rglob("*.py") if corpus else Path(sysconfig.get_path("stdlib"), "email").glob("*.py")
+    assert_no_differences(file.read_bytes() for file in sorted(files))
+
+
+@pytest.mark.parametrize("data", KEPT)
+def test_what_fuzzing_found(data):
+    assert not differences(data)
