@@ -45,11 +45,13 @@ def render(report: Report, view: View) -> str:
         element.set("time", "0")
     suite.set("skipped", str(len(suite.findall("testcase/skipped"))))
     ElementTree.indent(suites)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(suites, "us-ascii").decode() + "\n"
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suites, "us-ascii").decode()}\n'
 
 
 def _name(finding: Finding) -> str:
     """Free of versions and lines, so that a service can follow the case from build to build."""
-    thing = ".".join(filter(None, (finding.module, finding.symbol))) or (finding.provider and finding.provider.name)
-    where = finding.file or (finding.importer and finding.importer.name)
+    thing = ".".join(filter(None, (finding.module, finding.symbol))) or (
+        finding.provider.name if finding.provider else ""
+    )
+    where = finding.file or (finding.importer.name if finding.importer else "")
     return " in ".join(filter(None, (thing, where))) or finding.id

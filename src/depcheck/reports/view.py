@@ -29,7 +29,7 @@ class View:
 
     def project_place(self, finding: Finding) -> tuple[str | None, int | None]:
         """Where in the user's project a finding belongs: its own code, or the line that requires the provider."""
-        if finding.file in self.project_files:
+        if finding.file and finding.file in self.project_files:
             return self.project_files[finding.file], finding.line
         origin = re.match(r"(.+?):(\d+)\b", finding.origin or "")
         if origin and origin[1] in self.project_files:
