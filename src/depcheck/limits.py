@@ -59,3 +59,4 @@ LAUNCH_COMMANDS = 64  # distinct engine commands in one script
 LAUNCH_ARGUMENTS = 4096  # of one engine command, its --config file included
 MODEL_CONFIG_BYTES = 32 * MEBIBYTE
 LIBRARY_CALLS = 5000  # calls followed from one module in search of the libraries that it opens
+MODEL_ARCHITECTURES = 16  # names read from one list in config.json
