@@ -65,3 +65,5 @@ SEARCH_SCANS = 60  # whole scans of one `fix`
 SEARCH_SECONDS = 600
 SEARCH_WHEEL_BYTES = 256 * MEBIBYTE  # `fix` reads the binaries of larger wheels only for a native fault
 HISTORY_RELEASES = 500  # releases that `versions` reads
+MODULE_NAME_PARTS = 100
+QUOTED_LINE_CHARACTERS = 300

@@ -1,0 +1,123 @@
+"""Bytes of one file in, facts out."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from depcheck.facts import sieve
+from depcheck.facts.features import Feature, newest_sign
+from depcheck.facts.model import Binding, Mentions, ModuleFacts, Scope, Use, position, unreadable
+from depcheck.facts.outline import Outline
+from depcheck.facts.parsing import Unparsable, decode_source, parse, parse_lowered, parse_native, parse_statement
+from depcheck.facts.scopes import ScopeReader
+from depcheck.facts.source_text import SourceText
+from depcheck.facts.spelling import Spellings
+from depcheck.facts.tampering import tampering
+from depcheck.facts.uses import UseReader
+
+# Below this size, parsing function bodies too costs next to nothing, and shows syntax errors in them.
+_ALWAYS_PARSED_BYTES = 2048
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Reading(NamedTuple):
+    """What to read a file as. With the file's bytes, it decides the facts."""
+
+    module: str
+    is_package: bool
+    with_mentions: bool = True  # False for a file that only provides names
+
+    @property
+    def package(self) -> str:
+        return self.module if self.is_package else self.module.rpartition(".")[0]
+
+
+def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
+    """With `cut=False` the whole file goes through the parser: slower, and the judge of the fast path."""
+    try:
+        text = decode_source(data)
+        if len(text) < _ALWAYS_PARSED_BYTES and "def " in text:
+            parse(text)
+        outline, tree, source = _parse_skeleton(text, cut)
+        reader = ScopeReader(source, reading.package, outline=outline)
+        reader.read(tree.body)
+    except Unparsable as problem:
+        return unreadable(str(problem))
+    except (RecursionError, MemoryError):
+        return unreadable("is nested too deeply to be read")
+    spellings = Spellings(reader.scope, reading.module)
+    imports = sieve.inner_imports(outline, reading.package, spellings)
+    newest = newest_sign(outline.masked)
+    return ModuleFacts(
+        reader.scope,
+        tampering(outline.masked, outline.source, spellings),
+        sieve.mentions(outline, reader.scope, reader.classes, imports, spellings)
+        if reading.with_mentions
+        else Mentions(),
+        max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest,
+    )
+
+
+def top_level_uses(text: str, package: str, eager: bool) -> list[Use]:
+    """The uses outside functions. Their blocks have the same numbers as in the module's facts."""
+    outline, tree, source = _parse_skeleton(text, cut=True)
+    uses = UseReader(source)
+    reader = ScopeReader(source, package, outline=outline, on_expression=uses.read, evaluates_annotations=eager)
+    reader.read(tree.body)
+    return uses.uses
+
+
+def postpones_annotations(text: str) -> bool:
+    start = text.find("from __future__")
+    while start >= 0:
+        statement = text[start : start + 300]
+        if "annotations" in statement.partition(")" if "(" in statement.partition("\n")[0] else "\n")[0]:
+            return True
+        start = text.find("from __future__", start + 1)
+    return False
+
+
+def parse_function(lines: list[str], binding: Binding) -> tuple[Function, str]:
+    """One function out of its file's lines, and the text that the tree's positions refer to."""
+    node, parsed = parse_statement("\n".join(lines[binding.line - 1 : binding.end]), binding.line)
+    if not isinstance(node, Function):
+        raise Unparsable(f"has no function at line {binding.line}")
+    return node, parsed
+
+
+def function_scope(node: Function, parsed: str, package: str, evaluates_annotations: bool) -> Scope:
+    source = SourceText(parsed.encode("utf-8", "replace"))
+    uses, header = UseReader(source), UseReader(source)
+    reader = ScopeReader(
+        source, package, in_function=True, on_expression=uses.read, evaluates_annotations=evaluates_annotations
+    )
+    given = node.args
+    parameters = [*given.posonlyargs, *given.args, *filter(None, [given.vararg]), *given.kwonlyargs]
+    parameters += filter(None, [given.kwarg])
+    for parameter in parameters:
+        plain = parameter.annotation and parameter not in (given.vararg, given.kwarg)
+        annotation = source.of(parameter.annotation) if plain and parameter.annotation else ""
+        reader.bind(parameter.arg, Binding("parameter", position(node.lineno), 0, "", annotation))
+    reader.read(node.body)
+    annotations = [*(parameter.annotation for parameter in parameters), node.returns] if evaluates_annotations else []
+    for expression in filter(None, [*given.defaults, *given.kw_defaults, *annotations]):
+        header.read(expression, 0, {})
+    reader.scope.uses, reader.scope.header_uses = uses.uses, header.uses
+    return reader.scope
+
+
+def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceText]:
+    outline = Outline(text.encode("utf-8", "replace"))
+    if cut:
+        outline.cut_functions()
+    if outline.functions:
+        skeleton = outline.skeleton()
+        try:
+            return outline, parse_native(skeleton.decode()), SourceText(skeleton)
+        except Unparsable:
+            pass
+    tree, parsed = parse_lowered(text)
+    outline.take_functions(tree)
+    return outline, tree, SourceText(parsed.encode("utf-8", "replace"))

@@ -1,0 +1,159 @@
+"""Plain facts about one source file. Conditions and values stay as text: nothing here depends on the target."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import Raw, Struct
+
+# A position is one integer, so that "before" is a comparison. Columns past the last count as the last.
+COLUMN_BITS = 10
+END = 1 << 60
+
+
+def position(line: int, column: int = 0) -> int:
+    return line << COLUMN_BITS | (column if column < 1 << COLUMN_BITS else (1 << COLUMN_BITS) - 1)
+
+
+def line_of(at: int) -> int:
+    return at >> COLUMN_BITS
+
+
+class Fact(Struct, array_like=True, omit_defaults=True, gc=False):
+    pass
+
+
+BlockKind: TypeAlias = Literal["top", "if", "else", "try", "handler", "no-exception", "loop", "with"]
+
+
+class Block(Fact):
+    """Statements that run under one condition. Blocks refer to each other by their index in the scope."""
+
+    kind: BlockKind
+    parent: int
+    at: int
+    test: str = ""  # the condition, the iterable, or the context manager
+    inert: bool = False  # never runs on import, whatever the target: TYPE_CHECKING, `__main__`
+    partner: int = 0  # the `try` that a handler or a no-exception block belongs to
+    handlers: tuple[int, ...] = ()
+    catches: tuple[str, ...] = ()  # of a handler, as written
+    rethrows: Literal["never", "maybe", "always"] = "never"
+
+
+BindingKind: TypeAlias = Literal[
+    "module",  # text: the module
+    "from",  # text: "module:name"
+    "def",  # text: the parameters
+    "class",  # text: the bases and keywords
+    "assign",  # text: the value
+    "mutate",  # text: a statement that changes the value in place
+    "declare",  # text: an annotation with no value, which binds nothing
+    "parameter",  # text: the annotation
+    "element",  # text: what the loop runs over
+    "opaque",
+    "del",
+]
+
+
+class Binding(Fact):
+    kind: BindingKind
+    at: int  # from where on the name is bound
+    block: int
+    text: str = ""
+    annotation: str = ""
+    line: int = 0  # the span of a def or a class
+    end: int = 0
+    decorators: tuple[str, ...] = ()
+    checks_versions: bool = False  # a def that mentions a version
+    members: Raw = Raw(b"\xc0")  # a class's bindings, decoded only when asked for
+
+
+Bindings: TypeAlias = dict[str, list[Binding]]
+
+StepKind: TypeAlias = Literal[
+    "import",  # text: the module
+    "lazy",  # text: a module that a lazy loader imports on first use
+    "raise",  # text: the exception
+    "evaluate",  # text: an expression
+    "run",  # text: a whole loop
+    "other",  # a statement in a `try` body that might raise anything
+]
+
+
+class Step(Fact):
+    """Something that a scope does, and that can fail."""
+
+    kind: StepKind
+    at: int
+    block: int
+    text: str = ""
+    names: tuple[str, ...] = ()  # of a `from` import
+
+
+class Shape(Fact, frozen=True):
+    """The arguments of a call."""
+
+    positional: int
+    keywords: tuple[str, ...] = ()
+    star: bool = False
+    double_star: bool = False
+
+
+class Use(Fact):
+    """A name that is read, with the attributes that follow it. A part "()" stands for a call's result."""
+
+    parts: tuple[str, ...]
+    at: int
+    block: int
+    tests: tuple[tuple[str, bool], ...] = ()  # conditions within the statement: `a and b`, `x if c else y`
+    call: Shape | None = None
+    deferred: bool = False  # in a lambda or a generator expression
+    looping: tuple[str, ...] = ()  # what a comprehension's variable runs over, when that is a list of names
+
+
+class Scope(Fact):
+    """A module's top level, or one function."""
+
+    blocks: list[Block]
+    bindings: Bindings
+    steps: list[Step]
+    stars: list[Step]
+    uses: list[Use] = []  # only when asked for
+    header_uses: list[Use] = []  # a function's defaults and annotations, which its enclosing scope evaluates
+
+
+class Mentions(Fact):
+    """What the text seems to use, with imported names spelt out. It may hold too much: a hit is read precisely."""
+
+    imports: list[Step] = []  # those in functions
+    chains: list[str] = []  # "numpy.float_"
+    calls: list[tuple[str, Shape]] = []
+    inherited_calls: list[tuple[str, str, Shape]] = []  # class, method; on `self` or on `super()`
+    receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on what seems an instance
+    literal_calls: list[tuple[str, str, int]] = []  # callee, arguments, line: `require("x>=1")`
+    strings: list[tuple[str, int]] = []  # "package.module:Class" and "package.module.Class", with their lines
+    version_raises: list[int] = []  # lines in functions that raise soon after mentioning a version
+    module_loops: list[int] = []  # lines of loops over imported names
+
+
+class Tampering(Fact):
+    """What a file does to namespaces and to the import system."""
+
+    patches: list[str] = []  # "module.name" that it assigns; "module.*" when the name is computed
+    aliases: list[str] = []  # keys that it sets in sys.modules; "prefix*" when computed
+    rebinds: list[str] = []  # names under `global`
+    writes_globals: bool = False
+    edits_sys_path: bool = False
+    installs_finder: bool = False
+
+
+class ModuleFacts(Fact):
+    scope: Scope
+    tampering: Tampering
+    mentions: Mentions
+    newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs
+    problem: str | None = None  # why it could not be read; the rest is then empty
+
+
+def unreadable(problem: str) -> ModuleFacts:
+    return ModuleFacts(Scope([Block("top", 0, 0)], {}, [], []), Tampering(), Mentions(), problem=problem)

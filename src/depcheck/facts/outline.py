@@ -1,0 +1,142 @@
+"""Find a file's functions without parsing them.
+
+Parsing is the main cost of a scan, and most text is function bodies. With strings and comments masked, indentation and
+brackets are enough to cut those out. What remains, the skeleton, goes to the real parser.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+# Code, in which name-like strings stay, and then one other string or a comment. It matches at every position.
+_CODE_THEN_TEXT = re.compile(
+    rb"""([^"'#]*(?:(?:"[\w.:<>=-]+"|'[\w.:<>=-]+')[^"'#]*){0,200})"""
+    rb"""(#[^\n]*"""
+    rb'''|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'''
+    rb"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"""
+    rb"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+    rb"""|["'][^\n]*|\Z)""",
+    re.DOTALL,
+)
+_FIELD = re.compile(rb"\{([A-Za-z_][\w.]*\w)")
+_UNUSUAL_FIELD = re.compile(rb"\{[^{}]*(?:\\|\Z)")
+_DEF = re.compile(rb"\n([ \t]*)(async[ \t]+)?def[ \t]+([\w\x80-\xff]+)")
+_ONE_BRACKET = bytes.maketrans(b"[]{}", b"()()")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
+_F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR")
+
+
+def _balanced(depth: int) -> bytes:
+    return rb"\([^()]*\)" if depth == 0 else rb"\([^()]*(?:" + _balanced(depth - 1) + rb"[^()]*)*\)"
+
+
+BALANCED = re.compile(_balanced(8))
+
+
+class Span(NamedTuple):
+    """A function that no other function holds."""
+
+    line: int
+    end: int
+    start_offset: int  # in the masked text
+    end_offset: int
+    parameters: str  # with the parentheses; empty when they could not be made out
+    head: bytes  # the line that stands for it in the skeleton
+
+
+class Outline:
+    """`masked` starts with a newline, so the newlines before an offset count its line."""
+
+    def __init__(self, source: bytes) -> None:
+        self.source = source
+        self.has_unusual_f_string = False
+        self.masked = self._mask(source)
+        self.flat = self.masked.translate(_ONE_BRACKET)
+        self.functions: list[Span] = []
+
+    def line_at(self, offset: int) -> int:
+        return self.masked.count(b"\n", 0, offset)
+
+    def cut_functions(self) -> None:
+        masked, flat = self.masked, self.flat
+        dedents: dict[int, re.Pattern[bytes]] = {}
+        offset = line = 0
+        while found := _DEF.search(masked, offset):
+            start, width = found.start(), len(found[1])
+            dedent = dedents.get(width) or dedents.setdefault(width, re.compile(rb"\n(?<!\\\n)[ \t]{0,%d}\S" % width))
+            end, depth = found.end(), 0
+            while True:
+                following = dedent.search(masked, end + 1)
+                counted, end = end, following.start() if following else len(masked)
+                depth += flat.count(b"(", counted, end) - flat.count(b")", counted, end)
+                if depth <= 0 or not following:
+                    break
+            if depth:  # the mask went wrong, or the file is not Python: leave it all to the parser
+                self.functions.clear()
+                return
+            first = line + masked.count(b"\n", offset, start) + 1
+            line = first - 1 + masked.count(b"\n", start, end)
+            head = b"%sdef %s():0" % (found[1] + (found[2] or b""), found[3])
+            self.functions.append(Span(first, line, start, end, self._parameters(found.end()), head))
+            offset = end
+
+    def take_functions(self, tree: ast.Module) -> None:
+        """Find the functions in a whole tree, for a file that could not be cut."""
+        starts = [0, *accumulate(len(line) + 1 for line in self.masked.split(b"\n")[1:])]
+        self.functions.clear()
+        pending: list[ast.AST] = [tree]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                end = min(node.end_lineno or node.lineno, len(starts) - 1)
+                line = min(node.lineno, end)
+                self.functions.append(Span(line, end, starts[line - 1], starts[end], "", b""))
+            elif not isinstance(node, ast.expr):
+                pending += ast.iter_child_nodes(node)
+        self.functions.sort()
+
+    def skeleton(self) -> bytes:
+        """The source with each function reduced to one line, and every other line where it was."""
+        lines = self.source.split(b"\n")
+        kept: list[bytes] = []
+        done = 0
+        for span in self.functions:
+            kept += lines[done : span.line - 1]
+            kept.append(span.head + b"\n" * (span.end - span.line))
+            done = span.end
+        return b"\n".join(kept + lines[done:])
+
+    def _parameters(self, offset: int) -> str:
+        found = BALANCED.match(self.flat, offset)
+        if found and self.masked[offset] == ord("["):  # type parameters
+            found = BALANCED.match(self.flat, found.end())
+        return self.masked[found.start() : found.end()].decode("utf-8", "replace") if found else ""
+
+    def _mask(self, source: bytes) -> bytes:
+        pieces = [b"\n"]
+        for code, text in _CODE_THEN_TEXT.findall(source):
+            pieces.append(code)
+            if not text or text[0] == 35:  # "#"
+                continue
+            if b"{" in text and code.endswith(_F_PREFIXES):
+                pieces.append(b'" %s "' % b" ".join(_FIELD.findall(text)))
+                if _UNUSUAL_FIELD.search(text):
+                    self.has_unusual_f_string = True
+            else:
+                pieces.append(b'""')
+            if b"\n" in text:
+                pieces.append(b"\\\n" * text.count(b"\n") + b" ")
+        return b"".join(pieces).replace(b"\f", b"")
+
+
+def deepest_nesting(text: str) -> int:
+    """A bound on how deep a parser recurses: open brackets, plus the operators of the longest line."""
+    masked = Outline(text.encode("utf-8", "replace")).masked
+    brackets = masked.translate(_ONE_BRACKET, _NOT_BRACKETS)
+    depth = max(accumulate(1 if bracket == ord("(") else -1 for bracket in brackets), default=0)
+    joined = re.sub(rb"\\?\n\s*(?=[-+*/|&^%@.~])|(?<=[-+*/|&^%@.~])\s*\\?\n", b" ", masked)
+    operators = max(len(re.findall(rb"[-+*/|&^%@.~(\[]|\b(?:not|and|or|if)\b", line)) for line in joined.split(b"\n"))
+    return depth * 10 + operators

@@ -1,0 +1,88 @@
+"""From a file's bytes to a syntax tree, whichever Python it was written for."""
+
+from __future__ import annotations
+
+import ast
+import io
+import tokenize
+import warnings
+
+from depcheck import limits
+
+
+class Unparsable(Exception):
+    """The source cannot be decoded or parsed. The message says why."""
+
+
+def decode_source(data: bytes) -> str:
+    """The text as CPython reads it: by its BOM or coding line, with universal newlines."""
+    try:
+        head = data[:512]
+        plain = b"coding" not in head and not head.startswith(b"\xef\xbb\xbf")
+        text = data.decode("utf-8" if plain else tokenize.detect_encoding(io.BytesIO(data).readline)[0])
+    except (SyntaxError, UnicodeError, LookupError) as problem:
+        raise Unparsable(f"cannot be decoded: {problem}") from None
+    if "\0" in text:
+        raise Unparsable("holds null bytes")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def parse(text: str) -> ast.Module:
+    return parse_lowered(text)[0]
+
+
+def parse_lowered(text: str) -> tuple[ast.Module, str]:
+    """The tree, and the text that its positions refer to. Syntax newer than this Python is lowered first."""
+    try:
+        return parse_native(text), text
+    except Unparsable:
+        if len(text) > limits.LOWERED_SOURCE_BYTES:
+            raise
+        from depcheck.facts.lowering import lower
+
+        lowered, changed = lower(text)
+        if not changed:
+            raise
+    return parse_native(lowered), lowered
+
+
+def parse_native(text: str) -> ast.Module:
+    try:
+        if "\\" not in text:
+            return ast.parse(text)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # invalid escapes are the scanned code's own business
+            return ast.parse(text)
+    except SyntaxError as problem:
+        raise Unparsable(f"cannot be parsed: {problem.msg}, line {problem.lineno}") from None
+    except (RecursionError, MemoryError):
+        raise Unparsable("is nested too deeply to be parsed") from None
+    except ValueError as problem:
+        raise Unparsable(f"cannot be parsed: {problem}") from None
+
+
+def parse_expression(text: str) -> ast.expr | None:
+    try:
+        statement = parse(f"({text}\n)").body[0]
+    except Unparsable:
+        return None
+    return statement.value if isinstance(statement, ast.Expr) else None
+
+
+def parse_statement(text: str, line: int = 1) -> tuple[ast.stmt, str]:
+    """One statement cut out of a file with its indentation, numbered from `line`, and the text as parsed."""
+    indented = text[:1] in " \t"
+    tree, parsed = parse_lowered("if 1:" + "\n" * max(line - 1, 1) + text if indented else "\n" * (line - 1) + text)
+    if not tree.body:
+        raise Unparsable("holds no statement")
+    first = tree.body[0]
+    return (first.body[0] if indented and isinstance(first, ast.If) else first), parsed
+
+
+def dotted_name(node: ast.AST) -> str | None:
+    """The text of `a.b.c`; None for any other expression."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None

@@ -1,0 +1,230 @@
+"""What a file's text seems to use, found without parsing its functions.
+
+Nearly every use is sound, and to prove that takes only its name. The few that look wrong are then read precisely.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+
+from depcheck.facts.literal_imports import absolute_name, literal_import
+from depcheck.facts.model import Binding, Bindings, Mentions, Scope, Shape, Step, position
+from depcheck.facts.outline import BALANCED, Outline
+from depcheck.facts.parsing import parse_expression
+from depcheck.facts.spelling import Spellings, occurrences, words
+
+_IMPORT = re.compile(rb"import(?<![\w.\"']import)[ \t]*(\([^)]*\)|[ \t](?:[^\n;\\]|\\\n)+)")
+_FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.]*)[ \t\\\n]*$")
+_IMPORTING_CALL = re.compile(rb"(?:import_module|__import__|[Ll]azy\w*)\((?=\s*[\"'])")
+_KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
+_LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
+_DEMANDING = re.compile(r"(?i)import|require|version|depend")
+_INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\))\.(\w+)\(")
+_ANNOTATED = re.compile(r"(\w+)\s*:\s*([^=:]+?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,?\s*[*/]|,?\s*\)$)")
+_ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? = $")
+_REGISTRY_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,}))["']""")
+_ATTRIBUTE = re.compile(rb"(\w+)(\()?")
+_VERSION = re.compile(rb"ersion|VERSION")
+_NAME_LOOP = re.compile(rb"for \w+ in [(\[]?\s*([\w.]+)\s*,\s*[\w.]+[\w.,\s]*[)\]:]")
+_VERSION_REACH = 600  # bytes of code before a `raise`
+
+
+def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:
+    """The imports in functions. Their names join `spellings`."""
+    masked, steps = outline.masked, []
+    starts = [span.start_offset for span in outline.functions]
+
+    def line_in_function(offset: int) -> int | None:
+        span = outline.functions[bisect_right(starts, offset) - 1]
+        return span.line - 1 + masked.count(b"\n", span.start_offset, offset) if offset < span.end_offset else None
+
+    if not starts:
+        return []
+    for found in _IMPORT.finditer(masked, starts[0]):
+        source = _FROM.search(masked, masked.rfind(b"\n", 0, found.start() - 40) + 1, found.start())
+        if (line := line_in_function(source.start() if source else found.start())) is None:
+            continue
+        listed = found[1].decode("utf-8", "replace").replace("\\", " ").strip("() \t\n").split(",")
+        aliases = [(item[0], item[-1]) for item in map(str.split, listed) if item]
+        if source:
+            module = absolute_name(source[2].decode(), len(source[1]), package)
+            steps.append(Step("import", position(line), 0, module, tuple(name for name, _ in aliases)))
+            for name, alias in aliases:
+                spellings.add(alias, f"{module}.{name}")
+        else:
+            for name, alias in aliases:
+                steps.append(Step("import", position(line), 0, name))
+                top = name.partition(".")[0]
+                spellings.add(*((top, top) if alias == name else (alias, name)))
+    if b"import_" in masked or b"azy" in masked:
+        for found in _IMPORTING_CALL.finditer(masked, starts[0]):
+            if (line := line_in_function(found.start())) is not None:
+                steps += _literal_import_steps(outline, found, line, package, spellings)
+    return steps
+
+
+def _literal_import_steps(
+    outline: Outline, found: re.Match[bytes], line: int, package: str, spellings: Spellings
+) -> Iterator[Step]:
+    arguments = BALANCED.match(outline.flat, found.end() - 1)
+    call = arguments and parse_expression(outline.masked[found.start() : arguments.end()].decode("utf-8", "replace"))
+    if isinstance(call, ast.Call) and (literal := literal_import(call, package)):
+        yield Step("lazy" if literal.lazy else "import", position(line), 0, literal.module)
+        before = outline.masked[outline.masked.rfind(b"\n", 0, found.start()) + 1 : found.start()]
+        if assigned := _ASSIGNED.match(before.removesuffix(b"importlib.")):
+            spellings.add(assigned[1].decode(), literal.result)
+
+
+def mentions(
+    outline: Outline,
+    scope: Scope,
+    classes: list[tuple[str, Binding, Bindings]],
+    imports: list[Step],
+    spellings: Spellings,
+) -> Mentions:
+    found = Mentions(imports)
+    chains: set[str] = set()
+    calls: set[tuple[str, Shape]] = set()
+    receivers: set[tuple[str, str, Shape | None]] = set()
+    for word in words(outline.masked):
+        root, dot, rest = word.partition(".")
+        if root[:1] in "\"'":
+            if dot or ":" in word:
+                found.strings += _registry_strings(outline, word)
+            continue
+        called = word[-1] == "("
+        for target in spellings.of(root.rstrip("(")):
+            name = (target + dot + rest).rstrip("(.")
+            if dot:
+                chains.add(name)
+            if called:
+                _read_calls(outline, word, name, spellings.is_foreign(name), found, calls, receivers)
+        if called and not dot and _DEMANDING.search(root) and root[:-1] in scope.bindings:
+            found.literal_calls += _literal_calls(outline, word, f"{spellings.module}.{root[:-1]}")
+    receivers.update(_annotated_uses(outline, spellings))
+    found.chains = sorted(chains)
+    found.calls = sorted(calls, key=repr)
+    found.receiver_uses = sorted(receivers, key=repr)
+    found.literal_calls = sorted(set(found.literal_calls))
+    found.strings.sort()
+    found.inherited_calls = _inherited_calls(outline, classes)
+    found.version_raises = _version_raises(outline)
+    found.module_loops = [
+        outline.line_at(loop.start()) for loop in _NAME_LOOP.finditer(outline.masked) if spellings.of(loop[1].decode())
+    ]
+    return found
+
+
+def _registry_strings(outline: Outline, word: str) -> list[tuple[str, int]]:
+    if found := _REGISTRY_STRING.fullmatch(word):
+        return [(found[1], outline.line_at(outline.masked.find(word.encode())))]
+    return []
+
+
+def _read_calls(
+    outline: Outline,
+    word: str,
+    callee: str,
+    is_foreign: bool,
+    found: Mentions,
+    calls: set[tuple[str, Shape]],
+    receivers: set[tuple[str, str, Shape | None]],
+) -> None:
+    masked = outline.masked
+    name = callee.rpartition(".")[2]
+    is_class = is_foreign and name[:1].isupper()
+    for offset in occurrences(masked, word.encode("utf-8", "replace")):
+        arguments = BALANCED.match(outline.flat, offset + len(word) - 1)
+        # Within a package, only keywords can be handed on to another distribution.
+        if not arguments or not (is_foreign or b"=" in arguments[0] or name[:1].isupper()):
+            continue
+        calls.add((callee, _shape(arguments[0])))
+        if is_class and (assigned := _ASSIGNED.match(masked, masked.rfind(b"\n", 0, offset) + 1, offset)):
+            end = next((span.end_offset for span in outline.functions if span.end_offset > offset), offset)
+            receivers.update(_receiver_uses(outline, assigned[1], callee, offset, end))
+    if _DEMANDING.search(name):
+        found.literal_calls += _literal_calls(outline, word, callee)
+
+
+def _literal_calls(outline: Outline, word: str, callee: str) -> Iterator[tuple[str, str, int]]:
+    for offset in occurrences(outline.masked, word.encode("utf-8", "replace")):
+        arguments = BALANCED.match(outline.flat, offset + len(word) - 1)
+        if arguments and arguments[0][1:].lstrip()[:1] in b"\"'" and arguments[0] != b"()":
+            text = outline.masked[arguments.start() : arguments.end()].decode("utf-8", "replace")
+            yield callee, text, outline.line_at(offset)
+
+
+@lru_cache(maxsize=4096)
+def _shape(arguments: bytes) -> Shape:
+    inner = arguments[1:-1]
+    if b"(" in inner:
+        inner = BALANCED.sub(b"_", inner)
+    if b"lambda" in inner or b"for " in inner:
+        inner = _LAMBDA_OR_LOOP.sub(b"_ ", inner)
+    positional, keywords, star, double_star = 0, [], False, False
+    for argument in inner.split(b","):
+        argument = argument.strip()
+        if b"=" in argument and (keyword := _KEYWORD.match(argument)):
+            keywords.append(keyword[1].decode())
+        elif argument[:1] == b"*":
+            star, double_star = star or argument[1:2] != b"*", double_star or argument[1:2] == b"*"
+        elif argument:
+            positional += 1
+    return Shape(positional, tuple(keywords), star, double_star)
+
+
+def _inherited_calls(outline: Outline, classes: list[tuple[str, Binding, Bindings]]) -> list[tuple[str, str, Shape]]:
+    found: dict[tuple[str, str, Shape], None] = {}
+    lines = [span.line for span in outline.functions]
+    for name, binding, members in classes:
+        methods = outline.functions[bisect_right(lines, binding.line) : bisect_right(lines, binding.end)]
+        if not methods or binding.text in ("", "object"):
+            continue
+        start, end = methods[0].start_offset, methods[-1].end_offset
+        for call in _INHERITED_CALL.finditer(outline.masked, start, end):
+            method = call[1].decode()
+            if call[0][1] == ord("e") and (
+                method in members or outline.masked.find(b"self.%s =" % call[1], start, end) >= 0
+            ):
+                continue
+            if arguments := BALANCED.match(outline.flat, call.end() - 1):
+                found[name, method, _shape(arguments[0])] = None
+    return list(found)
+
+
+def _annotated_uses(outline: Outline, spellings: Spellings) -> Iterator[tuple[str, str, Shape | None]]:
+    for span in outline.functions:
+        if ":" not in span.parameters:
+            continue
+        for name, annotation in _ANNOTATED.findall(span.parameters):
+            for target in spellings.foreign_types(annotation):
+                variable = name.encode()
+                yield from _receiver_uses(outline, variable, target, span.start_offset, span.end_offset)
+                if "[" in annotation:
+                    body = outline.masked[span.start_offset : span.end_offset]
+                    for item in re.findall(rb"for (\w+) in (\w+)\b", body):
+                        if item[1] == variable:
+                            yield from _receiver_uses(outline, item[0], target, span.start_offset, span.end_offset)
+
+
+def _receiver_uses(
+    outline: Outline, variable: bytes, target: str, start: int, end: int
+) -> Iterator[tuple[str, str, Shape | None]]:
+    for offset in occurrences(outline.masked, variable + b".", start, end):
+        if attribute := _ATTRIBUTE.match(outline.masked, offset + len(variable) + 1):
+            arguments = BALANCED.match(outline.flat, attribute.end() - 1) if attribute[2] else None
+            yield target, attribute[1].decode(), _shape(arguments[0]) if arguments else None
+
+
+def _version_raises(outline: Outline) -> list[int]:
+    masked, lines = outline.masked, []
+    for span in outline.functions:
+        offset = span.start_offset
+        while (offset := masked.find(b"raise ", offset + 1, span.end_offset)) >= 0:
+            if _VERSION.search(masked, max(span.start_offset, offset - _VERSION_REACH), offset):
+                lines.append(span.line - 1 + masked.count(b"\n", span.start_offset, offset))
+    return lines

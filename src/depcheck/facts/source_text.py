@@ -1,0 +1,31 @@
+"""The text of syntax nodes."""
+
+from __future__ import annotations
+
+import ast
+
+from depcheck import limits
+
+
+class SourceText:
+    """Columns count UTF-8 bytes, so the lines are kept as bytes."""
+
+    def __init__(self, source: bytes) -> None:
+        self.lines = source.split(b"\n")
+
+    def of(self, node: ast.expr | ast.stmt) -> str:
+        """Empty for a node too long to be worth keeping, which then has no known value."""
+        return self.between(node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+
+    def between(self, line: int, column: int, end_line: int, end_column: int) -> str:
+        lines = self.lines
+        if line == end_line:
+            text = lines[line - 1][column:end_column]
+        else:
+            text = b"\n".join([lines[line - 1][column:], *lines[line : end_line - 1], lines[end_line - 1][:end_column]])
+        return text.decode("utf-8", "replace") if len(text) <= limits.EXPRESSION_BYTES else ""
+
+    def statement(self, node: ast.stmt) -> str:
+        """With its indentation, so that the lines after the first still fit."""
+        before = self.lines[node.lineno - 1][: node.col_offset]
+        return (before.decode() if before.isspace() else "") + self.of(node)

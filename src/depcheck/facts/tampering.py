@@ -1,0 +1,64 @@
+"""Signs that a file writes into namespaces, or changes how imports are found."""
+
+from __future__ import annotations
+
+import re
+
+from depcheck.facts.model import Tampering
+from depcheck.facts.spelling import Spellings
+
+_ATTRIBUTE_STORE = re.compile(rb"\n[ \t]*(?!self\.)([A-Za-z_]\w*(?:\.\w+)+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)")
+_SETATTR = re.compile(rb"""setattr\(\s*([\w.]+)\s*,\s*(?:["'](\w+)["']\s*,)?""")
+_DICT_STORE = re.compile(rb"""\.__dict__(?:\[(?:["'](\w+)["']|[^\]\n]*)\] *=(?!=)|\.(?:update|setdefault)\()""")
+_MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\(\s*([^,]*),|\.update\()")
+_MODULES_ATTRIBUTE = re.compile(rb"""modules\[["']([\w.]+)["']\]\.(\w+) *=(?!=)""")
+_GLOBAL = re.compile(rb"global(?<!\wglobal) +([\w, ]+)")
+_PATH_EDIT = re.compile(rb"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))|addsitedir\(")
+_FINDER = re.compile(rb"meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
+_NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"(__name__)._")
+_LITERAL = re.compile(r"""["']([\w.]+)["']""")
+
+
+def tampering(masked: bytes, source: bytes, spellings: Spellings) -> Tampering:
+    return Tampering(
+        sorted(_patches(masked, spellings)),
+        sorted(_aliases(masked, source, spellings.module)) if b"modules" in masked else [],
+        sorted({name.strip().decode() for names in _GLOBAL.findall(masked) for name in names.split(b",")}),
+        any(word in masked for word in _NAMESPACE_WORDS),
+        bool(_PATH_EDIT.search(masked)) if b"sys.path" in masked or b"addsitedir" in masked else False,
+        bool(_FINDER.search(masked)),
+    )
+
+
+def _patches(masked: bytes, spellings: Spellings) -> set[str]:
+    written = {target.strip() for targets in _ATTRIBUTE_STORE.findall(masked) for target in targets.split(b"=")}
+    written.update(owner + b"." + (name or b"*") for owner, name in _SETATTR.findall(masked))
+    for found in _DICT_STORE.finditer(masked):
+        owner = re.split(rb"[^\w.]", masked[max(0, found.start() - 100) : found.start()])[-1]
+        written.add(owner + b"." + (found[1] or b"*"))
+    patches = {target for name in written if b"." in name for target in spellings.spelt_out(name.decode())}
+    patches.update(f"{module.decode()}.{name.decode()}" for module, name in _MODULES_ATTRIBUTE.findall(masked))
+    return patches
+
+
+def _aliases(masked: bytes, source: bytes, module: str) -> set[str]:
+    if not any(masked[: found.start()].endswith(b"sys.") for found in _MODULES_STORE.finditer(masked)):
+        return set()
+    # The mask drops the constant parts of f-strings, so keys are read from the source.
+    return {
+        _key((found[1] or found[2] or b"").decode("utf-8", "replace").strip(), module)
+        for found in _MODULES_STORE.finditer(source)
+        if source[max(0, found.start() - 4) : found.start()] == b"sys."
+    }
+
+
+def _key(text: str, module: str) -> str:
+    """A key of sys.modules as a name, or as its constant start and "*"."""
+    text = re.sub(r"""^__name__ *\+ *(["'])""", lambda found: found[1] + module, text)
+    text = text.replace("{__name__}", module)
+    if text in ("__name__", "__spec__.name"):
+        return module
+    if literal := _LITERAL.fullmatch(text.removeprefix("f")):
+        return literal[1]
+    start = re.match(r"""f?["']([\w.]*)""", text)
+    return f"{start[1] if start else ''}*"

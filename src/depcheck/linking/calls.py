@@ -1,0 +1,310 @@
+"""Calls, attributes and imports of the abstract interpreter, and the bounds on its work."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import END
+from depcheck.linking import operations
+from depcheck.linking.answers import Failure
+from depcheck.linking.classes import decorator_name
+from depcheck.linking.expressions import Activation
+from depcheck.linking.statements import Returned, Statements
+from depcheck.linking.values import (
+    OPAQUE,
+    ClassValue,
+    Doubt,
+    ExceptionClass,
+    FunctionValue,
+    Instance,
+    Lineage,
+    ModuleValue,
+    Native,
+    Partial,
+    Raised,
+    Record,
+    Unknown,
+    Value,
+    join,
+    raised,
+    unknown_from,
+    unknown_named,
+)
+
+if TYPE_CHECKING:
+    from depcheck.linking.evaluator import Evaluator
+
+_FUEL = 20_000
+_CALL_DEPTH = 8
+_PATHS = 24
+_LONGEST_HELPER_LINES = 250
+_CHANGES_THE_CALL = ("contextmanager", "overload", "singledispatch", "jit", "fixture")
+
+
+class OutOfFuel(Exception):
+    """The code is too involved to follow."""
+
+
+class _TooInvolved(Exception):
+    """One function is; its caller can go on with an unknown result."""
+
+
+@dataclass(slots=True)
+class Trace:
+    """What an evaluation came across."""
+
+    risks: int = 0
+    may_raise: bool = False
+    met_absence: bool = False
+    versions: list[str] = field(default_factory=list)  # the distributions whose versions were read, in order
+    imports: list[str] = field(default_factory=list)
+
+
+class Machine(Statements):
+    def __init__(self, evaluator: Evaluator, by_default: bool) -> None:
+        self.evaluator, self.linker, self.by_default = evaluator, evaluator.linker, by_default
+        self.trace = Trace()
+        self._fuel, self._depth = _FUEL, 0
+        self._choices: list[bool] = []
+        self._taken = self._decisions = 0
+        self._forks: list[Unknown] = []
+
+    def spend(self, fuel: int = 1) -> bool:
+        self._fuel -= fuel
+        if self._fuel < 0:
+            raise OutOfFuel
+        return True
+
+    def risk(self) -> None:
+        self.trace.risks += 1
+
+    def risks(self) -> int:
+        return self.trace.risks
+
+    def give_up(self) -> None:
+        raise _TooInvolved
+
+    def decide(self, doubt: Unknown) -> bool:
+        self._forks.append(doubt)
+        self._decisions += 1
+        if self._taken == len(self._choices):
+            self._choices.append(False)
+        self._taken += 1
+        return self._choices[self._taken - 1]
+
+    def explore(self, body: Sequence[ast.stmt], place: Callable[[], Activation]) -> Value:
+        """Run a body once for each way through it. It raises only if every way does."""
+        outer = self._choices, self._taken, self._forks
+        self._choices, self._forks = [], []
+        returns: list[Value] = []
+        problems: list[Raised] = []
+        try:
+            for _ in range(_PATHS):
+                self._taken, current = 0, place()
+                try:
+                    self.run(body, current)
+                    returns.append(None)
+                except Returned as returned:
+                    returns.append(returned.value)
+                except Raised as problem:
+                    problems.append(problem)
+                del self._choices[self._taken :]
+                while self._choices and self._choices[-1]:
+                    self._choices.pop()
+                if not self._choices:
+                    return self._merge(returns, problems)
+                self._choices[-1] = True
+            raise _TooInvolved
+        except _TooInvolved:
+            if not self._depth:
+                raise OutOfFuel from None
+            self.risk()
+            return OPAQUE
+        finally:
+            self._choices, self._taken, self._forks = outer
+
+    def _merge(self, returns: list[Value], problems: list[Raised]) -> Value:
+        if not returns:
+            raise problems[0]
+        if problems:
+            self.risk()
+            self.trace.may_raise = True
+        value = join(returns)
+        if len(returns) > 1 and isinstance(value, Unknown) and value.at_most is None:
+            return unknown_from(value, *self._forks)
+        return value
+
+    def load(self, name: str, place: Activation) -> Value:
+        return self.evaluator.load(self, place.frame, name, place.block, place.at, initial=name in place.globals)
+
+    def truth(self, value: Value) -> bool | Unknown:
+        if isinstance(value, Unknown):
+            return unknown_from(value)
+        if isinstance(value, Instance):
+            test = self.linker.classes.member(value.of, "__bool__").value
+            return self.truth(self.call(test, [value], {})) if isinstance(test, FunctionValue) else OPAQUE
+        return bool(value)
+
+    def item(self, value: Value, key: Value) -> Value:
+        if isinstance(value, Record):
+            if getter := value.attributes.get("__getitem__"):
+                return self.call(getter, [key], {})
+            return value.items.get(key, OPAQUE) if isinstance(key, str) else OPAQUE
+        if isinstance(value, Unknown) and isinstance(value.at_most, dict):
+            value = value.at_most
+        if isinstance(value, str | list | tuple | dict | re.Match) and operations.is_plain(key):
+            return operations.apply(operator.getitem, value, key)
+        self.risk()
+        return unknown_named(key if isinstance(key, str) else "", value, key)
+
+    def attribute(self, value: Value, name: str) -> Value:
+        if isinstance(value, ModuleValue):
+            return self.evaluator.module_attribute(self, value.name, name)
+        if isinstance(value, Record):
+            return value.attributes.get(name, OPAQUE)
+        if isinstance(value, Instance):
+            return self._instance_attribute(value, name)
+        if isinstance(value, ClassValue):
+            return self._class_attribute(value, name)
+        if isinstance(value, Unknown) and isinstance(value.at_most, dict) and name == "get":
+            table = value.at_most
+            return Native(lambda key, default=None: OPAQUE if key in table else default)
+        if isinstance(value, Unknown) or operations.is_object(value) or value is None:
+            self.risk()
+            return unknown_named(name, value)
+        return operations.attribute(value, name)
+
+    def _class_attribute(self, cls: ClassValue, name: str) -> Value:
+        answer = self.linker.classes.member(cls, name)
+        if answer.status == "missing":
+            raise raised("AttributeError", f"type object {cls.name!r} has no attribute {name!r}")
+        self.trace.risks += answer.status != "present" or not answer.certain
+        if name == "__name__":
+            return cls.name
+        if isinstance(answer.value, FunctionValue) and "classmethod" in _decorators(answer.value):
+            return Partial(answer.value, (cls,))
+        if self.linker.classes.ancestry(cls).is_enum and answer.status == "present":
+            return f"<{cls.name}.{name}>" if not self.linker.classes.ancestry(cls).builtins else OPAQUE
+        return answer.value
+
+    def _instance_attribute(self, instance: Instance, name: str) -> Value:
+        if name in instance.attributes:
+            return instance.attributes[name]
+        found = self.linker.classes.inherited(instance.of, name)
+        if found is None or not isinstance(found.value, FunctionValue):
+            self.risk()
+            return unknown_named(name)
+        decorators = _decorators(found.value)
+        if "property" in decorators or "cached_property" in decorators:
+            return self.call(found.value, [instance], {})
+        if "staticmethod" in decorators:
+            return found.value
+        return Partial(found.value, (instance.of if "classmethod" in decorators else instance,))
+
+    def call(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        given = [*arguments, *keywords.values()]
+        if isinstance(callee, Partial):
+            return self.call(callee.callee, [*callee.arguments, *arguments], {**callee.keywords, **keywords})
+        if isinstance(callee, Native) and (callee.takes_unknowns or not any(isinstance(item, Unknown) for item in given)):
+            return operations.apply(callee.run, *([self] if callee.takes_machine else []), *arguments, **keywords)
+        if isinstance(callee, ExceptionClass | ClassValue) and (lineage := self.evaluator.lineage(callee)):
+            message = arguments[0] if arguments else ""
+            return Raised(lineage, message if isinstance(message, str) else getattr(message, "text", ""))
+        followed = not any(isinstance(item, Unknown) and item.doubt is Doubt.INPUT for item in given)
+        if followed and isinstance(callee, FunctionValue | ClassValue) and not callee.frame.module.is_stdlib:
+            if isinstance(callee, FunctionValue):
+                return self._call_function(callee, arguments, keywords)
+            return self._instantiate(callee, arguments, keywords)
+        self.trace.risks += not isinstance(callee, Native)
+        return unknown_from(callee, *given)
+
+    def _instantiate(self, cls: ClassValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        classes = self.linker.classes
+        if classes.ancestry(cls).has_metaclass or classes.ancestry(cls).builtins or classes.defines(cls, "__new__"):
+            self.risk()
+            return OPAQUE
+        instance = Instance(cls)
+        if initialiser := classes.inherited(cls, "__init__"):
+            decisions = self._decisions
+            result = self.call(initialiser.value, [instance, *arguments], keywords)
+            if self._decisions > decisions or result is not None:
+                instance.attributes.clear()  # the ways through it may have disagreed
+        return instance
+
+    def _call_function(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        binding = function.binding
+        too_long = binding is not None and binding.end - binding.line > _LONGEST_HELPER_LINES
+        changed = any(name.endswith(_CHANGES_THE_CALL) for name in _decorators(function))
+        unfit = self._depth >= _CALL_DEPTH or too_long or changed or function.frame.module.is_stubbed
+        node = None if unfit else self.linker.sources.node(function)
+        outer = function.closure or Activation(function.frame, 0, END)
+        variables = self._bind(node.args, arguments, keywords, outer) if isinstance(node, ast.FunctionDef) else None
+        if node is None or variables is None:
+            self.risk()
+            return OPAQUE
+
+        def place() -> Activation:
+            at = END if function.closure is None or function.frame.function is None else outer.at
+            return Activation(function.frame, 0, at, dict(variables), function.closure, function)
+
+        self._depth += 1
+        try:
+            return self.explore(node.body, place)
+        finally:
+            self._depth -= 1
+
+    def _bind(
+        self, parameters: ast.arguments, arguments: list[Value], keywords: dict[str, Value], outer: Activation
+    ) -> dict[str, Value] | None:
+        positional = [parameter.arg for parameter in (*parameters.posonlyargs, *parameters.args)]
+        named = [parameter.arg for parameter in parameters.kwonlyargs]
+        variables = dict(zip(positional, arguments, strict=False))
+        variables.update((name, value) for name, value in keywords.items() if name in (*positional, *named))
+        extra = {name: value for name, value in keywords.items() if name not in variables}
+        if (extra and not parameters.kwarg) or (len(arguments) > len(positional) and not parameters.vararg):
+            return None
+        defaults = [*zip(reversed(positional), reversed(parameters.defaults), strict=False)]
+        for name, default in (*defaults, *zip(named, parameters.kw_defaults, strict=True)):
+            if default and name not in variables:
+                variables[name] = self.expression(default, outer)
+        if len(variables) < len(positional) + len(named):
+            return None
+        if parameters.vararg:
+            variables[parameters.vararg.arg] = tuple(arguments[len(positional) :])
+        if parameters.kwarg:
+            variables[parameters.kwarg.arg] = extra
+        return variables
+
+    def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
+        result = self.linker.failures.importing(place.frame.module if place else None, name, symbols, 0)
+        if isinstance(result, Failure):
+            self.trace.met_absence |= result.is_absence
+            raise Raised(result.lineage, result.detail)
+        self.trace.risks += result
+        self.trace.imports.append(name)
+        return ModuleValue(name)
+
+    def catches(self, handler: ast.ExceptHandler, lineage: Lineage, place: Activation) -> bool:
+        if handler.type is None:
+            return True
+        caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+        for item in caught:
+            names = self.evaluator.exception_names(self.expression(item, place), ast.unparse(item))
+            if self.decide(OPAQUE) if names is None else not names.isdisjoint(lineage):
+                return True
+        return False
+
+    def as_exception(self, value: Value) -> Raised:
+        if isinstance(value, Raised):
+            return value
+        lineage = self.evaluator.lineage(value)
+        return Raised(lineage) if lineage else raised("Exception")
+
+
+def _decorators(function: FunctionValue) -> list[str]:
+    return list(map(decorator_name, function.binding.decorators)) if function.binding else []

@@ -1,0 +1,153 @@
+"""Names that a module provides although no statement of its own binds them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from depcheck.facts.binary_names import mentions
+from depcheck.facts.model import END
+from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
+from depcheck.linking.finder import Module
+from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Value
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
+
+_NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
+_MESSAGE_CHARACTERS = 300
+
+
+class Dynamic:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._stubs: dict[Module, Module | None] = {}
+
+    def lookup(self, module: Module, name: str, static: Answer) -> Answer:
+        """`static` is what the module's statements say: a star import may have left it unknown."""
+        linker = self._linker
+        if module.kind != "namespace" and module.is_stubbed:
+            return self._compiled(module, name, static)
+        if problem := linker.sources.facts(module).problem:
+            if module.kind != "namespace":
+                return unknown(f"{module.file} {problem}")
+            return self._from_outside(module, name) or MISSING
+        best = static
+        for mechanism in (self._hook, linker.replacements.lookup, linker.writes.lookup, self._from_outside):
+            answer = mechanism(module, name)
+            if answer and answer.status == "present":
+                return answer
+            if answer and best.status == "missing":
+                best = answer
+        if best.status != "missing":
+            return self.declared(module, name) or best
+        if linker.failures.load_failure(module.name) and name in linker.sources.frame(module).scope.bindings:
+            return unknown(f"{module.name} cannot be loaded")
+        return best
+
+    def is_lazy(self, module: Module) -> bool:
+        facts = self._linker.sources.facts(module)
+        return "__getattr__" in facts.scope.bindings or module.name in facts.tampering.aliases
+
+    def may_shadow(self, module: Module, name: str) -> bool:
+        """Whether a lazy package serves something else under the name of a submodule, as with `from .f import f`."""
+        declared = self.is_lazy(module) and self.declared(module, name)
+        return bool(declared and declared.value != ModuleValue(f"{module.name}.{name}"))
+
+    def declared(self, module: Module, name: str) -> Answer | None:
+        """What a lazy module tells type checkers of a name, under TYPE_CHECKING or in a stub."""
+        linker = self._linker
+        if not self.is_lazy(module):
+            return None
+        for described in filter(None, (module, self._stub(module))):
+            frame = linker.sources.frame(described)
+            for binding in frame.scope.bindings.get(name, ()):
+                if binding.kind == "from":
+                    origin, _, symbol = binding.text.partition(":")
+                    if origin == module.name:
+                        return Answer("present", value=ModuleValue(f"{origin}.{symbol}"))
+                    return Answer("present", value=linker.names.lookup(origin, symbol).value, loads=(origin,))
+                if binding.kind != "del":
+                    return PRESENT
+        return None
+
+    def ask(self, hook: Value, name: str) -> Answer:
+        """Run a `__getattr__` in the abstract."""
+        evaluator = self._linker.evaluator
+        run = evaluator.call(hook, name)
+        if run.raised:
+            if run.met_absence or "ModuleNotFoundError" in run.raised.lineage:
+                return unknown("it is served lazily, from a module that cannot be loaded")
+            if not {"AttributeError", "ImportError"}.intersection(run.raised.lineage):
+                return unknown(f"its __getattr__ raises {run.raised.lineage[0]}")
+            control = evaluator.call(hook, _NO_SUCH_NAME).raised
+            usual = control.message.replace(_NO_SUCH_NAME, name) if control else ""
+            said = " ".join(run.raised.message.split())[:_MESSAGE_CHARACTERS] if run.raised.message != usual else None
+            return Answer("missing", said or None, raises=run.raised.lineage)
+        if not evaluator.call(hook, _NO_SUCH_NAME).raised:
+            return unknown("its __getattr__ cannot be followed")
+        value = run.value if isinstance(run.value, ModuleValue | ClassValue | FunctionValue) else PRESENT.value
+        return Answer("present", None, not run.may_raise, value, run.imports)
+
+    def _hook(self, module: Module, name: str) -> Answer | None:
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        if name == "__getattr__" or "__getattr__" not in frame.scope.bindings:
+            return None
+        hooks = linker.names.reaching(frame, frame.scope.bindings["__getattr__"], 0, END).bindings
+        if not hooks:
+            return None
+        answer = self.ask(linker.evaluator.name(frame, "__getattr__"), name)
+        if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
+            return self.declared(module, name) or MISSING  # the stub is the loader's table
+        return answer
+
+    def _stub(self, module: Module) -> Module | None:
+        if module not in self._stubs:
+            path = f"{module.path}i"
+            self._stubs[module] = replace(module, source=path) if module.tree.kind(path) == "file" else None
+        return self._stubs[module]
+
+    def _from_outside(self, module: Module, name: str) -> Answer | None:
+        linker = self._linker
+        if linker.patches.replaces(module.name, name):
+            return PERHAPS
+        for writer in linker.patches.assigned.get(f"{module.name}.*", ()):
+            # Only a package's own code is taken to add arbitrary names to it. Others save and restore what is there.
+            if (writer.home == module.home and linker.writes.may_set(writer, module, name)) or any(
+                f"{quote}{name}{quote}" in linker.sources.text(writer) for quote in "\"'"
+            ):
+                return unknown(f"{writer.name} sets computed names on it")
+        submodule = linker.modules.status(f"{module.name}.{name}") if module.locations else MISSING
+        return submodule if submodule.status != "missing" else None
+
+    def _compiled(self, module: Module, name: str, static: Answer) -> Answer:
+        """A stub proves presence at best, since stubs leave real names out."""
+        linker = self._linker
+        bindings = linker.sources.frame(module).scope.bindings.get(name, [])
+        if static.status == "present" or any(binding.kind == "declare" and not binding.block for binding in bindings):
+            return Answer("present", certain=static.certain, value=static.value if module.is_stdlib else PRESENT.value)
+        if answer := self._from_outside(module, name) if linker.patches.replaces(module.name, name) else None:
+            return answer
+        if module.is_stdlib:
+            return self._standard(module, name)
+        if bindings:
+            return PERHAPS
+        if module.kind == "extension" and name[:2] != "__" and mentions(module.tree, module.path, name) is False:
+            return Answer("missing", f"{module.file} is compiled, and the name is nowhere in its bytes", certain=False)
+        return unknown(f"{module.name} is compiled")
+
+    def _standard(self, module: Module, name: str) -> Answer:
+        """Typeshed proves absence only where it dates a name, or places it, outside the target."""
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        bindings = frame.scope.bindings.get(name)
+        if not bindings:
+            return unknown(f"{module.name} is known only from its stub")
+        states = [linker.guards.state(frame, binding.block, binding.at) for binding in bindings]
+        if min(states) < max(states) or min(states).name != "DEAD":
+            return PRESENT
+        tests = [held.test for binding in bindings for _, held in frame.enclosing(binding.block)]
+        if any("platform" in test for test in tests):
+            return unknown(f"{module.name}.{name} depends on the platform")
+        return MISSING

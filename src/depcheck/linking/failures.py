@@ -1,0 +1,183 @@
+"""Which statement of a `try` body, or of a whole module, is the first to fail."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import END, Step, line_of
+from depcheck.linking.answers import Failure, State
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.values import Lineage, Raised, builtin_lineage, lineage_of
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
+
+IMPORT_ERROR, NO_MODULE = lineage_of("ImportError"), lineage_of("ModuleNotFoundError")
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "PackageNotFoundError", "DistributionNotFound")
+_MAY_IMPORT = re.compile(r"(?i)import|require|load|check|version|distribution")
+
+
+@dataclass(slots=True)
+class Outcome:
+    """It is filled in statement by statement, and each statement may consult what is known of those before it."""
+
+    failure: Failure | None = None
+    failed_at: int = END
+    doubted_at: int = END  # the first statement that may fail
+    absence_at: int = END  # the first that fails for a package that is not installed
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.doubted_at < self.failed_at
+
+
+def only_import_errors(caught: list[str], code: str) -> bool:
+    """Whether handlers catch nothing that this code, which cannot be followed, is likely to raise."""
+    return all(name.endswith(_IMPORT_ERRORS) for name in caught) and not _MAY_IMPORT.search(code)
+
+
+class Failures:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._imports: dict[tuple[str, str], Failure | bool] = {}
+
+    def load_failure(self, name: str) -> Failure | None:
+        """Why importing a module raises, its parents aside. An import cycle is taken to close well."""
+        module = self._linker.finder.find(name)
+        if module is None or module.is_stdlib:
+            return None
+        if module.kind == "foreign":
+            return Failure(NO_MODULE, f"No module named {name!r}", module.file, 0, name)
+        return None if module.is_stubbed else self.outcome(self._linker.sources.frame(module), 0).failure
+
+    def outcome(self, frame: Frame, body: int) -> Outcome:
+        outcome = frame.outcomes.get(body)
+        if outcome is None:
+            outcome = frame.outcomes[body] = Outcome()
+            self._run(frame, body, outcome)
+        return outcome
+
+    def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:
+        """The exception that a handler puts in the place of the one that it caught."""
+        for step in frame.scope.steps:
+            if step.kind == "raise" and step.text and frame.is_within(step.block, handler):
+                return self._lineage(frame, step)
+        return None
+
+    def first_attempt(self, frame: Frame, block: int) -> Failure | None:
+        """For a line in a handler, the failure that led there."""
+        handlers = (held for _, held in frame.enclosing(block) if held.kind == "handler")
+        return self.outcome(frame, handler.partner).failure if (handler := next(handlers, None)) else None
+
+    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], line: int) -> Failure | bool:
+        """The failure of an import statement; or else whether it might fail."""
+        linker, file = self._linker, importer.file if importer else ""
+        result = self._import_module(importer, name)
+        if isinstance(result, Failure):
+            return result if result.file else replace(result, file=file, line=line)
+        for symbol in symbols:
+            if symbol == "*":
+                continue
+            answer = linker.names.lookup(name, symbol)
+            if answer.status == "missing" and answer.certain:
+                detail = f"cannot import name {symbol!r} from {name!r}"
+                absent = linker.modules.is_absence(f"{name}.{symbol}")
+                return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent)
+            result = result or answer.status != "present" or not answer.certain
+            for loaded in answer.loads:
+                if failure := self.load_failure(loaded):
+                    return failure
+        return result
+
+    def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
+        """A failure of the importing line itself has no file yet."""
+        key = (importer.home if importer else "", name)
+        if key not in self._imports:
+            self._imports[key] = self._import_with_parents(importer, name)
+        return self._imports[key]
+
+    def _import_with_parents(self, importer: Module | None, name: str) -> Failure | bool:
+        parent = name.rpartition(".")[0].rstrip(".")
+        doubted = self._import_module(importer, parent) if parent else False
+        if isinstance(doubted, Failure):
+            return doubted
+        answer = self._linker.modules.status(name, importer)
+        if answer.status == "missing" and answer.certain:
+            absent = self._linker.modules.is_absence(name)
+            return Failure(NO_MODULE, f"No module named {name!r}", "", 0, name, None, absent)
+        return self.load_failure(name) or doubted or answer.status != "present"
+
+    def _run(self, frame: Frame, body: int, outcome: Outcome) -> None:
+        guards, steps, blocks = self._linker.guards, frame.scope.steps, frame.scope.blocks
+        caught = [name for index in blocks[body].handlers for name in blocks[index].catches]
+        for step in steps[bisect_left(steps, blocks[body].at, key=lambda step: step.at) if body else 0 :]:
+            if body and not frame.is_within(step.block, body):
+                break
+            if blocks[step.block].inert or (not body and step.kind not in ("import", "raise")):
+                continue
+            # Conditions cost more than look-ups, but a dead import must not be loaded.
+            state = guards.state(frame, step.block, step.at, body) if step.block != body else State.LIVE
+            if state is State.DEAD or (state is not State.LIVE and not body):
+                continue
+            result = self._step(frame, step, caught)
+            if not result or self._is_caught_inside(frame, step.block, body, result):
+                continue
+            if result is True or state is not State.LIVE:
+                outcome.doubted_at = min(outcome.doubted_at, step.at)
+                continue
+            if outcome.failure is None:
+                outcome.failure, outcome.failed_at = result, step.at
+            if result.is_absence:
+                outcome.absence_at = step.at
+            if result.is_absence or body:
+                return
+
+    def _is_caught_inside(self, frame: Frame, block: int, body: int, result: Failure | bool) -> bool:
+        for index, held in frame.enclosing(block):
+            if index == body:
+                return False
+            lineage = result.lineage if isinstance(result, Failure) else NO_MODULE
+            if held.kind == "try" and self._linker.guards.catcher(frame, held, lineage):
+                return True
+            if held.kind == "with" and self._linker.guards.verdict(frame, index, held.at, lineage).exposure:
+                return True
+        return False
+
+    def _step(self, frame: Frame, step: Step, caught: list[str]) -> Failure | bool:
+        line = line_of(step.at)
+        if step.kind == "import":
+            result = self.importing(frame.module, step.text, step.names, line)
+            if isinstance(result, Failure) and result.is_absence and step.block:
+                # A fallback that is not installed does not make the first choice's failure optional.
+                attempt = self.first_attempt(frame, step.block)
+                return replace(result, is_absence=False) if attempt and not attempt.is_absence else result
+            return result
+        if step.kind == "raise":
+            return self._raise(frame, step)
+        if step.kind == "lazy":
+            return False
+        run = self._linker.evaluator.attempt(frame, step.text, step.block, step.at) if step.kind == "evaluate" else None
+        if run and isinstance(run.raised, Raised):
+            return Failure(run.raised.lineage, run.raised.message, frame.module.file, line, is_absence=run.met_absence)
+        return (run is None or run.is_risky) and not only_import_errors(caught, step.text)
+
+    def _raise(self, frame: Frame, step: Step) -> Failure | bool:
+        attempt = self.first_attempt(frame, step.block)
+        lineage = self._lineage(frame, step) if step.text else None
+        if attempt:
+            return replace(attempt, lineage=lineage or attempt.lineage)
+        if lineage is None and not step.text:
+            return True
+        lineage = lineage or lineage_of("Exception")
+        # A module that declines to load under some condition is, as a rule, asking for a package or a platform.
+        conditional = any(held.kind in ("if", "else") for _, held in frame.enclosing(step.block))
+        return Failure(lineage, step.text, frame.module.file, line_of(step.at), frame.module.name, None, conditional)
+
+    def _lineage(self, frame: Frame, step: Step) -> Lineage | None:
+        name = step.text.partition("(")[0].strip()
+        evaluator = self._linker.evaluator
+        return builtin_lineage(name) or evaluator.lineage(evaluator.evaluate(frame, name, step.block, step.at))

@@ -1,0 +1,50 @@
+"""A scope in its place: a module's top level, or a function within it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import Block, Scope
+
+if TYPE_CHECKING:
+    from depcheck.linking.answers import State
+    from depcheck.linking.failures import Outcome
+    from depcheck.linking.finder import Module
+    from depcheck.linking.values import FunctionValue
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    module: Module
+    scope: Scope
+    function: FunctionValue | None = None
+    states: dict[int, State] = field(default_factory=dict)  # of each block's own condition
+    outcomes: dict[int, Outcome] = field(default_factory=dict)  # of each `try` body, and of the whole scope
+
+    @property
+    def parent(self) -> Frame | None:
+        return self.function.frame if self.function else None
+
+    @property
+    def package(self) -> str:
+        module = self.module
+        return module.name if module.locations else module.name.partition(":")[0].rpartition(".")[0]
+
+    @property
+    def function_name(self) -> str | None:
+        return self.function.name if self.function else None
+
+    def enclosing(self, block: int) -> Iterator[tuple[int, Block]]:
+        """A block and those around it, from the inside out, less the scope itself."""
+        blocks = self.scope.blocks
+        while block:
+            yield block, blocks[block]
+            block = blocks[block].parent
+
+    def is_within(self, block: int, outer: int) -> bool:
+        blocks = self.scope.blocks
+        while block > outer:
+            block = blocks[block].parent
+        return block == outer

@@ -1,0 +1,157 @@
+"""Whether a line runs in this environment, and whether a failure on it would be caught."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import Block, line_of
+from depcheck.linking.answers import OPEN, Exposure, State, Verdict, worst
+from depcheck.linking.frame import Frame
+from depcheck.linking.values import ClassValue, Doubt, FunctionValue, Lineage, Unknown, builtin_lineage
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
+
+_MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
+_SWALLOWING_CODE = re.compile(r"\bexcept\b|\bsuppress\(|\breturn (?!False\b|None\b)\S")
+
+
+class Guards:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+
+    def state(self, frame: Frame, block: int, at: int, given: int = 0) -> State:
+        """Whether a position is reached, supposing that the block `given` is."""
+        if not block:
+            return State.LIVE
+        if frame.scope.blocks[block].inert:
+            return State.DEAD
+        result = State.LIVE
+        for index, held in reversed(list(frame.enclosing(block))):
+            if given and frame.is_within(given, index):
+                continue
+            result = max(result, self._own_state(frame, index, held, at))
+            if result is State.DEAD:
+                break
+        return result
+
+    def verdict(
+        self,
+        frame: Frame,
+        block: int,
+        at: int,
+        failure: Lineage | None,
+        tests: Iterable[tuple[str, bool]] = (),
+    ) -> Verdict:
+        """What stands, within one scope, between a position and its failure being felt."""
+        result = OPEN
+        for index, held in reversed(list(frame.enclosing(block))):
+            # A `try` body is judged by its handlers. One failure in it does not hide the next.
+            if held.kind != "try" or self._stops_for_absence(frame, index, at):
+                result = worst(result, _verdict(self._own_state(frame, index, held, at), held))
+            if result.exposure is Exposure.DEAD:
+                return result
+        for test, holds in tests:
+            state = self._condition(frame, test, holds, block, at)
+            result = worst(result, _verdict(state, Block("if", 0, at, test)))
+        return worst(result, self._protection(frame, block, failure)) if failure else result
+
+    def catcher(self, frame: Frame, body: Block, failure: Lineage) -> tuple[int, bool] | None:
+        """The handler that takes an exception, and whether that is certain."""
+        for index in body.handlers:
+            handler = frame.scope.blocks[index]
+            for text in handler.catches:
+                names = self._caught_names(frame, text, handler)
+                if names is None:
+                    return index, False
+                if not names.isdisjoint(failure):
+                    return index, True
+        return None
+
+    def _caught_names(self, frame: Frame, text: str, handler: Block) -> set[str] | None:
+        if lineage := builtin_lineage(text):
+            return {lineage[0]}
+        evaluator = self._linker.evaluator
+        return evaluator.exception_names(evaluator.evaluate(frame, text, handler.parent, handler.at), text)
+
+    def _stops_for_absence(self, frame: Frame, body: int, at: int) -> bool:
+        outcome = self._linker.failures.outcome(frame, body)
+        return bool(outcome.failure and outcome.failure.is_absence and line_of(outcome.failed_at) < line_of(at))
+
+    def _own_state(self, frame: Frame, index: int, block: Block, at: int) -> State:
+        if block.kind == "try":
+            outcome = self._linker.failures.outcome(frame, index)
+            if at > outcome.failed_at:
+                return State.DEAD
+            return State.UNSURE if at > outcome.doubted_at else State.LIVE
+        if block.kind in ("handler", "no-exception"):
+            return self._after_try(frame, index, block)
+        state = frame.states.get(index)
+        if state is None:
+            frame.states[index] = State.UNSURE  # for a condition that depends on itself
+            state = frame.states[index] = self._decide(frame, block)
+        return state
+
+    def _decide(self, frame: Frame, block: Block) -> State:
+        if block.inert:
+            return State.DEAD
+        if block.kind == "with":
+            return State.LIVE
+        if block.kind == "loop":
+            return State.ON_INPUT
+        return self._condition(frame, block.test, block.kind == "if", block.parent, block.at)
+
+    def _condition(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
+        truth = self._linker.evaluator.truth(frame, test, block, at)
+        if isinstance(truth, Unknown):
+            return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
+        return State.LIVE if truth == wanted else State.DEAD
+
+    def _after_try(self, frame: Frame, index: int, block: Block) -> State:
+        body = frame.scope.blocks[block.partner]
+        outcome = self._linker.failures.outcome(frame, block.partner)
+        if block.kind == "no-exception":
+            return State.DEAD if outcome.failure else State.UNSURE if outcome.is_doubted else State.LIVE
+        if outcome.failure is None:
+            return State.UNSURE if outcome.is_doubted else State.DEAD
+        catcher = self.catcher(frame, body, outcome.failure.lineage)
+        if catcher and (catcher[0] == index or index not in body.handlers):
+            return State.LIVE if catcher[1] and (len(body.handlers) == 1 or not outcome.is_doubted) else State.UNSURE
+        return State.UNSURE if outcome.is_doubted or (catcher and not catcher[1]) else State.DEAD
+
+    def _protection(self, frame: Frame, block: int, failure: Lineage) -> Verdict:
+        result = OPEN
+        for _, held in frame.enclosing(block):
+            where = f"line {line_of(held.at)}"
+            if held.kind == "with" and self._may_swallow(frame, held):
+                result = Verdict(Exposure.UNSURE, f"the `with` at {where} may swallow the exception")
+            elif held.kind == "try" and (catcher := self.catcher(frame, held, failure)):
+                rethrows = frame.scope.blocks[catcher[0]].rethrows
+                if rethrows == "always":
+                    failure = self._linker.failures.thrown_by(frame, catcher[0]) or failure
+                elif rethrows == "never" and catcher[1]:
+                    return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it")
+                else:
+                    result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
+        return result
+
+    def _may_swallow(self, frame: Frame, block: Block) -> bool:
+        linker, name = self._linker, block.test.partition("(")[0]
+        manager = linker.names.resolve(frame, name, block.parent, block.at).value
+        if isinstance(manager, ClassValue) and not manager.frame.module.is_stdlib:
+            manager = linker.classes.member(manager, "__exit__").value
+        if isinstance(manager, FunctionValue) and not manager.frame.module.is_stdlib:
+            return bool(_SWALLOWING_CODE.search(linker.sources.span_text(manager)))
+        return bool(_MAY_SWALLOW.search(name))
+
+
+def _verdict(state: State, block: Block) -> Verdict:
+    if state <= State.ON_INPUT:
+        return OPEN
+    line = line_of(block.at)
+    what = f"`{' '.join(block.test.split())[:80]}`" if block.kind in ("if", "else") else "a `try`"
+    if state is State.UNSURE:
+        return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
+    return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")

@@ -1,0 +1,191 @@
+"""Whether a module can be imported, once the ways round the path finder are counted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from depcheck.linking import stdlib
+from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
+from depcheck.linking.finder import Module
+from depcheck.linking.values import OPAQUE, ClassValue, Instance, ModuleValue, Partial
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
+
+_ALWAYS_THERE = ("__main__", "__mp_main__")
+_STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
+_PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
+_PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *[^\n]*extend_path\(")
+
+
+def ancestors(name: str) -> Iterator[str]:
+    """From the nearest outwards."""
+    while name := name.rpartition(".")[0]:
+        yield name
+
+
+class Modules:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._provided_otherwise = cache(self._other_ways)
+        self._python_files = cache(self._list_python_files)
+
+    def status(self, name: str, importer: Module | None = None) -> Answer:
+        if self._linker.finder.find(name) or name in _ALWAYS_THERE:
+            return PRESENT
+        answer = self._provided_otherwise(name)
+        if answer.status == "missing" and importer and self._is_put_on_the_path(name.partition(".")[0], importer):
+            return unknown("it may be found through an edit of sys.path")
+        return answer
+
+    def first_missing(self, name: str) -> str:
+        """The shortest part of a dotted name that has no module."""
+        return next((part for part in reversed([name, *ancestors(name)]) if not self._linker.finder.find(part)), name)
+
+    def is_absence(self, name: str) -> bool:
+        """Whether a missing module is a whole package that is not there, rather than a part gone from one."""
+        missing = self.first_missing(name)
+        parent = self._linker.finder.find(missing.rpartition(".")[0])
+        if parent:
+            return self._is_shared_namespace(parent)
+        platform = self._linker.environment.python.platform
+        return bool(missing) and (not stdlib.is_standard(missing) or stdlib.is_for_another_platform(missing, platform))
+
+    def name_in_unfound(self, module: str, name: str) -> Answer:
+        """A name in a module that has no file, but may be another module's alias."""
+        if target := self._linker.replacements.alias_target(module):
+            return self._linker.names.lookup(target, name)
+        return unknown(self.status(module).reason or f"{module} has no source")
+
+    def _is_shared_namespace(self, package: Module) -> bool:
+        """A folder with no `__init__.py` inside a regular package belongs to that package alone."""
+        sources = self._linker.sources
+        lineage = [package, *filter(None, map(self._linker.finder.find, ancestors(package.name)))]
+        return all(
+            part.kind == "namespace" or re.search(r"(extend_path|declare_namespace)\(", sources.text(part))
+            for part in lineage
+        )
+
+    def _other_ways(self, name: str) -> Answer:
+        linker, patches = self._linker, self._linker.patches
+        parents = [module for module in map(linker.finder.find, ancestors(name)) if module]
+        for parent in parents:
+            patches.add(parent, linker.sources.facts(parent).tampering)
+        if name in patches.aliases:
+            return PRESENT._replace(value=ModuleValue(name))
+        if aliased := next((part for part in ancestors(name) if part in patches.aliases), None):
+            target = linker.replacements.alias_target(aliased)
+            if not linker.finder.find(aliased) or target:
+                return self.status(target + name[len(aliased) :]) if target else unknown(f"{aliased} is an alias")
+        reason = (
+            (self._from_parent(parents[0], name) if parents else None)
+            or self._unread_distribution(name)
+            or self._computed_alias(name)
+        )
+        return unknown(reason) if reason else self._from_finders(name, parents)
+
+    def _from_parent(self, parent: Module, name: str) -> str | None:
+        linker = self._linker
+        if any(folder in linker.finder.unlistable for folder in parent.locations):
+            return f"the folder of {parent.name} cannot be listed"
+        if parent.kind == "stub" and stdlib.lifetime(name) is None:
+            return "the target's standard library is not at hand"
+        if parent.kind in ("extension", "bytecode", "builtin", "foreign"):
+            return f"{parent.name} is compiled, and may create submodules"
+        if parent.kind != "source":
+            return None
+        if linker.sources.facts(parent).problem:
+            return f"{parent.name} could not be read"
+        text = linker.sources.text(parent)
+        if len(_PATH_EDIT.findall(text)) > len(_PLAIN_PATH_SHARING.findall(text)):
+            return f"{parent.name} edits its __path__"
+        if linker.patches.replaces(parent.name, "__path__"):
+            return f"the __path__ of {parent.name} is replaced"
+        if target := linker.replacements.alias_target(parent.name):
+            moved = self.status(target + name[len(parent.name) :])
+            return f"{parent.name} is an alias of {target}" if moved.status != "missing" else None
+        child = name[len(parent.name) + 1 :].partition(".")[0]
+        for binding in linker.sources.frame(parent).scope.bindings.get(child, ()):
+            origin = linker.finder.find(binding.text.partition(":")[0]) if binding.kind == "from" else None
+            if origin and origin.kind == "extension":
+                return f"{origin.name} is compiled, and may create submodules"
+        return None
+
+    def _unread_distribution(self, name: str) -> str | None:
+        linker, top = self._linker, name.partition(".")[0]
+        if not self.is_absence(name):
+            return None
+        if not linker.finder.unlistable.keys().isdisjoint(linker.environment.search_path):
+            return "a folder on the search path cannot be listed"
+        for distribution in linker.environment.distributions:
+            owned = {path.rpartition("/")[2].partition(".")[0] for path in distribution.owned_paths}
+            if distribution.unreadable and (top in owned or not owned):
+                return f"it may be part of {distribution.name}, which could not be read"
+        return None
+
+    def _computed_alias(self, name: str) -> str | None:
+        """A computed key opens its constant prefix; with none, the package below the module that sets it."""
+        for prefix, writer in self._linker.patches.alias_prefixes:
+            if name.startswith(prefix or f"{writer.name}.") or (not prefix and self._writer_names(writer, name)):
+                return f"{writer.name} puts computed names into sys.modules"
+        return None
+
+    def _writer_names(self, writer: Module, name: str) -> bool:
+        return bool(re.search(rf"""["']{re.escape(name)}["']""", self._linker.sources.text(writer)))
+
+    def _from_finders(self, name: str, parents: list[Module]) -> Answer:
+        linker, top = self._linker, name.partition(".")[0]
+        result = MISSING
+        for module in (*linker.patches.finders, *self._startup_finders()):
+            text = linker.sources.text(module)
+            if module.name.partition(".")[0] != top and (parents or not re.search(rf"""["'_]{re.escape(top)}["'(.]""", text)):
+                continue
+            if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
+                result = Answer("missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires")
+            elif module in parents or not self._declines(module, name):
+                return unknown(f"{module.name} installs an import hook")
+        return result
+
+    def _startup_finders(self) -> list[Module]:
+        linker = self._linker
+        named = (name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line))
+        modules = (module for module in map(linker.finder.find, named) if module and not module.is_stdlib)
+        return [
+            module
+            for module in modules
+            if linker.sources.facts(module).tampering.installs_finder and not module.name.startswith("__editable__")
+        ]
+
+    def _declines(self, module: Module, name: str) -> bool:
+        """Whether every finder that a module defines answers None for a name."""
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        classes = (linker.names.own(frame, defined).value for defined in frame.scope.bindings)
+        asked = []
+        for cls in classes:
+            if isinstance(cls, ClassValue) and cls.frame is frame and "find_spec" in linker.sources.members(cls):
+                method = Partial(linker.classes.member(cls, "find_spec").value, (Instance(cls),))
+                asked.append(linker.evaluator.call(method, name, OPAQUE))
+        return bool(asked) and all(run.value is None and not run.raised for run in asked)
+
+    def _is_put_on_the_path(self, top: str, importer: Module) -> bool:
+        """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""
+        linker = self._linker
+        if linker.finder.find(top):
+            return False
+        linker.patches.add(importer, linker.sources.facts(importer).tampering)
+        required = importer.owner.requirements if importer.owner else ()
+        homes = {importer.home, *(re.sub(r"[-_.]+", "-", requirement.name).lower() for requirement in required)}
+        for editor in linker.patches.path_editors:
+            if editor.home in homes and (editor.owner is None or top in self._python_files(editor.home)):
+                return editor.owner is not None or editor.home == importer.home
+        return top in linker.project_names and importer.owner is None
+
+    def _list_python_files(self, distribution: str) -> set[str]:
+        """The names under which a distribution's modules could be imported from some folder of its own."""
+        files = self._linker.environment.installed[distribution].files
+        stems = (path.removesuffix("/__init__.py") for path in files if path.endswith((".py", ".so")))
+        return {stem.rpartition("/")[2].partition(".")[0] for stem in stems}

@@ -1,0 +1,175 @@
+"""Each module's facts and text, and its functions, which are parsed only when asked for."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+
+from depcheck import limits
+from depcheck.facts.extract import (
+    Function,
+    Reading,
+    function_scope,
+    parse_function,
+    postpones_annotations,
+    top_level_uses,
+)
+from depcheck.facts.library import Library
+from depcheck.facts.model import Binding, Bindings, ModuleFacts, Use, unreadable
+from depcheck.facts.parsing import Unparsable, decode_source, parse
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.values import ClassValue, FunctionValue
+
+_MEMBERS = msgspec.msgpack.Decoder(dict[str, list[Binding]])
+_NO_SOURCE = unreadable("has no source")
+_TEXTS_KEPT = 512
+
+
+class Sources:
+    def __init__(self, library: Library, python: tuple[int, int]) -> None:
+        self._library, self._python = library, python
+        self._facts: dict[Module, ModuleFacts] = {}
+        self._frames: dict[Module, Frame] = {}
+        self._with_mentions: set[Module] = set()
+        self._definitions: dict[int, FunctionValue | ClassValue] = {}
+        self._members: dict[ClassValue, Bindings] = {}
+        self._function_frames: dict[FunctionValue, Frame | None] = {}
+        self._nodes: dict[FunctionValue, Function | None] = {}
+        self.text = lru_cache(_TEXTS_KEPT)(self._read_text)
+        self._lines = lru_cache(64)(lambda module: self.text(module).split("\n"))
+        self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
+        self.tree = lru_cache(8)(self._parse)
+
+    def request(self, module: Module) -> None:
+        """Start reading a module whose own uses will be checked."""
+        self._with_mentions.add(module)
+        if module.source and (module not in self._facts):
+            self._library.request(module.tree, module.source, self._reading(module))
+        elif module.source:  # it was read as a provider only
+            fresh = self._library.facts(module.tree, module.source, self._reading(module))
+            self._facts[module].mentions = fresh.mentions
+
+    def facts(self, module: Module) -> ModuleFacts:
+        found = self._facts.get(module)
+        if found is None:
+            source = module.source
+            found = self._library.facts(module.tree, source, self._reading(module)) if source else _NO_SOURCE
+            self._facts[module] = found
+        return found
+
+    def problems(self) -> Iterator[tuple[Module, str]]:
+        """The files that were needed and could not be read."""
+        for module, facts in self._facts.items():
+            if facts.problem and module.source:
+                yield module, facts.problem
+
+    def frame(self, module: Module) -> Frame:
+        found = self._frames.get(module)
+        if found is None:
+            found = self._frames[module] = Frame(module, self.facts(module).scope)
+        return found
+
+    def line(self, module: Module, number: int) -> str | None:
+        lines = self._lines(module)
+        return lines[number - 1].strip()[: limits.QUOTED_LINE_CHARACTERS] if 0 < number <= len(lines) else None
+
+    def definition(
+        self, frame: Frame, name: str, binding: Binding, owner: ClassValue | None = None
+    ) -> FunctionValue | ClassValue:
+        """The one value of a `def` or a `class`."""
+        found = self._definitions.get(id(binding))
+        if found is None:
+            is_class = binding.kind == "class"
+            found = ClassValue(name, frame, binding) if is_class else FunctionValue(name, frame, binding, owner)
+            self._definitions[id(binding)] = found
+        return found
+
+    def members(self, cls: ClassValue) -> Bindings:
+        found = self._members.get(cls)
+        if found is None:
+            found = self._members[cls] = _MEMBERS.decode(cls.binding.members)
+        return found
+
+    def span_text(self, definition: FunctionValue | ClassValue) -> str:
+        binding = definition.binding
+        lines = self._lines(definition.frame.module)
+        return "\n".join(lines[binding.line - 1 : binding.end]) if binding else ""
+
+    def node(self, function: FunctionValue) -> Function | None:
+        if function.node:
+            return function.node
+        if function not in self._nodes:
+            parsed = self._parse_function(function)
+            self._nodes[function] = parsed[0] if parsed else None
+        return self._nodes[function]
+
+    def function_frame(self, function: FunctionValue) -> Frame | None:
+        if function not in self._function_frames:
+            self._function_frames[function] = self._read_function(function)
+        return self._function_frames[function]
+
+    def frames_at(self, module: Module, line: int) -> list[Frame]:
+        """The module's frame, and then that of each function that holds the line, from the outside in."""
+        frames = [self.frame(module)]
+        while function := self.function_at(frames[-1], line):
+            if (frame := self.function_frame(function)) is None:
+                break
+            frames.append(frame)
+        return frames
+
+    def function_at(self, frame: Frame, line: int) -> FunctionValue | None:
+        """The function directly in this frame, or in one of its classes, that holds a line."""
+        bindings = frame.scope.bindings
+        owner = None
+        while True:
+            holders = ((name, item) for name, items in bindings.items() for item in items if item.line <= line <= item.end)
+            if (holder := next(holders, None)) is None:
+                return None
+            found = self.definition(frame, *holder, owner)
+            if isinstance(found, FunctionValue):
+                return found
+            owner, bindings = found, self.members(found)
+
+    def _reading(self, module: Module) -> Reading:
+        return Reading(module.name.partition(":")[0], bool(module.locations), module in self._with_mentions)
+
+    def _read_text(self, module: Module) -> str:
+        try:
+            return decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
+        except (OSError, Unparsable):
+            return ""
+
+    def _parse(self, module: Module) -> ast.Module:
+        try:
+            return parse(self.text(module))
+        except Unparsable:
+            return ast.Module([], [])
+
+    def _parse_function(self, function: FunctionValue) -> tuple[Function, str] | None:
+        try:
+            return parse_function(self._lines(function.frame.module), function.binding) if function.binding else None
+        except Unparsable:
+            return None
+
+    def _read_function(self, function: FunctionValue) -> Frame | None:
+        module = function.frame.module
+        if (parsed := self._parse_function(function)) is None:
+            return None
+        try:
+            return Frame(module, function_scope(*parsed, function.frame.package, self._is_eager(module)), function)
+        except RecursionError:
+            return None
+
+    def _read_top_level_uses(self, module: Module) -> list[Use]:
+        try:
+            return top_level_uses(self.text(module), self.frame(module).package, self._is_eager(module))
+        except (Unparsable, RecursionError):
+            return []
+
+    def _is_eager(self, module: Module) -> bool:
+        """Whether annotations are evaluated where they stand."""
+        return self._python < (3, 14) and not postpones_annotations(self.text(module))

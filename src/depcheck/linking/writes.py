@@ -1,0 +1,234 @@
+"""Names that a module writes into its own namespace, through `globals()`, `setattr` and the like."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import END, position
+from depcheck.facts.parsing import dotted_name
+from depcheck.linking.answers import PERHAPS, PRESENT, Answer, unknown
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
+
+_ANYTHING = ".*"
+_READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
+_READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
+_REACHES_ITS_CALLER = re.compile(r"f_globals(?:\[[^\n]*\] *=[^=]|\.update|\s*$)|f_locals\[|sys\.modules\[", re.MULTILINE)
+_WRITES_SOMEWHERE = re.compile(r"setattr\(|\] *=[^=]|\.update\(|\.setdefault\(|__class__ *=|exec\(")
+_MODULE_ITSELF = re.compile(r"""(?:\w*sys\.)?modules(?:\[__name__\]|\.get\(__name__\))|[\w.]*import_module\(__name__\)""")
+
+
+@dataclass
+class _Openings:
+    names: set[str] = field(default_factory=set)
+    patterns: list[str] = field(default_factory=list)
+    copied: list[str] = field(default_factory=list)  # modules whose namespaces are copied in
+    descriptor: bytes = b""  # the serialised description from which a protobuf builder makes names
+
+
+class Writes:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._openings = cache(self._read_openings)
+
+    def lookup(self, module: Module, name: str) -> Answer | None:
+        openings = self._openings(module)
+        if name in openings.names:
+            return PERHAPS
+        if openings.descriptor and _is_described(name, openings.descriptor):
+            return PRESENT
+        for origin in openings.copied:
+            if (answer := self._linker.names.lookup(origin, name)).status != "missing":
+                return answer
+        if any(re.fullmatch(pattern, name) for pattern in openings.patterns):
+            return unknown("it writes computed names into its namespace")
+        return None
+
+    def may_set(self, writer: Module, target: Module, name: str) -> bool:
+        """Whether a computed `setattr` on another module can have this name."""
+        linker = self._linker
+        frame = linker.sources.frame(writer)
+        for node in ast.walk(linker.sources.tree(writer)):
+            match node:
+                case ast.Call(func=ast.Name(id="setattr"), args=[owner, key, _]):
+                    value = linker.names.resolve(frame, dotted_name(owner) or "", 0, END).value
+                    is_target = value == ModuleValue(target.name) or not isinstance(value, ModuleValue | ClassValue)
+                    if is_target and re.fullmatch(_key_pattern(key), name):
+                        return True
+                case ast.Attribute(attr="__dict__"):
+                    return True
+        return False
+
+    def _read_openings(self, module: Module) -> _Openings:
+        linker, openings = self._linker, _Openings()
+        frame = linker.sources.frame(module)
+        if linker.sources.facts(module).tampering.writes_globals:
+            _Search(linker, frame, openings).run(linker.sources.tree(module))
+        if any(self._writes_to_its_caller(frame, *call) for call in self._top_level_calls(frame)):
+            openings.patterns.append(_ANYTHING)
+        return openings
+
+    def _top_level_calls(self, frame: Frame) -> Iterator[tuple[str, int]]:
+        yield from ((step.text, step.at) for step in frame.scope.steps if step.kind == "evaluate")
+        for bindings in frame.scope.bindings.values():
+            yield from ((text, binding.at) for binding in bindings for text in binding.decorators if "enum" in text)
+
+    def _writes_to_its_caller(self, frame: Frame, call: str, at: int) -> bool:
+        """A helper that is handed `__name__`, or that looks up the stack, can fill the module that calls it."""
+        linker = self._linker
+        name = call.partition("(")[0]
+        if name.endswith("._convert_") or name.endswith("global_enum"):
+            return True
+        callee = linker.names.resolve(frame, name, 0, at).value
+        if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
+            return False
+        code = linker.sources.span_text(callee)
+        reaches = ("__name__" in call or "_getframe" in code or "currentframe" in code or "stack()" in code)
+        return bool(reaches and _REACHES_ITS_CALLER.search(code) and _WRITES_SOMEWHERE.search(code))
+
+
+class _Search:
+    """One walk over a module, for the places where its namespace, or the module itself, is written to or given away."""
+
+    def __init__(self, linker: Linker, frame: Frame, openings: _Openings) -> None:
+        self._linker, self._frame, self._openings = linker, frame, openings
+        self._namespace_names: set[str] = set()
+        self._module_names: set[str] = set()
+        self._keys: list[ast.expr] = []
+
+    def run(self, tree: ast.Module) -> None:
+        for statement in tree.body:
+            self._visit(statement, (), None)
+
+    def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            if getattr(node, "name", None) in ("__getattr__", "__dir__"):
+                return  # a hook only keeps what it has served
+            function, loops = node, ()
+        elif isinstance(node, ast.For):
+            loops = (*loops, node)
+        elif isinstance(node, ast.Assign):
+            self._assignment(node, loops, function)
+        elif isinstance(node, ast.Call):
+            self._call(node, loops, function)
+        for child in ast.iter_child_nodes(node):
+            self._visit(child, loops, function)
+
+    def _assignment(self, node: ast.Assign, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Name) and self._is_namespace(node.value, function):
+                self._namespace_names.add(target.id)
+            elif isinstance(target, ast.Name) and self._is_module(node.value):
+                self._module_names.add(target.id)
+            elif isinstance(target, ast.Subscript) and self._is_namespace(target.value, function):
+                self._key(target.slice, loops, function)
+            elif isinstance(target, ast.Attribute) and self._is_module(target.value):
+                self._openings.names.add(target.attr)
+
+    def _call(self, node: ast.Call, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
+        callee, arguments = dotted_name(node.func) or "", [*node.args, *(keyword.value for keyword in node.keywords)]
+        if isinstance(node.func, ast.Attribute) and self._is_namespace(node.func.value, function):
+            if node.func.attr in ("setdefault", "__setitem__") and node.args:
+                self._key(node.args[0], loops, function)
+            elif node.func.attr == "update":
+                self._openings.names.update(keyword.arg for keyword in node.keywords if keyword.arg)
+                for source in (*node.args, *(keyword.value for keyword in node.keywords if not keyword.arg)):
+                    self._update(source, function)
+        elif callee == "setattr" and len(node.args) == 3 and self._is_module(node.args[0]):
+            self._key(node.args[1], loops, function)
+        elif callee == "exec" and len(arguments) == 1 and function is None:
+            self._openings.patterns.append(_ANYTHING)
+        elif any(self._is_namespace(item, function) or self._is_module(item) for item in arguments):
+            self._given_away(node, callee)
+
+    def _given_away(self, node: ast.Call, callee: str) -> None:
+        if callee in _READERS or _READING_NAME.search(callee):
+            return
+        if "Descriptors" in callee or "BuildServices" in callee:
+            literals = (item.value for item in ast.walk(self._linker.sources.tree(self._frame.module)) if isinstance(item, ast.Constant))
+            self._openings.descriptor = max((item for item in literals if isinstance(item, bytes)), key=len, default=b"")
+            if self._openings.descriptor:
+                return
+        self._openings.patterns.append(_ANYTHING)
+
+    def _update(self, source: ast.expr, function: ast.AST | None) -> None:
+        match source:
+            case ast.Attribute(value=owner, attr="__dict__") | ast.Call(func=ast.Name(id="vars"), args=[owner]):
+                value = self._value(owner, function)
+                if isinstance(value, ModuleValue):
+                    self._openings.copied.append(value.name)
+                    return
+            case ast.Dict(keys=keys) if all(keys):
+                for key in filter(None, keys):
+                    self._key(key, (), function)
+                return
+        value = self._value(source, function)
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            self._openings.names.update(value)
+        else:
+            self._openings.patterns.append(_key_pattern(source.key) if isinstance(source, ast.DictComp) else _ANYTHING)
+
+    def _key(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
+        if isinstance(key, ast.Constant):
+            self._openings.names.add(str(key.value))
+            return
+        clauses = [ast.comprehension(loop.target, loop.iter, [], 0) for loop in loops]
+        listed = ast.ListComp(key, clauses) if loops else ast.List([key], ast.Load())
+        keys = self._value(ast.copy_location(listed, loops[0] if loops else key), function)
+        if isinstance(keys, list) and all(isinstance(item, str) for item in keys):
+            self._openings.names.update(keys)
+        else:
+            self._openings.patterns.append(_key_pattern(key))
+
+    def _value(self, node: ast.expr, function: ast.AST | None) -> object:
+        if function is not None:
+            return PRESENT.value
+        value = self._linker.evaluator.evaluate(self._frame, ast.unparse(node), 0, position(node.lineno))
+        return value.at_most if isinstance(value, Unknown) else value
+
+    def _is_namespace(self, node: ast.expr, function: ast.AST | None) -> bool:
+        match node:
+            case ast.Call(func=ast.Name(id=name), args=[]):
+                return name == "globals" or (name in ("vars", "locals") and function is None)
+            case ast.Attribute(value=owner, attr="__dict__") | ast.Call(func=ast.Name(id="vars"), args=[owner]):
+                return self._is_module(owner)
+        return isinstance(node, ast.Name) and node.id in self._namespace_names
+
+    def _is_module(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Subscript | ast.Call):
+            inner = node.slice if isinstance(node, ast.Subscript) else next(iter(node.args), None)
+            if isinstance(inner, ast.Name | ast.Constant):
+                written = ast.unparse(node).replace(repr(self._frame.module.name), "__name__")
+                return bool(_MODULE_ITSELF.fullmatch(written))
+        return isinstance(node, ast.Name) and node.id in self._module_names
+
+
+def _key_pattern(key: ast.expr) -> str:
+    """A regular expression that keeps the constant parts of a computed name."""
+    match key:
+        case ast.Constant(value=str(text)):
+            return re.escape(text)
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_key_pattern, parts[:4])) + _ANYTHING * (len(parts) > 4)
+        case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod()):
+            return re.escape(text.partition("%")[0]) + _ANYTHING
+        case ast.BinOp(left=left, op=ast.Add(), right=right) if not isinstance(left, ast.BinOp):
+            return _key_pattern(left) + _key_pattern(right)
+    return _ANYTHING
+
+
+def _is_described(name: str, descriptor: bytes) -> bool:
+    """Messages, enums, their values and extensions go by their own names; their descriptors by capitals."""
+    if name.startswith("_") or name.endswith(("_FIELD_NUMBER", "_Stub")):
+        parts = name.removesuffix("_FIELD_NUMBER").removesuffix("_Stub").strip("_").upper().split("_")
+        return all(part.encode() in descriptor.upper() for part in parts)
+    return len(name) > 127 or bytes([len(name)]) + name.encode() in descriptor
