@@ -140,8 +140,8 @@ def test_a_kill_in_mid_write(sizable, cache):
     scan(venv, cache)
     (database,) = cache.glob("*.sqlite")
     writer = (
-        f"import os, sqlite3; database = sqlite3.connect({str(database)!r}); database.execute('PRAGMA cache_size = 1'); "
-        "database.execute('UPDATE entries SET value = zeroblob(20000)'); os.kill(os.getpid(), 9)"
+        f"import os, sqlite3; run = sqlite3.connect({str(database)!r}).execute; run('PRAGMA cache_size = 1'); "
+        "run('UPDATE entries SET value = zeroblob(20000)'); os.kill(os.getpid(), 9)"
     )
     assert child(COMMAND[0], "-c", writer).code == -9
     assert len(list(cache.iterdir())) > 1, "the write should have left its journal"
