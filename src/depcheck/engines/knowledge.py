@@ -2,36 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from depcheck.engines import model_support
+from depcheck.engines.arguments import candidates
+from depcheck.engines.installed import InstalledEngine
+from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.environment.model import Environment
 from depcheck.model import Finding
+from depcheck.settings.engines import load_engines
 
 
 def knows_architecture(environment: Environment, engine: str, architecture: str) -> bool | None:
     """Whether the engine or a plugin implements it, fallbacks to transformers aside."""
-    return None
+
+    def question(installed: InstalledEngine) -> bool:
+        registry = installed.registry(installed.rules.models.registry)
+        if model_support.registered_name(installed, registry, architecture):
+            return True
+        model_support.require_unregistered(installed, registry, architecture, ())
+        return False
+
+    return _ask(environment, engine, question)
 
 
 def knows_option(environment: Environment, engine: str, flag: str) -> bool | None:
-    return None
+    def question(installed: InstalledEngine) -> bool:
+        flags = installed.options.flags
+        matches = {flags[spelling] for spelling in candidates(flag, flags)}
+        return not matches.pop().refusal if len(matches) == 1 else installed.plugin_has_option(flag)
+
+    return _ask(environment, engine, question)
 
 
 def knows_value(environment: Environment, engine: str, flag: str, value: str) -> bool | None:
-    return None
+    """For a flag with choices or a registry; "--flag.key" is a key of a JSON argument."""
+
+    def question(installed: InstalledEngine) -> bool | None:
+        if flag.partition(".")[0] not in installed.options.flags:
+            return None if installed.plugin_has_option(flag.partition(".")[0]) else False
+        return None if installed.accepted_values(flag) is None else installed.takes_value(flag, value)
+
+    return _ask(environment, engine, question)
+
+
+def knows_model_type(environment: Environment, library: str, model_type: str) -> bool | None:
+    rules = [engine.models.library for engine in load_engines() if engine.models.library.package == library]
+    try:
+        return model_support.library_has_type(Constants(Sources(environment)), rules[0], model_type) if rules else None
+    except (Unreadable, RecursionError):
+        return None
 
 
 def knows_subject(environment: Environment, finding: Finding) -> bool | None:
-    """Whether the engine knows what an `unknown-architecture`, `unknown-option` or `invalid-option-value` is about.
+    """Whether the provider knows what an `unknown-architecture`, `unknown-option` or `invalid-option-value` is about.
 
-    The finding's provider is the engine. Its symbol is the architecture, the flag, or "--flag=value".
+    The provider is the engine, and the symbol the architecture, the flag or "--flag=value".
+    Or the provider is the library that reads config.json, and the symbol a model type.
     """
     if finding.provider is None or finding.symbol is None:
         return None
-    engine = finding.provider.name
+    provider = finding.provider.name
     if finding.rule == "unknown-architecture":
-        return knows_architecture(environment, engine, finding.symbol)
+        as_type = knows_model_type(environment, provider, finding.symbol)
+        return knows_architecture(environment, provider, finding.symbol) if as_type is None else as_type
     if finding.rule == "unknown-option":
-        return knows_option(environment, engine, finding.symbol)
+        return knows_option(environment, provider, finding.symbol) if finding.symbol.startswith("-") else None
     if finding.rule == "invalid-option-value":
         flag, _, value = finding.symbol.partition("=")
-        return knows_value(environment, engine, flag, value)
+        return knows_value(environment, provider, flag, value)
+    return None
+
+
+def _ask(environment: Environment, name: str, question: Callable[[InstalledEngine], bool | None]) -> bool | None:
+    sources = Sources(environment)
+    for rules in load_engines():
+        installed = InstalledEngine(sources, rules)
+        if installed.package and installed.package.name == name:
+            try:
+                return question(installed)
+            except (Unreadable, RecursionError):
+                return None
     return None

@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
-from depcheck.model import Unchecked
+from depcheck.model import Package, Unchecked
+
+Cause = Literal[
+    "unknown-flag",
+    "ambiguous-flag",
+    "removed-flag",
+    "stray-word",
+    "not-a-choice",
+    "needs-value",
+    "takes-no-value",
+    "not-a-number",
+    "not-json",
+    "unknown-architecture",
+    "unknown-model-type",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,21 +46,59 @@ class Model:
     in_target: bool  # whether `folder` is in the target's tree, or else on this machine
     is_draft: bool = False
     architectures: tuple[str, ...] = ()
+    inner_architectures: tuple[str, ...] = ()  # those of its text and vision parts
     model_type: str | None = None
     auto_map: Mapping[str, str] = field(default_factory=dict)
     quantization: str | None = None
+    other_format: str | None = None  # why the engine may not go by config.json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    """Something in the command that the installed engine does not take."""
+
+    cause: Cause
+    engine: Package
+    subject: str  # the flag, the word or the architecture
+    value: str | None = None  # the flag's value, or the model type
+    what: str | None = None  # "tool parser", "draft model /models/x"
+    accepted: tuple[str, ...] = ()  # what the engine takes in its place
+    library: Package | None = None  # the distribution that lacks a model type
+    remarks: tuple[str, ...] = ()
+    doubt: str | None = None  # why the launch may get through all the same
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roots:
+    """What a command loads. The fields are those of `Selection`."""
+
+    entries: tuple[str, ...] = ()
+    later_entries: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    ruled_out: frozenset[str] = frozenset()
+
+    def __or__(self, other: Roots) -> Roots:
+        return Roots(
+            entries=tuple(dict.fromkeys(self.entries + other.entries)),
+            later_entries=tuple(dict.fromkeys(self.later_entries + other.later_entries)),
+            sources=tuple(dict.fromkeys(self.sources + other.sources)),
+            ruled_out=self.ruled_out | other.ruled_out,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
     command: str  # for display
     engine: str | None = None  # the distribution, such as "vllm"; None when the command starts no engine
-    entries: tuple[str, ...] = ()  # the modules that the command imports to start
-    script: str | None = None  # the Python file that it runs, in the target's tree
     options: tuple[Option, ...] = ()  # those of --config files first, as the engines order them
     variables: Mapping[str, str] = field(default_factory=dict)  # an image's ENV, then exports and prefixes
     models: tuple[Model, ...] = ()  # those that are at hand
     complete: bool = True  # False when words that could not be worked out may hold more options
+    others: tuple[Launch, ...] = ()  # further engine commands of the same script; the fields below cover them too
+    roots: Roots = Roots()
+    refusals: tuple[Refusal, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
 
     def has(self, flag: str) -> bool:
@@ -65,6 +118,16 @@ class Launch:
         for name in key:
             held = held.get(name) if isinstance(held, dict) else None
         return held
+
+    def setting(self, flags: Iterable[str]) -> tuple[Option, str | None] | None:
+        """The last use of the first of these that is set, and its text. "--flag.key" is a key of a JSON argument."""
+        for spelled in flags:
+            flag, *key = spelled.split(".")
+            uses = [option for option in self.options if option.flag == flag]
+            value = self.json(flag, *key) if key else self.value(flag)
+            if uses and (isinstance(value, str) or None in uses[-1].values):
+                return uses[-1], value if isinstance(value, str) else None
+        return None
 
 
 def _decode(text: str | None) -> object:

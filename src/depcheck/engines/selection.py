@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from depcheck.engines.launch import Launch
+from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.model import Environment
 from depcheck.linking.selection import Selection
@@ -14,14 +14,25 @@ from depcheck.settings.engines import load_engines
 
 def read_launch(request: Request, environment: Environment) -> Launch | None:
     """The command that the request names, or the image's own when that starts an engine."""
+    if request.launch is not None or request.launch_file is not None or request.model is not None:
+        from depcheck.engines.launch_reader import read_given_launch
+
+        return read_given_launch(request, environment)
+    if environment.command and not (request.packages or request.entries or request.sources or request.all):
+        from depcheck.engines.launch_reader import read_image_launch
+
+        return read_image_launch(environment)
     return None
 
 
 def select(request: Request, environment: Environment, launch: Launch | None) -> Selection:
+    roots = launch.roots if launch else Roots()
     return Selection(
         packages=request.packages,
-        entries=request.entries,
-        sources=tuple(os.path.abspath(source) for source in request.sources),
+        entries=(*request.entries, *roots.entries),
+        later_entries=roots.later_entries,
+        sources=(*map(os.path.abspath, request.sources), *roots.sources),
+        ruled_out=roots.ruled_out,
         everything=request.all,
         always=_engines_and_plugins(environment),
     )

@@ -1,4 +1,7 @@
-"""Engine rules: where each engine keeps its registries, and in what shape."""
+"""Engine rules: where each engine keeps its registries, and in what shape. docs/engine-rules.md explains each key.
+
+A place is "module:name", or "module:Class.name". Where a key lists several, a release has any of them.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +20,113 @@ else:
     import tomli as tomllib
 
 
-class Engine(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab", kw_only=True):
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab", kw_only=True):
+    pass
+
+
+class CommandRule(_Table, frozen=True, kw_only=True):
+    """One way to start the server."""
+
+    module: str
+    script: str | None = None
+    subcommand: str | None = None
+    loads: tuple[str, ...] = ()
+    images: tuple[str, ...] = ()
+    own_options: tuple[str, ...] = ()
+    other_server: str | None = None
+
+
+class HandOff(_Table, frozen=True, kw_only=True):
+    """A flag that passes the whole command to another program."""
+
+    flag: str
+    unless: tuple[str, ...] = ()
+
+
+class OptionsRule(_Table, frozen=True, kw_only=True):
+    builder: str
+    underscores: bool = False
+    dotted_keys: bool = False
+    attached: tuple[str, ...] = ()
+    config_flag: str | None = None
+    field_tables: tuple[str, ...] = ()
+    annotated_fields: tuple[str, ...] = ()
+    field_classes: tuple[str, ...] = ()
+    inverse_prefixes: tuple[str, ...] = ()
+    refusal_keyword: str | None = None
+    plain_converters: tuple[str, ...] = ()
+    plugin_calls: tuple[str, ...] = ()
+    choice_calls: tuple[str, ...] = ()
+    hand_offs: tuple[HandOff, ...] = ()
+
+
+class RegistryRule(_Table, frozen=True, kw_only=True):
+    """Names that a flag chooses among, and the modules that they stand for."""
+
+    name: str
+    flags: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    exported_as: str | None = None
+    package_variable: str | None = None
+    modules: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    any_case: bool = False
+    checked_with: str | None = None
+    plugin_file_flag: str | None = None
+    loads: Literal["startup", "first-use", "when-reached"] = "when-reached"
+    unset: Literal["any"] | tuple[str, ...] = "any"
+    exclusive: bool = True
+
+
+class LibraryRule(_Table, frozen=True, kw_only=True):
+    """The library that reads config.json, and whose classes the engine falls back to."""
+
+    package: str
+    model_types: str
+    classes: str
+
+
+class ModelsRule(_Table, frozen=True, kw_only=True):
+    registry: RegistryRule
+    library: LibraryRule
+    flag: str
+    config_flag: str | None = None
+    revision_flag: str | None = None
+    download_flag: str | None = None
+    overrides_flag: str | None = None
+    trust_flag: str
+    implementation_flag: str | None = None
+    format_flags: tuple[str, ...] = ()
+    tokenizer_flags: tuple[str, ...] = ()
+    other_formats: tuple[str, ...] = ()
+    draft_flags: tuple[str, ...] = ()
+    method_flags: tuple[str, ...] = ()
+    draft_prefixes: dict[str, str] = {}
+    suffixes: tuple[str, ...] = ()
+    renamed_in: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    moved_to_plugins: tuple[str, ...] = ()
+    fallback: str
+    remote_classes: str
+    remote_needs_trust: bool = True
+
+
+class Engine(_Table, frozen=True, kw_only=True):
     schema: Literal[1]
     distribution: str
+    package: str
     plugin_groups: tuple[str, ...] = ()
+    startup_groups: tuple[str, ...] = ()
+    platform_group: str | None = None
+    plugins_variable: str | None = None
+    built_in_platform: tuple[str, ...] = ()
+    unrelated: tuple[str, ...] = ()
+    commands: tuple[CommandRule, ...]
+    options: OptionsRule
+    models: ModelsRule
+    registries: tuple[RegistryRule, ...] = ()
 
 
 @cache

@@ -1,0 +1,127 @@
+"""One engine as an environment has it: what it and its plugins accept. Each table is read when first needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from depcheck.engines.plugins import plugged_in
+from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.options import OptionTable, read_options
+from depcheck.engines.reading.registries import Registry, read_registry, registered
+from depcheck.engines.reading.sources import Sources, Unreadable
+from depcheck.model import Package
+from depcheck.settings.engines import Engine, RegistryRule
+
+# Names that are missing from a table raise `Unreadable` when their absence cannot be proven.
+
+
+class InstalledEngine:
+    def __init__(self, sources: Sources, rules: Engine) -> None:
+        self.sources = sources
+        self.rules = rules
+        self.constants = Constants(sources)
+        self._registries: dict[tuple[str, tuple[str, ...]], Registry] = {}
+
+    @cached_property
+    def package(self) -> Package | None:
+        """The distribution that provides it, which a vendor may have renamed. None when it is not installed."""
+        if named := self.sources.environment.distribution(self.rules.distribution):
+            return named.package
+        module = self.sources.finder.find(self.rules.package)
+        if module is None or module.kind == "namespace":
+            return None
+        return module.owner.package if module.owner else Package(self.rules.distribution)
+
+    @cached_property
+    def plugins(self) -> tuple[str, ...]:
+        """The top-level packages of its plugins, and of any distribution that takes over its command."""
+        environment = self.sources.environment
+        commands = {command.script for command in self.rules.commands}
+        entry_points = [entry_point for _, entry_point in plugged_in(environment, self.rules.plugin_groups)]
+        entry_points += [entry for _, entry in plugged_in(environment, ["console_scripts"]) if entry.name in commands]
+        tops = dict.fromkeys(entry_point.module.partition(".")[0] for entry_point in entry_points)
+        return tuple(top for top in tops if top != self.rules.package)
+
+    @cached_property
+    def options(self) -> OptionTable:
+        return read_options(self.constants, self.rules.options)
+
+    def registry(self, rule: RegistryRule, extra: Iterable[str] = ()) -> Registry:
+        key = (rule.name, tuple(extra))
+        if key not in self._registries:
+            self._registries[key] = read_registry(self.constants, rule, (*self.plugins, *key[1]))
+        return self._registries[key]
+
+    def registry_of(self, flag: str) -> RegistryRule | None:
+        return next((rule for rule in self.rules.registries if flag in rule.flags), None)
+
+    def plugin_has_option(self, flag: str, extra: Iterable[str] = ()) -> bool:
+        """Whether a plugin declares a flag that the engine's own parser lacks."""
+        packages = (*self.plugins, *extra)
+        literal = rf"""add_argument\((\s*["'][-\w]+["'],)*\s*["']{re.escape(flag)}["']"""
+        if any(self.sources.containing(packages, flag, literal)):
+            return True
+        if self.options.gap:
+            raise Unreadable(self.options.gap)
+        name = flag.lstrip("-").removeprefix("no-")
+        as_field = rf"""^\s+{re.escape(name.replace("-", "_"))}: |["']--?(no-)?{re.escape(name)}[-\w]*["']"""
+        for package in packages:
+            declares_options = any(self.sources.containing([package], "add_argument"))
+            if declares_options and (module := next(self.sources.containing([package], "", as_field), None)):
+                raise Unreadable(f"{module} may add it")
+        self._require_plugin_sources()
+        return False
+
+    def accepted_values(self, flag: str, extra: Iterable[str] = ()) -> tuple[str, ...] | None:
+        """The flag's choices and the names in its registry. None when it takes any value."""
+        declared = self.options.flags.get(flag)
+        choices = declared.choices if declared else None
+        rule = self.registry_of(flag)
+        if rule is None or not (choices or rule.tables):
+            if declared and declared.has_unread_choices:
+                raise Unreadable("its choices are computed when the engine starts")
+            return choices
+        registry = self.registry(rule, extra)
+        if not choices and not registry.modules:
+            raise Unreadable(registry.gap)
+        return tuple(dict.fromkeys([*(choices or ()), *registry.modules, *(() if choices else rule.also)]))
+
+    def takes_value(self, flag: str, value: str, extra: Iterable[str] = ()) -> bool:
+        extra = tuple(extra)
+        accepted = self.accepted_values(flag, extra)
+        declared, rule = self.options.flags.get(flag), self.registry_of(flag)
+        loose = bool((declared and declared.any_spelling) or (rule and rule.any_case))
+        if accepted is None or _even(value, loose) in {_even(name, loose) for name in accepted}:
+            return True
+        if declared and declared.form == "number" and re.fullmatch(r"[+ ]*\d{1,18} *", value):
+            return str(int(value.strip("+ "))) in accepted
+        calls = (*(rule.calls if rule else ()), *(self.rules.options.choice_calls if declared else ()))
+        added = registered(self.constants, calls, [self.rules.package, *self.plugins, *extra], [])
+        if any(_even(name, loose) == _even(value, loose) for name, _ in added):
+            return True
+        registry = self.registry(rule, extra) if rule and not (declared and declared.choices) else Registry({})
+        if registry.gap:
+            raise Unreadable(registry.gap)
+        self.require_unmentioned(value, (*self.plugins, *extra), any_case=loose)
+        for home in registry.homes:
+            if re.search(rf"""["']{re.escape(value)}["']""".encode(errors="replace"), self.sources.content(home)):
+                raise Unreadable(f"{home} mentions it, and may accept it")
+        return False
+
+    def require_unmentioned(self, name: str, packages: Iterable[str], any_case: bool = False) -> None:
+        """Code that we did not follow may add any name that it spells."""
+        if module := self.sources.mentions(packages, name, any_case):
+            raise Unreadable(f"{module} mentions it, and may add it")
+        self._require_plugin_sources()
+
+    def _require_plugin_sources(self) -> None:
+        for _, entry_point in plugged_in(self.sources.environment, self.rules.plugin_groups):
+            module = self.sources.finder.find(entry_point.module)
+            if module and module.kind in ("extension", "bytecode"):
+                raise Unreadable(f"the plugin {entry_point.module} has no source, and may add it")
+
+
+def _even(value: str, loose: bool) -> str:
+    return value.strip().lower().replace("-", "_") if loose else value

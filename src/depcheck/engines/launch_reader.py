@@ -1,0 +1,177 @@
+"""From `--launch`, `--launch-file` or an image's own command to a `Launch`."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+from depcheck import limits
+from depcheck.engines.display import display
+from depcheck.engines.engine_launch import read_engine_launch
+from depcheck.engines.installed import InstalledEngine
+from depcheck.engines.launch import Launch, Roots
+from depcheck.engines.places import Places, for_user
+from depcheck.engines.programs import Program, ProgramFinder, console_scripts, serving_words
+from depcheck.engines.reading.sources import Sources
+from depcheck.engines.roots import settled
+from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
+from depcheck.engines.shell.script import Argument, Invocation, Script
+from depcheck.environment.model import Environment
+from depcheck.errors import CannotCheck
+from depcheck.model import Unchecked
+from depcheck.request import Request
+from depcheck.settings.engines import load_engines
+from depcheck.settings.text import read_text
+
+# A start script runs these on its way, and they are not what it starts.
+_TOOLS = ("depcheck", "pip", "pip3", "uv", "venv", "ensurepip")
+
+
+def read_given_launch(request: Request, environment: Environment) -> Launch:
+    finder, sources = ProgramFinder(environment), Sources(environment)
+    places = for_user(environment, os.getcwd())
+    if request.launch is None and request.launch_file is None:
+        programs = _for_model_alone(finder, places)
+    else:
+        script, places = _script(request, places)
+        programs = finder.in_script(script, places)
+    launch = _of_engines(programs, sources, request.model) or _of_other_programs(programs, sources, request)
+    if launch is None:
+        remarks = "".join(f"; {name}: {remark}" for name, remark in finder.remarks[:3])
+        raise CannotCheck(
+            f"{request.launch_file or 'the launch command'} starts no Python program that is in {environment.path}: "
+            f"no engine, installed console script, `python -m` or Python file was found in it{remarks}"
+        )
+    remarks_made = (Unchecked(name, remark) for name, remark in finder.remarks)
+    return replace(launch, unchecked=tuple(dict.fromkeys([*remarks_made, *launch.unchecked])))
+
+
+def read_image_launch(environment: Environment) -> Launch | None:
+    """The image's own command, when it starts an engine. Nobody asked for it, so it never stops a scan."""
+    places = Places(environment=environment, host=None)
+    try:
+        launch = _of_engines(_run(ProgramFinder(environment), environment.command, places), Sources(environment), None)
+    except (CannotCheck, TooLarge):
+        return None
+    # The model is usually given when the container starts, and without it nothing can be ruled out.
+    return replace(launch, roots=Roots()) if launch and not launch.models else launch
+
+
+def _script(request: Request, places: Places) -> tuple[Script, Places]:
+    environment = places.environment
+    inherited = {**os.environ, **(environment.variables if places.target_is_image else {})}
+    file = request.launch_file
+    if request.launch is not None and file is not None:
+        raise CannotCheck("give --launch or --launch-file, not both")
+    if file is None:
+        text = request.launch or ""
+    elif not os.path.lexists(file) and (place := places.find(file, "file", environment.working_folder)):
+        text = place.text(limits.LAUNCH_FILE_BYTES)
+    else:
+        text = read_text(file)
+    if len(text) > limits.LAUNCH_FILE_BYTES:
+        raise CannotCheck(f"{file or '--launch'} is longer than the limit of {limits.LAUNCH_FILE_BYTES:,} characters")
+    beside = [os.path.dirname(os.path.abspath(file))] if file else []
+    folders = (*places.folders, *beside, *filter(None, [environment.working_folder]))
+    return Script(text=text, file=file, inherited=inherited, folder=os.getcwd()), replace(places, folders=folders)
+
+
+def _run(finder: ProgramFinder, words: tuple[str, ...], places: Places) -> list[Program]:
+    environment = places.environment
+    invocation = Invocation(tuple(map(Argument, words)), {}, environment.working_folder or "/")
+    return list(finder.in_command(invocation, environment.variables, places))
+
+
+def _for_model_alone(finder: ProgramFinder, places: Places) -> list[Program]:
+    """`--model` with no command: the image's own, or else the plainest one of the only engine."""
+    environment = places.environment
+    for words in (environment.command, serving_words(environment)):
+        if programs := [program for program in _run(finder, words, places) if program.engine_command()]:
+            return programs
+    raise CannotCheck("--model needs --launch or --launch-file, unless the target has exactly one engine")
+
+
+def _of_engines(programs: list[Program], sources: Sources, model_folder: str | None) -> Launch | None:
+    engines = {rules.distribution: InstalledEngine(sources, rules) for rules in load_engines()}
+    distinct = {(*program.invocation.words,): (program, it) for program in programs if (it := program.engine_command())}
+    if len(distinct) > limits.LAUNCH_COMMANDS:
+        raise CannotCheck(f"the script has more engine commands than the limit of {limits.LAUNCH_COMMANDS}")
+    launches: list[Launch] = []
+    absent: list[Unchecked] = []
+    for program, (rules, command) in distinct.values():
+        engine = engines[rules.distribution]
+        if engine.package is None:
+            reason = f"{rules.distribution} is not installed in {sources.environment.path}"
+        elif not sources.exists(command.module):
+            reason = f"{engine.package} has no module {command.module}"
+        else:
+            launch = read_engine_launch(engine, engine.package, command, program, model_folder)
+            launches.append(replace(launch, unchecked=(*launch.unchecked, *_other_interpreter(program))))
+            continue
+        absent.append(Unchecked(display(program.invocation.words[:4]), reason))
+    if absent and not launches:
+        raise CannotCheck(f"`{absent[0].subject}` cannot start: {absent[0].reason}")
+    if not launches:
+        return None
+    return replace(
+        launches[0],
+        others=tuple(launches[1:]),
+        roots=_joined_roots(launches),
+        refusals=tuple(dict.fromkeys(refusal for launch in launches for refusal in launch.refusals)),
+        unchecked=(*absent, *(unchecked for launch in launches for unchecked in launch.unchecked)),
+    )
+
+
+def _joined_roots(launches: list[Launch]) -> Roots:
+    """A module stays ruled out only when every command of its engine rules it out."""
+    ruled_out = frozenset(
+        module
+        for launch in launches
+        for module in launch.roots.ruled_out
+        if all(module in other.roots.ruled_out for other in launches if other.engine == launch.engine)
+    )
+    return settled(replace(reduce(or_, (launch.roots for launch in launches)), ruled_out=ruled_out))
+
+
+def _other_interpreter(program: Program) -> Iterator[Unchecked]:
+    environment, path = program.places.environment, program.invocation.words[0]
+    if environment.prefix and path.startswith("/") and UNKNOWN not in path and environment.tree.kind(path):
+        prefixes = (posixpath.dirname(posixpath.dirname(each)) for each in (path, environment.tree.resolve(path)))
+        if environment.tree.resolve(environment.prefix) not in map(environment.tree.resolve, prefixes):
+            yield Unchecked(path, f"the command was checked against {environment.prefix}, which this is no part of")
+
+
+def _of_other_programs(programs: list[Program], sources: Sources, request: Request) -> Launch | None:
+    started = [program for program in programs if program.name not in _TOOLS] or programs
+    scripts = console_scripts(sources.environment)
+    found = [(program, _roots_of(program, sources, scripts)) for program in started]
+    usable = [(program, roots) for program, roots in found if roots]
+    if not usable:
+        return None
+    engine_packages = {engine.package for engine in load_engines()}
+    unchecked = [Unchecked(display([program.name]), "it is not at hand") for program, roots in found if not roots]
+    for program, roots in usable:
+        if request.model or any(entry.partition(".")[0] in engine_packages for entry in roots.entries):
+            reason = "it is not an engine's server, so its options and model are not checked"
+            unchecked.append(Unchecked(display(program.invocation.words[:3]), reason))
+    return Launch(
+        command=display(usable[-1][0].invocation.words),
+        roots=reduce(or_, (roots for _, roots in usable)),
+        unchecked=tuple(unchecked),
+    )
+
+
+def _roots_of(program: Program, sources: Sources, scripts: dict[str, str]) -> Roots | None:
+    if program.kind == "console-script":
+        return Roots(entries=(scripts[program.name],)) if program.name in scripts else None
+    paths = [program.name]
+    if program.kind == "module":
+        if installed := next(filter(sources.exists, (f"{program.name}.__main__", program.name)), None):
+            return Roots(entries=(installed,))
+        paths = [program.name.replace(".", "/") + ending for ending in ("/__main__.py", ".py")]
+    place = next(filter(None, (program.places.find(path, "file") for path in paths)), None)
+    return Roots(sources=(place.path,)) if place and program.places.in_target(place) else None

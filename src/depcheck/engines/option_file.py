@@ -1,0 +1,59 @@
+"""The YAML file behind an engine's `--config`, as arguments."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+import yaml
+
+from depcheck import limits
+from depcheck.engines.places import Place
+from depcheck.engines.reading.flag import Flag
+from depcheck.engines.shell.script import Argument
+from depcheck.errors import CannotCheck
+
+
+def read_option_file(place: Place, flags: Mapping[str, Flag]) -> list[Argument]:
+    text = place.text(limits.LAUNCH_FILE_BYTES)
+    try:
+        loader = yaml.SafeLoader(text)
+        root = loader.get_single_node()
+        if root is None:
+            return []
+        if not isinstance(root, yaml.MappingNode):
+            raise CannotCheck(f"{place.path} does not hold a mapping of options")
+        _require_small(root, place.path)
+        lines = {key.value: key.start_mark.line + 1 for key, _ in root.value if isinstance(key, yaml.ScalarNode)}
+        return [
+            Argument(word.replace("\0", ""), place.path, lines.get(key))
+            for key, value in loader.construct_document(root).items()
+            for word in _words(str(key), value, flags)
+        ]
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as problem:
+        raise CannotCheck(f"{place.path} is not valid YAML: {' '.join(str(problem).split())[:200]}") from problem
+
+
+def _require_small(root: yaml.Node, name: str) -> None:
+    """Aliases let a short file stand for an endless one."""
+    pending, size = [root], 0
+    while pending:
+        node = pending.pop()
+        size += 1 + len(node.value)
+        if size > limits.LAUNCH_FILE_BYTES:
+            raise CannotCheck(f"{name} expands beyond the limit of {limits.LAUNCH_FILE_BYTES:,} characters")
+        if isinstance(node, yaml.MappingNode):
+            pending += [part for pair in node.value for part in pair]
+        elif isinstance(node, yaml.SequenceNode):
+            pending += node.value
+
+
+def _words(key: str, value: object, flags: Mapping[str, Flag]) -> list[str]:
+    name, dot, keys = key.partition(".")
+    flag = f"--{name.replace('_', '-')}{dot}{keys}"
+    if isinstance(value, bool):
+        takes_value = bool(dot) or (flag in flags and flags[flag].takes == "one")
+        return [] if not value else [flag, "true"] if takes_value else [flag]
+    if isinstance(value, list):
+        return [flag, *map(str, value)] if value else []
+    return [flag, json.dumps(value, default=str) if isinstance(value, dict) else str(value)]

@@ -1,0 +1,1 @@
+"""Read flags and registries out of an engine's installed source."""

@@ -1,0 +1,145 @@
+"""Flags that an engine makes out of the annotated fields of a class."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.flag import Flag, with_choices, with_keywords
+from depcheck.engines.reading.scopes import Definition, Imported, Scope, keywords, last_name, string
+from depcheck.engines.reading.sources import Unreadable
+from depcheck.settings.engines import OptionsRule
+
+_SEQUENCES = frozenset({"list", "List", "tuple", "Tuple", "set", "Set"})
+_ALIAS_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    scope: Scope
+    annotation: ast.expr
+
+    @property
+    def flag_name(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class _Hint:
+    """One member of a union."""
+
+    name: str  # "bool", "Literal", "list"…
+    scope: Scope
+    node: ast.expr
+
+
+def fields_of(constants: Constants, definition: Definition) -> dict[str, Field]:
+    return {
+        statement.target.id: Field(statement.target.id, ancestor.scope, statement.annotation)
+        for ancestor in reversed(list(constants.ancestors(definition)))
+        for statement in ancestor.node.body
+        if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
+    }
+
+
+def typed_flag(constants: Constants, field: Field) -> Flag:
+    """The flag for a field whose type alone decides: a `bool` is a negatable switch, a `Literal` has choices."""
+    hints = list(_hints(constants, field.scope, field.annotation))
+    names = {hint.name for hint in hints} - {"None"}
+    if "bool" in names:
+        return Flag(takes="none" if names == {"bool"} else "unknown", negatable=True)
+    flag = _plain_flag(constants, hints)
+    if flag.choices and len(names) < len({hint.name for hint in hints}):
+        return replace(flag, choices=(*flag.choices, "None", ""))
+    is_json = len(names) == 1 and any(name in ("dict", "Dict") or name.endswith("Config") for name in names)
+    return replace(flag, form="json") if is_json else flag
+
+
+def annotated_flag(constants: Constants, field: Field, rule: OptionsRule) -> tuple[list[str], Flag] | None:
+    """The spellings and flag for `name: Annotated[type, "help"]` or `Annotated[type, Arg(…)]`."""
+    scope, annotation = _unaliased(constants, field.scope, field.annotation)
+    if not isinstance(annotation, ast.Subscript) or _generic(constants, scope, annotation) != "Annotated":
+        return None
+    inner, *notes = getattr(annotation.slice, "elts", [annotation.slice])
+    calls = [note for note in notes if isinstance(note, ast.Call)]
+    if len(calls) == len(notes) and not any(call.keywords or not call.args for call in calls):
+        return None  # only markers such as `Namespace("model")`: no help text, so no flag
+    given = {name: value for call in calls for name, value in keywords(call).items()}
+    if getattr(given.get("no_cli"), "value", False) is True:
+        return None
+    hints = list(_hints(constants, scope, inner))
+    is_switch = {hint.name for hint in hints} - {"None"} == {"bool"}
+    flag = Flag(takes="none") if is_switch else _plain_flag(constants, hints)
+    if "type_parser" in given:
+        given["type"] = given["type_parser"]
+        flag = replace(flag, takes="one") if flag.takes == "many" else flag
+    if isinstance(extra := given.get("action_kwargs"), ast.Dict):
+        given |= {string(key) or "": value for key, value in zip(extra.keys, extra.values, strict=True)}
+    spellings = constants.strings(constants.value(scope, given["cli_name"]) if "cli_name" in given else field.flag_name)
+    spellings += constants.strings(constants.value(scope, given["aliases"])) if "aliases" in given else []
+    return spellings, with_keywords(flag, given, scope, constants, rule)
+
+
+def _plain_flag(constants: Constants, hints: list[_Hint]) -> Flag:
+    hints = [hint for hint in hints if hint.name != "None"]
+    names = {hint.name for hint in hints}
+    if names & _SEQUENCES:
+        return Flag(takes="many" if len(names) == 1 else "unknown")
+    if names == {"Literal"} and len(hints) == 1:
+        return with_choices(Flag(), hints[0].node, hints[0].scope, constants)
+    if names and names <= {"int", "float"}:
+        return Flag(form="number")
+    # A type that was not followed to its end may be a list or a switch.
+    return Flag(takes="unknown" if "" in names else "one")
+
+
+def _hints(constants: Constants, scope: Scope, node: ast.expr, depth: int = 0) -> Iterator[_Hint]:
+    scope, node = _unaliased(constants, scope, node)
+    members: list[ast.expr] = []
+    if depth > _ALIAS_DEPTH:
+        yield _Hint("", scope, node)
+    elif isinstance(node, ast.BinOp):
+        while isinstance(node, ast.BinOp):
+            members.append(node.right)
+            node = node.left
+        members.append(node)
+    elif isinstance(node, ast.Subscript):
+        generic = _generic(constants, scope, node)
+        listed = getattr(node.slice, "elts", [node.slice])
+        if generic in ("Annotated", "SkipValidation", "InitVar"):
+            members = listed[:1]
+        elif generic in ("Union", "Optional"):
+            members = [*listed, ast.Constant(None)] if generic == "Optional" else listed
+        else:
+            yield _Hint(generic, scope, node)
+    else:
+        is_none = isinstance(node, ast.Constant) and node.value is None
+        yield _Hint("None" if is_none else last_name(node), scope, node)
+    for member in members:
+        yield from _hints(constants, scope, member, depth + 1)
+
+
+def _generic(constants: Constants, scope: Scope, node: ast.Subscript) -> str:
+    return last_name(_unaliased(constants, scope, node.value)[1])
+
+
+def _unaliased(constants: Constants, scope: Scope, node: ast.expr) -> tuple[Scope, ast.expr]:
+    """Follow `Alias = …` through the engine's own imports. A name with two meanings stays as it is."""
+    for _ in range(_ALIAS_DEPTH):
+        bindings = scope.statements.get(node.id, []) if isinstance(node, ast.Name) else []
+        match bindings:
+            case [ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value)]:
+                node = value
+                continue
+            case [ast.ImportFrom()] if not last_name(node).endswith("Config"):
+                with suppress(Unreadable):
+                    origin = constants.name(scope, last_name(node))
+                    if isinstance(origin, Imported) and origin.module.split(".")[0] == scope.module.split(".")[0]:
+                        scope, node = constants.scope(origin.module), ast.Name(origin.name or "")
+                        continue
+        break
+    return scope, node

@@ -1,0 +1,96 @@
+"""What an engine's parser says of one flag, from the keywords of `add_argument`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.scopes import Scope, dotted_name, last_name, string
+from depcheck.engines.reading.sources import Unreadable
+from depcheck.settings.engines import OptionsRule
+
+Takes = Literal["none", "one", "optional", "many", "unknown"]
+
+_SWITCHES = ("store_true", "store_false", "store_const", "append_const", "count", "help", "version")
+_RESPELLINGS = frozenset({"lower", "upper", "replace", "strip"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag:
+    name: str = ""  # its first long spelling
+    takes: Takes = "one"
+    negatable: bool = False  # argparse adds `--no-…`
+    choices: tuple[str, ...] | None = None
+    has_unread_choices: bool = False
+    any_spelling: bool = False  # case and dashes are evened out before the choices are tried
+    form: Literal["number", "json"] | None = None
+    refusal: str | None = None  # the parser keeps the flag only to stop with this message
+
+
+def with_keywords(
+    flag: Flag, given: Mapping[str, ast.expr], scope: Scope, constants: Constants, rule: OptionsRule
+) -> Flag:
+    if action := given.get("action"):
+        flag = _with_action(flag, action)
+    if count := given.get("nargs"):
+        counts: dict[object, Takes] = {"?": "optional", "+": "many", 0: "none", 1: "one", None: "one"}
+        flag = replace(flag, takes=counts.get(getattr(count, "value", ...), "unknown"))
+    if choices := given.get("choices"):
+        flag = with_choices(flag, choices, scope, constants)
+    if converter := given.get("type"):
+        flag = _with_converter(flag, converter, rule)
+    if message := given.get(rule.refusal_keyword or ""):
+        try:
+            text = constants.forced(scope, message)
+        except Unreadable:
+            text = None
+        flag = replace(flag, refusal=text if isinstance(text, str) else None)
+    return flag
+
+
+def with_choices(flag: Flag, choices: ast.expr, scope: Scope, constants: Constants) -> Flag:
+    try:
+        listed = [constants.force(item) for item in constants.items(constants.value(scope, choices))]
+    except Unreadable:
+        listed = []
+    if not listed or not all(item is None or isinstance(item, (str, int)) for item in listed):
+        return replace(flag, choices=None, has_unread_choices=True)
+    return replace(flag, choices=tuple(dict.fromkeys(map(str, listed))), has_unread_choices=False)
+
+
+def _with_action(flag: Flag, action: ast.expr) -> Flag:
+    if last_name(action) == "BooleanOptionalAction":
+        return replace(flag, takes="none", negatable=True)
+    if string(action) in _SWITCHES:
+        return replace(flag, takes="none", negatable=False)
+    return replace(flag, takes="one" if string(action) in ("store", "append") else "unknown", negatable=False)
+
+
+def _with_converter(flag: Flag, converter: ast.expr, rule: OptionsRule) -> Flag:
+    """argparse converts a value before it tries the choices, so an unknown converter leaves them open."""
+    if isinstance(converter, ast.Call) and last_name(converter.func) in rule.plain_converters:
+        wrapped = [argument for argument in converter.args if not isinstance(argument, ast.Constant)]
+        return _with_converter(flag, wrapped[0], rule) if wrapped else flag
+    name = dotted_name(converter)
+    if name in ("int", "float", "json.loads"):
+        return replace(flag, form="json" if name == "json.loads" else "number")
+    if name == "str" or name in rule.plain_converters:
+        return replace(flag, form=None)
+    if _only_respells(converter):
+        return replace(flag, form=None, any_spelling=True)
+    return replace(flag, form=None, choices=None, has_unread_choices=flag.has_unread_choices or bool(flag.choices))
+
+
+def _only_respells(converter: ast.expr) -> bool:
+    """`str.lower`, or `lambda s: s.lower().replace("-", "_")`."""
+    if not isinstance(converter, ast.Lambda):
+        return last_name(converter) in _RESPELLINGS
+    body = converter.body
+    while isinstance(body, ast.Call) and isinstance(body.func, ast.Attribute) and body.func.attr in _RESPELLINGS:
+        if any(string(argument) not in ("-", "_") for argument in body.args):
+            return False
+        body = body.func.value
+    return isinstance(body, ast.Name)

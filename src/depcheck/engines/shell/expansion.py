@@ -1,0 +1,151 @@
+"""Words to arguments: variables, quoting and splitting."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from depcheck import limits
+from depcheck.engines.shell.tokens import Parameter, Part, Substitution, Text
+
+# Stands for text that cannot be worked out. No real argument can hold it.
+UNKNOWN = "\0"
+
+Value = tuple[str, ...]  # a plain variable is an array of one, and an unset one is empty
+
+_BLANKS = re.compile(r"[ \t\n]+")
+_LONGEST_TRIMMED = 1024
+
+
+class TooLarge(Exception):
+    """The script asks for more work than any start script does."""
+
+
+@dataclass
+class Variables:
+    inherited: Mapping[str, str]
+    assigned: dict[str, Value] = field(default_factory=dict)
+
+    def get(self, name: str) -> Value | None:
+        """None for one that nothing at hand sets: the real launch may have it."""
+        if name in self.assigned:
+            return self.assigned[name]
+        return (self.inherited[name],) if name in self.inherited else None
+
+    def text(self, name: str) -> str:
+        value = self.get(name)
+        return UNKNOWN if value is None else "".join(value[:1])
+
+    def either(self, one: Mapping[str, Value], other: Mapping[str, Value]) -> dict[str, Value]:
+        """What is still known after a branch that may have gone either way."""
+        merged = {}
+        for name in {**one, **other}:
+            before = (self.inherited.get(name, UNKNOWN),)
+            merged[name] = _common(one.get(name, before), other.get(name, before))
+        return merged
+
+
+def _common(one: Value, other: Value) -> Value:
+    if one == other:
+        return one
+    short, long = sorted((one, other), key=lambda value: (len(value), len("".join(value))))
+    if len(short) < len(long) and long[: len(short)] == short:
+        return (*short, UNKNOWN)
+    if len(short) == len(long) == 1 and long[0].startswith(short[0] + " "):
+        return (f"{short[0]} {UNKNOWN}",)
+    return (UNKNOWN,)
+
+
+@dataclass(frozen=True)
+class Expander:
+    variables: Variables
+    substitute: Callable[[Substitution], str]
+    spend: Callable[[int], None]
+
+    def text(self, parts: Iterable[Part]) -> str:
+        """One string, not split, as in an assignment."""
+        return "".join(" ".join(pieces) for pieces, _ in self._pieces(parts))
+
+    def fields(self, parts: Iterable[Part]) -> list[str]:
+        done: list[str] = []
+        current: str | None = None
+        quoted_nothing = False
+        for pieces, quoted in self._pieces(parts):
+            quoted_nothing |= quoted and not pieces
+            for position, piece in enumerate(pieces if quoted else _BLANKS.split(" ".join(pieces))):
+                if position and current is not None:
+                    done.append(current)
+                    current = None
+                if piece or quoted:
+                    current = (current or "") + piece
+        # "$@" of no arguments is no word at all, though its quotes alone would make an empty one.
+        return done if current is None or (quoted_nothing and not current) else [*done, current]
+
+    def _pieces(self, parts: Iterable[Part]) -> list[tuple[Value, bool]]:
+        """Each part's words, and whether they are safe from splitting."""
+        pieces: list[tuple[Value, bool]] = []
+        for part in parts:
+            if isinstance(part, Text):
+                if part.text or part.quoted:
+                    is_home = not pieces and not part.quoted and part.text.partition("/")[0] == "~"
+                    text = self.variables.text("HOME") + part.text[1:] if is_home else part.text
+                    pieces.append(((text,), part.quoted))
+            elif isinstance(part, Substitution):
+                pieces.append(((self.substitute(part),), part.quoted))
+            else:
+                pieces += self._parameter(part)
+            self.spend(1 + sum(1 + len(word) // 64 for word in pieces[-1][0]) if pieces else 1)
+        if sum(len(word) for words, _ in pieces for word in words) > limits.LAUNCH_FILE_BYTES:
+            raise TooLarge("a word is longer than a whole script may be")
+        return pieces
+
+    def _parameter(self, parameter: Parameter) -> list[tuple[Value, bool]]:
+        value = self._look_up(parameter)
+        operator = parameter.operator.lstrip(":")
+        is_set = bool(value and ("".join(value) or not parameter.operator.startswith(":")))
+        if operator in ("-", "=") and not is_set:
+            if operator == "-":
+                return self._pieces(parameter.argument)
+            value = self.variables.assigned[parameter.name] = (self.text(parameter.argument),)
+        elif operator == "+" and value is not None and "".join(value) != UNKNOWN:
+            return self._pieces(parameter.argument) if is_set else []
+        elif operator == "+" or value is None:
+            value = (UNKNOWN,)
+        elif operator[:1] in ("#", "%"):
+            pattern = self.text(parameter.argument)
+            self.spend(sum(map(len, value)))
+            value = tuple(_trimmed(word, operator, pattern) for word in value)
+        if "@" not in (parameter.name, parameter.index):
+            value = (" ".join(value),)
+        return [(value, parameter.quoted)]
+
+    def _look_up(self, parameter: Parameter) -> Value | None:
+        name, index = parameter.name, parameter.index
+        if name == "#":
+            given = self.variables.get("@")
+            return (UNKNOWN if given is None or UNKNOWN in "".join(given) else str(len(given)),)
+        if name in ("@", "*") or (name.isdigit() and int(name)):
+            name, index = "@", str(int(name) - 1) if name.isdigit() else "@"
+        value = self.variables.get(name) if name else (UNKNOWN,)
+        if value is None or index in ("@", "*"):
+            return value
+        if index is not None and not re.fullmatch(r"[0-9]{1,6}", index):
+            return (UNKNOWN,)
+        position = int(index or 0)
+        # An unknown item may stand for any number of them.
+        return (UNKNOWN,) if UNKNOWN in value[:position] else value[position : position + 1]
+
+
+def _trimmed(text: str, operator: str, pattern: str) -> str:
+    """`${name#pattern}` and its three kin."""
+    if UNKNOWN in text + pattern or len(text + pattern) > _LONGEST_TRIMMED:
+        return UNKNOWN
+    sizes = range(len(text) + 1)
+    for size in reversed(sizes) if len(operator) == 2 else sizes:
+        cut = size if operator[0] == "#" else len(text) - size
+        removed, kept = (text[:cut], text[cut:]) if operator[0] == "#" else (text[cut:], text[:cut])
+        if fnmatchcase(removed, pattern):
+            return kept
+    return text
