@@ -172,6 +172,7 @@ def test_an_index_that_lists_itself(opened):
         ("IMAGE_HEADER_BYTES", 5000, {"n" * 6000: ""}, "header is larger"),
         ("IMAGE_EXPANSION_ALLOWANCE", 0, {"zeros": bytes(4_000_000)}, "expands to more than 100 times"),
         ("IMAGE_KEPT_BYTES", 5000, {"big.py": "#" * 6000}, "code and metadata pass"),
+        ("IMAGE_PATH_STEPS", 150, {"l": symlink("./" * 200), "l/f": ""}, "more than 150 steps"),
         ("IMAGE_LAYERS", 2, {}, "more than 2 layers"),
         ("IMAGE_BLOBS", 2, {}, "more than 2 blobs"),
     ],

@@ -181,7 +181,7 @@ class _StreamedArchive(_TarArchive):
                 self._documents[name] = self._spool.keep(io.BytesIO(blob.read()), member.size, [(0, member.size)])
             return
         try:
-            self._layers[name] = reader.read(blob)
+            self._layers[name] = reader.read(blob, may_block=True)
         except Damaged as problem:  # it matters only if a manifest names this as a layer
             self._layers[name] = problem.with_traceback(None)
 

@@ -7,6 +7,7 @@ import io
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
@@ -14,7 +15,16 @@ from typing import BinaryIO, NamedTuple
 from depcheck import limits
 from depcheck.trees.image.budget import Budget
 from depcheck.trees.image.spool import Content, Span, Spool
-from depcheck.trees.image.streams import CHUNK_BYTES, Stream, Tap, buffered, decompressed, drain, is_compressed
+from depcheck.trees.image.streams import (
+    CHUNK_BYTES,
+    Stream,
+    Tap,
+    buffered,
+    decompressed,
+    drain,
+    is_compressed,
+    read_ahead,
+)
 from depcheck.trees.image.tar import Member, MemberKind, members
 
 _HEAD_BYTES = 64
@@ -69,13 +79,14 @@ class LayerReader:
     select: Selector
     budget: Budget
 
-    def read(self, blob: Stream) -> Layer:
+    def read(self, blob: Stream, *, may_block: bool = False) -> Layer:
+        """A blob that `may_block`, as a pipe does, is read by this thread alone, so that Ctrl-C can end the wait."""
         digest = hashlib.sha256()
         stored = buffered(Tap(blob, digest.update))
         was_compressed = is_compressed(stored.peek(10))
-        stream = decompressed(stored, self.budget)
-        changes = self.changes(members(stream, self.budget, has_end=False))
-        drain(stream)  # a compressor's checksum comes last
+        with (nullcontext if may_block else read_ahead)(decompressed(stored, self.budget)) as stream:
+            changes = self.changes(members(stream, self.budget, has_end=False))
+            drain(stream)  # a compressor's checksum comes last
         drain(stored)
         return Layer(changes, "sha256:" + digest.hexdigest(), was_compressed)
 

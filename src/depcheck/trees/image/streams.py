@@ -5,13 +5,18 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 from depcheck import limits
 from depcheck.trees.image.budget import Budget, Damaged
 
 CHUNK_BYTES = limits.MEBIBYTE
+_CHUNKS_AHEAD = 32
 
 
 class Stream(Protocol):
@@ -58,6 +63,34 @@ class FromOffset:
     def read(self, size: int, /) -> bytes:
         data = os.pread(self._descriptor, size, self.offset)
         self.offset += len(data)
+        return data
+
+
+@contextmanager
+def read_ahead(stream: Stream) -> Iterator[io.BufferedReader]:
+    """Another thread hashes and decompresses while this one parses: one layer often holds most of an image."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield buffered(_Prefetched(stream, pool))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Prefetched:
+    """Its reads may come short, so it is only for use under `buffered`."""
+
+    def __init__(self, stream: Stream, pool: ThreadPoolExecutor) -> None:
+        self._fetch = partial(pool.submit, stream.read, CHUNK_BYTES)
+        self._chunks = deque([self._fetch()])
+        self._left = b""
+
+    def read(self, size: int, /) -> bytes:
+        if not self._left:
+            self._left = self._chunks[0].result()
+            if self._left:
+                self._chunks.popleft()
+                self._chunks += [self._fetch() for _ in range(_CHUNKS_AHEAD - len(self._chunks))]
+        data, self._left = self._left[:size], self._left[size:]
         return data
 
 

@@ -42,7 +42,7 @@ class ImageTree(Tree):
         self._spool = spool
         self._root = _Folder(0)
         self._digests: list[str] = []
-        self._folders = 0
+        self._folders = self._steps = 0
         self._listings: dict[str, dict[str, Kind]] = {}
 
     def apply(self, layer: Layer) -> None:
@@ -101,13 +101,13 @@ class ImageTree(Tree):
     def _current(self) -> int:
         return len(self._digests) - 1
 
-    def _node(self, path: str) -> _Leaf | _Folder | None:
-        found = follow(self._root, path, _child)
+    def _node(self, path: str, *, counted: bool = False) -> _Leaf | _Folder | None:
+        found = follow(self._root, path, self._child_counted if counted else _child)
         return found[1] if found else None
 
     def _kind(self, folder: str, name: str, node: _Leaf | _Folder | None) -> Kind | None:
         if isinstance(node, _Leaf) and node.link:
-            node = self._node(f"{folder}/{name}")
+            node = self._node(f"{folder}/{name}", counted=True)
         return "directory" if isinstance(node, _Folder) else "file" if node and node.content else None
 
     def _folder_for(self, path: str) -> _Folder | None:
@@ -121,9 +121,17 @@ class ImageTree(Tree):
             if self._folders > limits.IMAGE_MEMBERS:
                 raise CannotCheck(f"it has more than {limits.IMAGE_MEMBERS:,} members")
             node.children[name] = _Folder(self._current)
-        found = _child(node, name)
+        found = self._child_counted(node, name)
         if isinstance(found, _Folder):
             found.layer = self._current
+        return found
+
+    def _child_counted(self, node: _Leaf | _Folder, name: str) -> _Leaf | _Folder | Link | None:
+        """For the look-ups whose number the image decides: a million long links would take minutes."""
+        found = _child(node, name)
+        self._steps += 1 + found.target.count("/") if isinstance(found, Link) else 1
+        if self._steps > limits.IMAGE_PATH_STEPS:
+            raise CannotCheck(f"the image's paths and links take more than {limits.IMAGE_PATH_STEPS:,} steps to follow")
         return found
 
     def _add(self, folder: _Folder, name: str, change: Change) -> None:
@@ -138,8 +146,8 @@ class ImageTree(Tree):
             self._current, self._current, change.content, Link(change.link) if change.kind == "symlink" else None
         )
         if change.kind == "hardlink":
-            parent, target = posixpath.split(change.link)
-            holder = self._node(parent)
+            parent, target = posixpath.split(posixpath.normpath(change.link))
+            holder = self._node(parent, counted=True)
             linked = holder.children.get(target) if isinstance(holder, _Folder) else None
             if not isinstance(linked, _Leaf):
                 self.refused[change.name] = f"it is a hard link to {change.link}, which is no file of the image"
