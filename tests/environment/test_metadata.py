@@ -14,6 +14,7 @@ from support.miniature import install, make_environment, site_packages, write_fi
 from depcheck.environment.declared import Declared
 from depcheck.environment.distribution import EntryPoint
 from depcheck.environment.metadata import read_distributions
+from depcheck.errors import CannotCheck
 from depcheck.trees.local import LocalTree
 
 
@@ -232,3 +233,26 @@ def test_the_older_forms_of_egg_info(tmp_path):
     one, two = read(tmp_path, files)
     assert one.owned_paths == (f"{tmp_path}/one.py",)
     assert list(two.files) == [f"{tmp_path}/second/__init__.py"]
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"big.pth": "a\n" * 600_000}, "larger than the limit of 1 MiB"),
+        ({"big-1.dist-info/entry_points.txt": "[a]\n" + "b=c\n" * 300_000}, "larger than the limit of 1 MiB"),
+        ({"big-1.dist-info/METADATA": "Requires-Dist: a\n" * 5001}, "only the first 5,000"),
+    ],
+    ids=["pth", "entry points", "requirements"],
+)
+def test_past_a_limit_one_file_is_unchecked(opened, tmp_path, files, reason):
+    venv = make_environment(tmp_path, {"app 1": {}})
+    write_files(site_packages(venv), files)
+    environment = opened(venv)
+    assert "app" in environment.installed
+    assert any(reason in one.reason for one in environment.unchecked)
+
+
+def test_too_much_metadata_in_one_folder_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("depcheck.limits.METADATA_FOLDER_BYTES", 1000)
+    with pytest.raises(CannotCheck, match="the metadata in"):
+        read(tmp_path, {f"p{number}-1.dist-info/RECORD": "a.py,,\n" * 50 for number in range(3)})

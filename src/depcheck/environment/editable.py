@@ -44,7 +44,7 @@ def with_linked_source(tree: Tree, distribution: Distribution, pth_files: Sequen
     opaque = not mapped and any(_hooks(pth) for pth in own)
     return replace(
         distribution,
-        owned_paths=(*distribution.owned_paths, *owned),
+        owned_paths=tuple(dict.fromkeys([*distribution.owned_paths, *owned])),
         flaws=(*distribution.flaws, *flaws),
         unreadable="its editable install finds modules by running a build tool" if opaque else None,
     )

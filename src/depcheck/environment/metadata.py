@@ -10,10 +10,12 @@ from collections.abc import Mapping
 
 from packaging.utils import canonicalize_name
 
+from depcheck import limits
 from depcheck.environment.declared import Declared, from_requires_txt
 from depcheck.environment.distribution import Distribution, EntryPoint, RecordedFile
 from depcheck.environment.ownership import guess_owned_paths
 from depcheck.environment.record import Record, looks_whole
+from depcheck.errors import CannotCheck
 from depcheck.trees.base import Tree
 
 _END_OF_HEADERS = re.compile(r"\n\r?\n")
@@ -27,11 +29,17 @@ _SAMPLED_FILES = 2000
 
 def read_distributions(tree: Tree, folder: str) -> tuple[Distribution, ...]:
     """The distributions whose metadata is in one search-path entry. Damage is kept in each one's `flaws`."""
-    found = [
-        _Metadata(tree, folder, name).distribution()
-        for name in sorted(tree.listing(folder))
-        if is_metadata(name) and not is_leftover(name)
-    ]
+    found = []
+    room = limits.METADATA_FOLDER_BYTES
+    for name in sorted(tree.listing(folder)):
+        if is_metadata(name) and not is_leftover(name):
+            metadata = _Metadata(tree, folder, name)
+            found.append(metadata.distribution())
+            room -= metadata.bytes_read
+            if room < 0:
+                raise CannotCheck(
+                    f"the metadata in {folder} passes {limits.METADATA_FOLDER_BYTES // limits.MEBIBYTE} MiB"
+                )
     copies = Counter(distribution.name for distribution in found)
     # Of two records of one project, the one that describes the files on disk goes first.
     return tuple(sorted(found, key=lambda one: (one.name, -_share_on_disk(tree, one) if copies[one.name] > 1 else 0)))
@@ -55,13 +63,13 @@ class _Metadata:
         self._path = posixpath.join(folder, name)
         self._is_wheel = name.lower().endswith(".dist-info")
         self._flaws: list[str] = []
+        self.bytes_read = 0
 
     def distribution(self) -> Distribution:
         headers = self._headers()
         name, version = self._identity(headers)
         requires_txt = self._text("requires.txt")
-        requirements = Declared(headers.get("requires-dist") or from_requires_txt(requires_txt))
-        self._flaws += [f"its requirement {line[:200]!r} is not valid" for line in requirements.invalid]
+        requirements = self._requirements(headers.get("requires-dist") or from_requires_txt(requires_txt))
         files = self._files()
         return Distribution(
             name=name,
@@ -83,11 +91,21 @@ class _Metadata:
         return self._read(f"{self._path}/{name}") if name in self._tree.listing(self._path) else ""
 
     def _read(self, path: str) -> str:
+        is_list = path.endswith(("/entry_points.txt", "/requires.txt"))
         try:
-            return self._tree.read(path).decode("utf-8-sig", "surrogateescape")
+            data = self._tree.read(path, limits.METADATA_LIST_BYTES if is_list else limits.METADATA_FILE_BYTES)
         except OSError as problem:
             self._flaws.append(f"its {posixpath.basename(path)} cannot be read: {problem.strerror or problem}")
             return ""
+        self.bytes_read += len(data)
+        return data.decode("utf-8-sig", "surrogateescape")
+
+    def _requirements(self, lines: list[str]) -> Declared:
+        if len(lines) > limits.DECLARED_REQUIREMENTS:
+            self._flaws.append(f"only the first {limits.DECLARED_REQUIREMENTS:,} of its requirements were read")
+        declared = Declared(lines[: limits.DECLARED_REQUIREMENTS])
+        self._flaws += [f"its requirement {line[:200]!r} is not valid" for line in declared.invalid]
+        return declared
 
     def _headers(self) -> dict[str, list[str]]:
         if self._tree.kind(self._path) == "file":

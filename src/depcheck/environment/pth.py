@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from dataclasses import dataclass
 
+from depcheck import limits
 from depcheck.environment.python import Python
 from depcheck.trees.base import Tree
 
@@ -29,7 +30,7 @@ def _read(tree: Tree, folder: str, name: str, python: Python) -> PthFile:
     path = posixpath.join(folder, name)
     encoding = "utf-8-sig" if _is_at_least(python, {12: 4}, 13) else "utf-8"
     try:
-        text = tree.read(path).decode(encoding, "surrogateescape")
+        text = tree.read(path, limits.METADATA_LIST_BYTES).decode(encoding, "surrogateescape")
     except OSError as problem:
         return PthFile(path, problem=f"cannot be read: {problem.strerror or problem}")
     entries, code = [], []
