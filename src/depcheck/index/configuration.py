@@ -112,9 +112,8 @@ def _pip_files() -> dict[str, str]:
         return {}
     prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or sys.prefix
     home = Path(os.path.expanduser("~"))
-    system = [*(folder / "pip/pip.conf" for folder in _system_folders()), Path("/etc/pip.conf")]
     user = [home / ".pip/pip.conf", home / "Library/Application Support/pip/pip.conf", _user_folder() / "pip/pip.conf"]
-    paths = [*system, *(() if chosen and os.path.exists(chosen) else user), Path(prefix, "pip.conf")]
+    paths = [*_system_files(), *(() if chosen and os.path.exists(chosen) else user), Path(prefix, "pip.conf")]
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in filter(os.path.isfile, [*paths, Path(chosen or "")]):
         parser = configparser.RawConfigParser(strict=False)
@@ -187,6 +186,10 @@ def _named_url(name: str | None, location: str, folder: Path) -> str:
     stem = "UV_INDEX_" + re.sub(r"\W", "_", name or "").upper()
     user, password = (quote(os.environ.get(f"{stem}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
     return url.replace("://", f"://{user}:{password}@", 1) if (user or password) and not credentials(url) else url
+
+
+def _system_files() -> list[Path]:
+    return [*(folder / "pip/pip.conf" for folder in _system_folders()), Path("/etc/pip.conf")]
 
 
 def _system_folders() -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +20,8 @@ Value = TypeVar("Value")
 _FORMAT = "1"
 _PARTIAL = ".part"
 _ABANDONED_SECONDS = 24 * 3600
+_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # backups skip such a folder, and `cache clear` may delete it
+_OURS = re.compile(r"[0-9a-f]{64}|depcheck-\w+\.part")  # --cache-dir may name a folder that holds other things
 
 
 class DownloadCache:
@@ -81,7 +84,7 @@ class DownloadCache:
             return
         entries = []
         with contextlib.suppress(OSError):
-            for path in list(self._folder.iterdir()):
+            for path in [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]:
                 with contextlib.suppress(OSError):
                     entries.append((path.stat(), path))
         total = 0
@@ -96,8 +99,10 @@ class DownloadCache:
 
     @staticmethod
     def _partial(folder: Path) -> IO[bytes]:
-        folder.mkdir(parents=True, exist_ok=True)
-        return tempfile.NamedTemporaryFile(dir=folder, suffix=_PARTIAL)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "CACHEDIR.TAG").write_text(_TAG, encoding="ascii")
+        return tempfile.NamedTemporaryFile(dir=folder, prefix="depcheck-", suffix=_PARTIAL)
 
 
 def _name(key: str) -> str:

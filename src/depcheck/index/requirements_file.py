@@ -142,6 +142,8 @@ def _split(text: str, line: Line) -> tuple[str, Values]:
         requirement, options, rest = pip_format.get_line_parser()(text) if " -" in f" {text}" else _plain(text)
     except (pip_format.OptionParsingError, pip_format.PipError, ValueError, TypeError, AttributeError):
         raise CannotCheck(f"{line}: not a valid option of a requirements file") from None
+    if not all(re.fullmatch(r"sha(256|384|512):[0-9a-fA-F]+", one) for one in options.hashes or ()):
+        raise CannotCheck(f"{line}: a hash is written --hash=sha256:DIGITS")
     if rest and not options.editables:
         raise CannotCheck(f"{line}: unexpected words after the option")
     if rest:  # a marker, or a path with spaces

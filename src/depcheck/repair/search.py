@@ -1,0 +1,215 @@
+"""`depcheck fix`: cure one fault after another, scanning each step before it is taken."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from typing import Literal
+
+from depcheck import pipeline
+from depcheck.environment.model import Environment
+from depcheck.errors import CannotCheck
+from depcheck.facts.store import Store
+from depcheck.index.parallel import in_parallel
+from depcheck.index.what_if import apply_changes, catalogue_for, plan_install
+from depcheck.model import STDLIB, Finding, Report
+from depcheck.progress import Progress, silent
+from depcheck.repair.advice import advise
+from depcheck.repair.commands import install_command, line_edits
+from depcheck.repair.faults import Fault, Signature, dotted_name, faults_in, signature, signatures
+from depcheck.repair.options import Option, Options
+from depcheck.repair.plan import Plan
+from depcheck.repair.protection import Protection
+from depcheck.repair.reinstalls import reinstalls
+from depcheck.repair.rejections import Journal
+from depcheck.repair.screening import Screen
+from depcheck.repair.standing import Standing, Start
+from depcheck.repair.workbench import GaveUp, Review, Workbench
+from depcheck.request import Request
+from depcheck.settings.locations import cache_folder
+
+Level = Literal["error", "warning"]
+
+_FINALISTS = 4  # whole scans for one fault
+_FOLLOW_UPS = 2  # how deep to go in curing what a cure breaks
+
+
+def fix(request: Request, progress: Progress = silent, fail_on: Level = "error", review: Review | None = None) -> Plan:
+    """`review` is applied to every scan, so that the user's levels and ignores hold. Nothing is installed."""
+    review = review or (lambda report: report)
+    request = replace(request, confirm=False)
+    environment = pipeline.open_target(request, progress)
+    with closing(environment.tree):
+        if request.with_requirements:
+            environment = apply_changes(environment, plan_install(environment, request, progress), request, progress)
+        first = review(pipeline.check_environment(environment, request, progress))
+        if not _at_level(first, fail_on):
+            return Plan(target=first.target, unchecked=first.unchecked)
+        store = Store(cache_folder(request))
+        with catalogue_for(environment, request) as catalogue:
+            start = Start(environment, catalogue)
+            _require_index(start, _at_level(first, fail_on))
+            search = _Search(start, first, fail_on, Workbench(request, progress, review, store, first))
+            plan = search.run()
+            store.flush()
+            return _with_instructions(plan, environment, request, search)
+
+
+def _with_instructions(plan: Plan, environment: Environment, request: Request, search: _Search) -> Plan:
+    edits, advice = line_edits(plan.changes, request, search.standing.start.catalogue)
+    command = install_command(plan.changes, environment, request)
+    return replace(plan, command=command, edits=edits, advice=(*plan.advice, *advice))
+
+
+def _at_level(report: Report, level: Level) -> tuple[Finding, ...]:
+    return report.errors + (report.warnings if level == "warning" else ())
+
+
+def _require_index(start: Start, findings: Sequence[Finding]) -> None:
+    """With an index that knows nothing, every distribution would pass for a vendor's build."""
+    involved = sorted({name for finding in findings for name in signature(finding)[1:3]} - {"", STDLIB})
+    known = [name for name in involved if name in start.environment.installed]
+    try:
+        for names in (known[:20], list(start.environment.installed)[:20]):
+            if any(in_parallel(start.catalogue.releases, names)):
+                return
+    except CannotCheck as problem:
+        raise CannotCheck(f"fix needs a package index, and none is at hand: {problem}") from problem
+    raise CannotCheck("fix needs a package index, and the one at hand has none of the installed distributions")
+
+
+class _Search:
+    def __init__(self, start: Start, first: Report, level: Level, workbench: Workbench) -> None:
+        self.standing = Standing(start)
+        self._first = first
+        self._level = level
+        self._workbench = workbench
+        self._protection = Protection(start, workbench.request.allow_change)
+        self._journal = Journal()
+        self._wanted = signatures(_at_level(first, level))
+
+    def run(self) -> Plan:
+        gave_up = None
+        try:
+            self._cure_all()
+        except GaveUp as bound:
+            gave_up = str(bound)
+        last = self._workbench.scan(self.standing)
+        remaining = _at_level(last, self._level)
+        left = signatures(last.findings)
+        advice = () if gave_up else advise(remaining, self.standing, self._workbench, self._protection, self._journal)
+        return Plan(
+            target=self._first.target,
+            changes=self.standing.changes,
+            fixed=tuple(finding for finding in _at_level(self._first, self._level) if signature(finding) not in left),
+            remaining=remaining,
+            violates=self.standing.violations,
+            rejected=self._journal.rejections(self.standing),
+            advice=advice,
+            gave_up=gave_up,
+            unchecked=last.unchecked,
+        )
+
+    def _cure_all(self) -> None:
+        steps: list[tuple[Fault, set[str]]] = []
+        pending = deque(faults_in(_at_level(self._first, self._level)))
+        while pending:
+            present = signatures(self._workbench.scan(self.standing).findings)
+            fault = Fault(tuple(finding for finding in pending.popleft().findings if signature(finding) in present))
+            if not fault.findings:
+                continue
+            if cured := self._cure(fault, self.standing, (), _FOLLOW_UPS):
+                steps.append((fault, {name for name, _ in set(cured.key) - set(self.standing.key)}))
+                self.standing = cured
+            else:
+                pending.extend(fault.parts())
+        self._drop_needless(steps)
+
+    def _drop_needless(self, steps: Sequence[tuple[Fault, set[str]]]) -> None:
+        """A later step that moved one side of an earlier fault may have cured that too."""
+        for place, (fault, moved) in enumerate(steps):
+            later = {name for _, names in steps[place + 1 :] for name in names}
+            if later & {fault.importer, fault.provider} and not later & moved:
+                lean = self.standing.without(moved)
+                no_worse = set(lean.violations) <= set(self.standing.violations)
+                if no_worse and not self._introduced(self.standing, self._workbench.scan(lean), fault):
+                    self.standing = lean
+
+    def _cure(self, fault: Fault, standing: Standing, frozen: Collection[str], depth: int) -> Standing | None:
+        """The best moves that cure all of a fault and add no error."""
+        options = Options(fault, standing, Screen(fault, standing, self._workbench), self._protection, frozen)
+        mends = reinstalls(fault, self._workbench.scan(standing), standing, self._protection)
+        harmful: list[tuple[Option, list[Finding]]] = []
+        finalists = 0
+        try:
+            for option in chain(mends, () if fault.is_damage else options):
+                if harm := self._repeated_harm(option, (finding for _, harm in harmful for finding in harm)):
+                    self._journal.note_harm(option, harm)
+                    continue
+                report = self._scan(option, fault)
+                if report and not signatures(report.findings) & signatures(fault.findings):
+                    if not (introduced := self._introduced(standing, report, fault)):
+                        self._journal.note_choice(option, fault, options.useless)
+                        return option.standing
+                    harmful.append((option, introduced))
+                    self._journal.note_harm(option, introduced[0])
+                if (finalists := finalists + 1) == _FINALISTS:
+                    break
+        finally:
+            self._journal.note_blocked(fault, options.blocked)
+        return self._follow_up(harmful[0], fault, standing, frozen, depth - 1) if harmful and depth else None
+
+    def _follow_up(
+        self, harmful: tuple[Option, list[Finding]], fault: Fault, before: Standing, frozen: Collection[str], depth: int
+    ) -> Standing | None:
+        """Keep a cure that breaks something else, and cure that as well."""
+        option, introduced = harmful
+        standing = option.standing
+        kept = {*frozen, *([option.release.name] if option.release else ())}
+        for broken in faults_in(introduced):
+            if signatures(broken.findings) & signatures(self._workbench.scan(standing).findings):
+                cured = self._cure(broken, standing, kept, depth)
+                if cured is None and broken.provider:
+                    return None
+                standing = cured or standing
+        report = self._workbench.scan(standing)
+        if self._introduced(before, report, fault) or signatures(report.findings) & signatures(fault.findings):
+            return None
+        return standing
+
+    def _scan(self, option: Option, fault: Fault) -> Report | None:
+        """None when a release cannot be read, since a scan that sees nothing proves nothing."""
+        environment = self._workbench.environment(option.standing)
+        if any(environment.installed[name].unreadable for name, release in option.standing.moves.items() if release):
+            return None
+        try:
+            return self._workbench.scan(option.standing, all_binaries=fault.is_native)
+        except CannotCheck:
+            if not self._workbench.request.entries:
+                raise
+            return None  # the chosen entry is not in that release
+
+    def _introduced(self, before: Standing, report: Report, fault: Fault) -> list[Finding]:
+        """New errors, cured findings that are back, and for a mere warning, as many new warnings as it has."""
+        earlier = self._workbench.scan(before)
+        known: set[Signature] = signatures(earlier.findings)
+        errors = signatures(earlier.errors)
+        harm = [finding for finding in report.errors if signature(finding) not in errors]
+        new = [finding for finding in report.warnings if signature(finding) not in known]
+        harm += [finding for finding in new if signature(finding) in self._wanted]
+        across = [one for one in new if one.rule != "unmet-requirement" and one.importer != one.provider]
+        is_mere_warning = all(finding.severity == "warning" for finding in fault.findings)
+        return harm + (across if is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings)) else [])
+
+    def _repeated_harm(self, option: Option, harm: Iterable[Finding]) -> Finding | None:
+        """A name that an earlier finalist took away, and that this one lacks too. That saves a scan."""
+        moved = option.standing.moves
+        suspects = [one for one in harm if signature(one).provider in moved and signature(one).importer not in moved]
+        if not suspects:
+            return None
+        linker = self._workbench.linker(self._workbench.environment(option.standing))
+        named = ((finding, dotted_name(finding)) for finding in suspects)
+        return next((one for one, name in named if name and linker.resolve_dotted(name).status == "missing"), None)
