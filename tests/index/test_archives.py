@@ -180,6 +180,14 @@ def test_a_plain_sdist_is_read_without_a_build(index, opened, read, files):
     assert "tests" not in environment.tree.entries(environment.site_folders[0])
 
 
+def test_an_sdist_that_is_labelled_as_encoded_is_taken_as_it_is(index, opened, read):
+    data = index.files[index.put("lib", *sdist("lib 1.0", EGG))].data
+    index.interfere = lambda handler: (
+        "/files/" in handler.path and handler.reply(200, data, {"Content-Encoding": "gzip"})
+    )
+    assert read(opened("lib", no_deps=True), "lib/__init__.py") == b"x = 1"
+
+
 def test_a_zip_sdist(index, opened, read):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -89,6 +89,12 @@ def test_a_full_disk_costs_only_the_caching(pins, tmp_path, monkeypatch):
     assert entries(tmp_path) == []
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_whole_download_goes_elsewhere_when_the_cache_is_full(opened, read, monkeypatch):
+    monkeypatch.setattr(DownloadCache, "new_file", lambda self: open("/dev/full", "wb"))  # noqa: SIM115
+    assert read(opened("lib", no_deps=True, fetch_native=True), "lib/data.so") == FILES["lib/data.so"]
+
+
 def test_scans_at_once_agree(opened, pins, tmp_path):
     (tmp_path / "requirements.txt").write_text("app\nlib")
     with ThreadPoolExecutor(4) as pool:

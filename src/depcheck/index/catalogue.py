@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from depcheck import limits
@@ -70,6 +71,10 @@ class Catalogue:
         if name not in self._releases:
             self._releases[name] = group_releases(name, self._finder.files(name), self.platform)
         return self._releases[name]
+
+    def matching(self, name: str, allowed: SpecifierSet) -> tuple[Release, ...]:
+        """As `releases`, for one question: a large stack lists 150,000 files, too many to rank and keep."""
+        return group_releases(name, self._finder.files(name), self.platform, allowed)
 
     def release(self, name: str, version: str) -> Release | None:
         number = parse_version(version)

@@ -131,10 +131,12 @@ class Client:
         if stated.isdecimal() and int(stated[:20]) > limit:
             raise TooLarge
         started, size = time.monotonic(), 0
+        # Some servers label a .tar.gz as encoded, and its hash is that of the bytes as they are.
+        decodes = response.request.headers.get("Accept-Encoding") != "identity"
         try:
             body.seek(0)
             body.truncate()
-            while chunk := response.raw.read1(1 << 20, decode_content=True):
+            while chunk := response.raw.read1(1 << 20, decode_content=decodes):
                 size += len(chunk)
                 if size > limit:
                     raise TooLarge

@@ -13,8 +13,6 @@ from depcheck.index import addresses
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.01"
 
-_SHA256 = re.compile(r"[0-9a-f]{64}")
-
 
 class IndexFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A wheel, an sdist, or a project's folder."""
@@ -46,7 +44,7 @@ class IndexFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return msgspec.structs.replace(self, url="" if self.sha256 else self.identity)
 
 
-class _JsonFile(msgspec.Struct, rename="kebab"):
+class _JsonFile(msgspec.Struct, rename="kebab", gc=False):
     filename: str
     url: str
     hashes: dict[str, str] | None = None
@@ -75,14 +73,14 @@ def parse_page(data: bytes, content_type: str, url: str) -> list[IndexFile]:
     if not media_type.endswith(("json", "html", "xhtml+xml")) and media_type not in ("", "text/plain"):
         raise ValueError(f"has the type {media_type[:80]!r}")
     links = _json_links(data) if media_type.endswith("json") else _html_links(data, content_type)
-    files = []
+    files, host, is_local = [], addresses.origin(url)[1], addresses.is_local(url)
     for link in links:
         try:
             address = link.url if link.url.startswith(("https://", "http://")) else urljoin(url, link.url)
         except ValueError:
             continue
         # A remote page may not point at this machine's files.
-        if addresses.is_remote(address) or (addresses.is_local(address) and addresses.is_local(url)):
+        if addresses.is_remote(address) or (is_local and addresses.is_local(address)):
             address, _, fragment = address.partition("#")
             metadata = link.dist_info_metadata if link.core_metadata is None else link.core_metadata
             files.append(
@@ -94,14 +92,14 @@ def parse_page(data: bytes, content_type: str, url: str) -> list[IndexFile]:
                     link.requires_python,
                     link.yanked not in (None, False),
                     metadata not in (None, False),
-                    addresses.origin(url)[1],
+                    host,
                 )
             )
     return files
 
 
 def _digest(text: str) -> str | None:
-    return text.lower() if _SHA256.fullmatch(text.lower()) else None
+    return text.lower() if len(text) == 64 and text.isascii() and text.isalnum() else None
 
 
 def _json_links(data: bytes) -> list[_JsonFile]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, as_completed
 from typing import TypeVar
 
 from depcheck.progress import Progress, silent
@@ -27,14 +29,30 @@ def in_parallel(
     progress(activity, 0, len(items))
     if len(items) == 1:
         return [work(items[0])]
-    pool = ThreadPoolExecutor(threads)
+    futures: list[Future[Result]] = [Future() for _ in items]
+    pending = deque(zip(items, futures, strict=True))
+    # An executor's threads are joined at exit, so Ctrl-C would wait for every silent server to time out.
+    workers = [threading.Thread(target=_drain, args=(work, pending), daemon=True) for _ in items[:threads]]
     try:
-        futures = [pool.submit(work, item) for item in items]
+        for worker in workers:
+            worker.start()
         for done, future in enumerate(as_completed(futures), 1):
             future.result()
             progress(activity, done, len(items))
-    except BaseException:
-        pool.shutdown(wait=False, cancel_futures=True)
-        raise
-    pool.shutdown()  # no thread may be alive when the scan forks its workers
+    finally:
+        pending.clear()
+    for worker in workers:
+        worker.join()  # no thread may be alive when the scan forks its workers
     return [future.result() for future in futures]
+
+
+def _drain(work: Callable[[Item], Result], pending: deque[tuple[Item, Future[Result]]]) -> None:
+    while True:
+        try:
+            item, future = pending.popleft()
+        except IndexError:
+            return
+        try:
+            future.set_result(work(item))
+        except BaseException as problem:
+            future.set_exception(problem)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -15,6 +16,7 @@ from depcheck.index.platforms import Platform
 
 _SDIST = re.compile(r"(.+)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)")
 _WHEEL = re.compile(r"([^-]+)-([^-]+)(?:-(\d{1,18})[^-]*)?-([^-]+)-([^-]+)-([^-]+)\.whl")
+_canonical = lru_cache(maxsize=256)(canonicalize_name)  # a page repeats one name thousands of times
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,7 +44,9 @@ class Release:
         return self.file is not None and self.file.is_wheel
 
 
-def group_releases(project: str, files: Iterable[IndexFile], platform: Platform) -> tuple[Release, ...]:
+def group_releases(
+    project: str, files: Iterable[IndexFile], platform: Platform, within: SpecifierSet | None = None
+) -> tuple[Release, ...]:
     """Oldest first. Files of other projects, and versions that are not valid, are passed over as pip does."""
     by_text: dict[str, list[IndexFile]] = {}
     for file in files:
@@ -50,7 +54,7 @@ def group_releases(project: str, files: Iterable[IndexFile], platform: Platform)
             by_text.setdefault(text, []).append(file)
     by_version: dict[Version, list[IndexFile]] = {}
     for text, listed in by_text.items():
-        if (version := parse_version(text)) is not None:
+        if (version := parse_version(text)) and (within is None or within.contains(version, prereleases=True)):
             by_version.setdefault(version, []).extend(listed)
     return tuple(release_of(project, str(version), by_version[version], platform) for version in sorted(by_version))
 
@@ -78,8 +82,9 @@ def parse_version(text: str) -> Version | None:
 
 
 def version_in(filename: str, project: str) -> str | None:
-    if wheel := _WHEEL.fullmatch(filename):
-        return wheel[2].replace("_", "-") if canonicalize_name(wheel[1]) == project else None
+    if filename.endswith(".whl") and filename.count("-") in (4, 5):
+        name, version, _ = filename.split("-", 2)
+        return version.replace("_", "-") if _canonical(name) == project else None
     if sdist := _SDIST.fullmatch(filename):
         for dash in re.finditer("-", sdist[1][:256]):
             if canonicalize_name(sdist[1][: dash.start()]) == project:

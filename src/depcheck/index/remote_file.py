@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import io
 import os
@@ -25,6 +26,10 @@ _CONTENT_RANGE = re.compile(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18})", re.IGNORE
 
 class Unavailable(Exception):
     """One package cannot be had or read, which leaves it unchecked. The message says why."""
+
+
+class _NoRoom(CannotCheck):
+    """A download could not be written."""
 
 
 class RemoteFile:
@@ -80,13 +85,10 @@ class RemoteFile:
             return self.whole
         if addresses.is_local(self._file.url):
             return self._adopt(_open_local(addresses.local_path(self._file.url), limit))
-        body = self._cache.new_file()
         try:
-            self._require_success(self._get({}, body, limit), 200)
-            return self._adopt(body)
-        except BaseException:
-            body.close()
-            raise
+            return self._download_into(self._cache.new_file(), limit)
+        except _NoRoom:  # the cache's disk is full, and the temporary folder may be on another
+            return self._download_into(tempfile.TemporaryFile(), limit)
 
     def use(self, cached: IO[bytes]) -> bool:
         """Take a copy from the cache, if it is sound."""
@@ -99,6 +101,15 @@ class RemoteFile:
     def close(self) -> None:
         if self.whole is not None:
             self.whole.close()
+
+    def _download_into(self, body: IO[bytes], limit: int) -> IO[bytes]:
+        try:
+            self._require_success(self._get({}, body, limit), 200)
+            return self._adopt(body)
+        except BaseException:
+            with contextlib.suppress(OSError):  # closing writes what is buffered
+                body.close()
+            raise
 
     def _ranged(self, start: int, end: int) -> bytes | None:
         """None when the server does not serve this range."""
@@ -131,7 +142,7 @@ class RemoteFile:
         except TooLarge:
             raise Unavailable(f"the reply for {self._file.filename} is larger than the limit") from None
         except OSError as problem:
-            raise CannotCheck(f"cannot store {self._file.filename}: {problem.strerror}") from problem
+            raise _NoRoom(f"cannot store {self._file.filename}: {problem.strerror}") from problem
 
     def _require_success(self, reply: Reply, status: int) -> None:
         answer = f"{addresses.host(self._file.url)} answers HTTP {reply.status} for {self._file.filename}"

@@ -126,12 +126,10 @@ def _take(group: Sequence[Wanted], catalogue: Catalogue) -> Release:
     if pinned and (locked := next((one for one in group if one.files), None)):
         return release_of(name, pinned, locked.files, catalogue.platform)
     allowed = SpecifierSet(",".join(str(one.specifier) for one in group))
-    releases = catalogue.releases(name)
-    matching = [release for release in releases if allowed.contains(release.number, prereleases=True)]
+    matching = catalogue.matching(name, allowed)
     if not matching:
-        return _absent(
-            name, pinned, "is not on the index" if pinned or not releases else f"has no release in {allowed}"
-        )
+        in_range = f" in the range {allowed}" if allowed and not pinned else ""
+        return _absent(name, pinned, f"is not on the index{in_range}")
     takes_prereleases = catalogue.sources.prereleases or bool(allowed.prereleases)
     best = max(
         matching,
