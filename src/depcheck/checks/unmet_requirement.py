@@ -24,7 +24,7 @@ def check(context: Context) -> Iterator[Finding]:
     environment = context.environment
     for distribution in environment.installed.values():
         for provider, declared in _violations(environment, distribution).items():
-            installed = _installed(environment, provider)
+            installed = installed_package(environment, provider)
             state = f"{installed} is installed" if installed.version else "it is not installed"
             in_use = context.in_use(distribution.name)
             yield Finding(
@@ -75,11 +75,12 @@ def _excluding_this_python(environment: Environment, distribution: Distribution)
     return None if admitted else pythons
 
 
-def _installed(environment: Environment, name: str) -> Package:
+def installed_package(environment: Environment, name: str) -> Package:
+    """A distribution, or `python`, with the version that is installed, if any."""
     if name == STDLIB:
         return Package(STDLIB, environment.python.full_version)
     distribution = environment.distribution(name)
-    return distribution.package if distribution else Package(name)
+    return distribution.package if distribution else Package(canonicalize_name(name))
 
 
 def _written(specifier: SpecifierSet) -> str:

@@ -22,7 +22,7 @@ _OTHER_SYSTEMS = {b"\xcf\xfa\xed\xfe": "macOS", b"\xca\xfe\xba\xbe": "macOS", b"
 _MACHINES = {"EM_386": "i686", "EM_S390": "s390x", "EM_RISCV": "riscv64", "EM_LOONGARCH": "loongarch64"}
 _DATA_SECTIONS = (b".rodata", b".data", b".lrodata", b".ldata")
 _DF_BIND_NOW, _DF_1_NOW, _DF_1_NODEFLIB = 0x8, 0x1, 0x800
-_VER_FLG_BASE, _VER_FLG_WEAK = 0x1, 0x2
+_VER_FLG_WEAK = 0x2
 
 
 def read_facts(reader: Reader) -> ElfFacts | NotElf:
@@ -148,8 +148,7 @@ class _Headers:
     def _defined_versions(self, strings: Span) -> Iterator[tuple[int, str]]:
         for offset, version in self._chain("Elf_Verdef", self._offset("DT_VERDEF"), "vd_next"):
             name = text(self._reader.string(strings, self._parse("Elf_Verdaux", offset + version.vd_aux).vda_name))
-            # The base entry names the file, and stands for "no version".
-            yield version.vd_ndx & 0x7FFF, "" if version.vd_flags & _VER_FLG_BASE else name
+            yield version.vd_ndx & 0x7FFF, name
 
     def _chain(self, structure: str, offset: int, link: str) -> Iterator[tuple[int, Any]]:
         for _ in range(limits.ELF_ENTRIES):

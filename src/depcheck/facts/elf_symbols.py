@@ -115,7 +115,7 @@ class SymbolTable:
         version = self._version_index(index)
         if wanted is None:
             return version & ~_HIDDEN_VERSION <= 2 or not version & _HIDDEN_VERSION
-        return self._facts.defined_versions.get(version & ~_HIDDEN_VERSION, "") in ("", wanted.name)
+        return version <= 1 or self._facts.defined_versions.get(version & ~_HIDDEN_VERSION, wanted.name) == wanted.name
 
     def _symbol(self, index: int) -> tuple[int, int, int]:
         entry = self._reader.at(self._facts.symbols + index * self._entry.size, self._entry.size)

@@ -1,0 +1,78 @@
+"""`broken-entry-point`: a script or plugin whose module or object does not exist."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from depcheck.checks.context import Context
+from depcheck.engines.plugins import plugged_in
+from depcheck.environment.distribution import Distribution, EntryPoint
+from depcheck.linking.answers import Answer
+from depcheck.model import Finding, Severity
+from depcheck.settings.engines import load_engines
+
+RULE = "broken-entry-point"
+
+_SCRIPTS = ("console_scripts", "gui_scripts")
+_DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*")
+
+
+def check(context: Context) -> Iterator[Finding]:
+    environment = context.environment
+    groups = [
+        group for engine in load_engines() if context.in_use(engine.distribution) for group in engine.plugin_groups
+    ]
+    plugins = {entry_point for _, entry_point in plugged_in(environment, groups)}
+    for distribution in environment.installed.values():
+        if context.in_use(distribution.name) and not distribution.unreadable:
+            for entry_point in distribution.entry_points:
+                if _DOTTED.fullmatch(entry_point.module):
+                    yield from _check_one(context, distribution, entry_point, entry_point in plugins)
+
+
+def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, is_plugin: bool) -> Iterator[Finding]:
+    linker, module, attribute = context.program.linker, entry_point.module, entry_point.attribute
+    is_run = is_plugin or entry_point.group in _SCRIPTS
+    answer, symbol = linker.resolve_dotted(module), None
+    if answer.status == "missing":
+        problem, raises = f"there is no module {module}", f"ModuleNotFoundError: No module named '{module}'"
+    elif attribute and answer.status == "present" and (is_run or module in context.program.reached):
+        answer, symbol = linker.resolve_dotted(f"{module}.{attribute}"), attribute
+        problem, raises = (
+            f"{module} has no {attribute}",
+            f"ImportError: cannot import name '{attribute}' from '{module}'",
+        )
+    if answer.status != "missing":
+        return
+    kind = "script" if entry_point.group in _SCRIPTS else f"{entry_point.group} entry point"
+    found = linker.finder.find(module)
+    severity, reason = _level(context, owner, entry_point, answer, is_run)
+    yield Finding(
+        rule=RULE,
+        severity=severity,
+        message=f"the {kind} {entry_point.name} of {owner.package} cannot be loaded: {problem}",
+        when="startup" if is_run else "first-use",
+        importer=owner.package,
+        provider=found.package if found else owner.package,
+        module=module,
+        symbol=symbol,
+        raises=raises,
+        reason=reason,
+    )
+
+
+def _level(
+    context: Context, owner: Distribution, entry_point: EntryPoint, answer: Answer, is_run: bool
+) -> tuple[Severity, str | None]:
+    if entry_point.extras:
+        return "note", f"it needs the extra {entry_point.extras[0]}"
+    if not is_run and not context.program.linker.finder.find(entry_point.module.partition(".")[0]):
+        return "note", "its value may not be meant as a module"
+    if not answer.certain:
+        return "warning", answer.reason
+    if not is_run:
+        return "warning", "it fails only when a host asks for this plugin"
+    if owner.name not in context.program.roots:
+        return "warning", f"{owner.name} is not a root"
+    return "error", None

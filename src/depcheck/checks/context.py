@@ -1,0 +1,37 @@
+"""What every check is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from depcheck.engines.launch import Launch
+from depcheck.environment.model import Environment
+from depcheck.linking.native.analysis import NativeCode, analyse
+from depcheck.linking.program import Program
+from depcheck.model import Finding, Unchecked
+from depcheck.request import Request
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    environment: Environment
+    request: Request
+    program: Program
+    launch: Launch | None = None
+    unchecked: list[Unchecked] = field(default_factory=list)
+    found: list[Finding] = field(default_factory=list)  # by the checks that ran before
+
+    def in_use(self, distribution: str) -> bool:
+        """With chosen roots, whether they lead into a distribution."""
+        return self.program.starts.are_default or distribution in self._homes
+
+    @cached_property
+    def native(self) -> NativeCode:
+        """The loads of native code, linked once for all the checks that read them."""
+        variables = {**self.environment.variables, **(self.launch.variables if self.launch else {})}
+        return analyse(self.environment, self.program, variables)
+
+    @cached_property
+    def _homes(self) -> frozenset[str]:
+        return self.program.roots | {module.home for module in self.program.reached.values()}

@@ -1,0 +1,70 @@
+"""`missing-library`: a shared library that a reached load needs, and the loader will not find."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+
+from depcheck.checks.context import Context
+from depcheck.checks.native import declared, finding_for, level_of_route, mismatched_neighbour, once_each
+from depcheck.linking.native.faults import AbsentLibrary
+from depcheck.model import Finding, Package, Severity
+from depcheck.settings.native import is_driver
+
+RULE = "missing-library"
+
+
+def check(context: Context) -> Iterator[Finding]:
+    context.unchecked.extend(context.native.unchecked)
+    return once_each(_finding(context, fault) for fault in context.native.faults if isinstance(fault, AbsentLibrary))
+
+
+def _finding(context: Context, fault: AbsentLibrary) -> Finding:
+    finding = finding_for(context, fault, RULE)
+    severity, reason = _level(fault)
+    provider = None if is_driver(fault.name) else _provider(context, finding.importer, fault)
+    user = f" for {posixpath.basename(fault.binary.path)}" if fault.binary else ""
+    state = "is a driver library" if is_driver(fault.name) else "the loader does not find"
+    others = context.native.shipped.other_versions(fault.name)[:1]
+    return replace(
+        finding,
+        severity=severity,
+        reason=reason,
+        message=f"{finding.importer or finding.file} needs {fault.name}{user}, which {state}",
+        provider=provider,
+        symbol=fault.name,
+        raises=f"{fault.load.exception}: {fault.name}: cannot open shared object file: No such file or directory",
+        declared=declared(context.environment, finding.importer, provider),
+        hints=tuple(f"{owner.package} has {posixpath.basename(path)} instead" for owner, path in others),
+    )
+
+
+def _level(fault: AbsentLibrary) -> tuple[Severity, str | None]:
+    route = fault.load.route
+    if is_driver(fault.name):
+        return "note", "it arrives with the device, when a container starts"
+    if fault.load.name == fault.name and route.exposure != "open":
+        return "note", route.reason
+    level = level_of_route(route)
+    if level != "error":
+        return ("note" if fault.doubt else level), route.reason
+    if fault.load.module.is_stdlib and route.when != "startup":
+        return "warning", "slim images leave out the libraries of optional standard modules on purpose"
+    return ("warning", fault.doubt) if fault.doubt else ("error", None)
+
+
+def _provider(context: Context, importer: Package | None, fault: AbsentLibrary) -> Package | None:
+    """The package that lost the file, or an absent requirement that is named for it, or a mismatched neighbour."""
+    environment = context.environment
+    if shipped := context.native.shipped.named(fault.name):
+        return shipped[0][0].package
+    word = canonicalize_name(fault.name.removeprefix("lib").partition(".")[0])
+    for requirement in environment.requirements.get(importer.name, ()) if importer else ():
+        name = canonicalize_name(requirement.name)
+        if f"-{word}-" in f"-{name}-":
+            installed = environment.distribution(name)
+            return installed.package if installed else Package(name)
+    return mismatched_neighbour(environment, importer, fault)

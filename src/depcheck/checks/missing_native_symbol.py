@@ -1,0 +1,85 @@
+"""`missing-native-symbol`: a symbol or a symbol version that no library of a reached load defines."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+
+from depcheck.checks.context import Context
+from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
+from depcheck.checks.unmet_requirement import installed_package
+from depcheck.facts.cpp_names import readable
+from depcheck.linking.native.faults import AbsentSymbol
+from depcheck.model import STDLIB, Finding, Package, Severity
+
+RULE = "missing-native-symbol"
+
+
+def check(context: Context) -> Iterator[Finding]:
+    return once_each(_finding(context, fault) for fault in context.native.faults if isinstance(fault, AbsentSymbol))
+
+
+def _finding(context: Context, fault: AbsentSymbol) -> Finding:
+    finding = finding_for(context, fault, RULE)
+    severity, reason = _level(fault)
+    provider = _provider(context, finding.importer, fault)
+    file = posixpath.basename(finding.file or "")
+    swallowed = severity == "error" and fault.load.route.exposure == "guarded"
+    return replace(
+        finding,
+        severity=severity,
+        reason=reason,
+        when="first-use" if fault.is_lazy else finding.when,
+        message=f"{finding.importer or finding.file} needs {_needed(fault)} for {file}, which {_lacking(fault, provider)}",
+        provider=provider,
+        symbol=fault.name,
+        raises=_raised(fault, file),
+        declared=declared(context.environment, finding.importer, provider),
+        hints=("Python code catches the failed load, so the package runs on without this library",) * swallowed,
+    )
+
+
+def _level(fault: AbsentSymbol) -> tuple[Severity, str | None]:
+    load = fault.load
+    if len(load.paths) > 1 and not load.is_certain:
+        return "note", "the code picks one of several libraries, and may pick none"
+    if fault.doubt:
+        return "warning", fault.doubt
+    if fault.is_lazy:
+        return "warning", "it is bound lazily, so the process ends only if it is called"
+    if load.is_deferred or (load.name and load.route.exposure != "open"):
+        return "warning", load.route.reason
+    return "error", None
+
+
+def _provider(context: Context, importer: Package | None, fault: AbsentSymbol) -> Package | None:
+    if fault.is_pythons:
+        return installed_package(context.environment, STDLIB)
+    if fault.provider:
+        return owner_of(context.environment, fault.provider)
+    return mismatched_neighbour(context.environment, importer, fault)
+
+
+def _needed(fault: AbsentSymbol) -> str:
+    if fault.is_version:
+        return f"the symbol version {fault.name}"
+    mangled = f"{fault.name}@{fault.version}" if fault.version else fault.name
+    return f"{name} ({mangled})" if (name := readable(fault.name)) else mangled
+
+
+def _lacking(fault: AbsentSymbol, provider: Package | None) -> str:
+    if fault.is_pythons:
+        return f"{provider} does not have"
+    if fault.provider is None:
+        return "none of its libraries defines"
+    library = f"{posixpath.basename(fault.provider.path)} of {provider}" if provider else fault.provider.path
+    return f"{library} does not define"
+
+
+def _raised(fault: AbsentSymbol, file: str) -> str:
+    if fault.is_version and fault.provider:
+        return f"{fault.load.exception}: {fault.provider.path}: version `{fault.name}' not found (required by {file})"
+    version = f", version {fault.version}" if fault.version else ""
+    kind = "symbol lookup error" if fault.is_lazy else fault.load.exception
+    return f"{kind}: {file}: undefined symbol: {fault.name}{version}"

@@ -1,0 +1,49 @@
+"""Every check, in the order in which they run. A check sees the findings of those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from depcheck.checks import (
+    broken_entry_point,
+    call_mismatch,
+    clobbered_file,
+    duplicate_distribution,
+    invalid_option_value,
+    known_issue,
+    missing_attribute,
+    missing_file,
+    missing_library,
+    missing_module,
+    missing_name,
+    missing_native_symbol,
+    native_abi,
+    syntax_error,
+    unknown_architecture,
+    unknown_option,
+    unmet_requirement,
+    version_guard,
+)
+from depcheck.checks.context import Context
+from depcheck.model import Finding
+
+CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
+    version_guard.check,
+    missing_module.check,
+    missing_name.check,
+    missing_attribute.check,
+    call_mismatch.check,
+    syntax_error.check,
+    missing_library.check,
+    missing_native_symbol.check,
+    native_abi.check,
+    clobbered_file.check,
+    missing_file.check,
+    duplicate_distribution.check,
+    broken_entry_point.check,
+    known_issue.check,
+    unknown_option.check,
+    invalid_option_value.check,
+    unknown_architecture.check,
+    unmet_requirement.check,
+)

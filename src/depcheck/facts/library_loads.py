@@ -1,0 +1,270 @@
+"""The calls in one source file that may end in `dlopen`, and the strings that may name what is opened.
+
+Paths are built in too many ways to evaluate. It is enough to know which literals can flow into a call's arguments,
+since they are then matched against the few libraries that the distribution really ships.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from depcheck.facts.outline import Outline
+from depcheck.facts.parsing import decode_source, dotted_name, parse
+
+# Last parts of a callee's name. Any that opens a library itself, or may be a helper that does.
+OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_module", "spec_from_file_location")
+_NAMES_A_LOADER = re.compile(r"(?i)load|dll|dlopen|lib|bootstrap|init|import_module|spec_from_file")
+_HELPER_CALL = re.compile(
+    rb"load\w{0,40}(?:[Ll]ib|[Ee]xt|[Ss]hared|_so|dll|DLL|_deps|_ops|_module|[Nn]ative)\w{0,40}\("
+)
+_NAMES_A_LIBRARY = re.compile(rb"""\.so\b|["']lib\w|import_module\(["']\w+["']\)""")
+_PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
+_PRESENCE_TESTS = ("exists", "isfile", "is_file")
+_CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
+
+
+class Flow(msgspec.Struct, frozen=True, array_like=True):
+    """What may flow into a value."""
+
+    words: frozenset[str] = frozenset()  # "*" stands for a part that is formatted in
+    results_of: frozenset[str] = frozenset()  # functions, by their dotted names in this file
+    parameters: bool = False
+
+
+class Call(msgspec.Struct, frozen=True, array_like=True):
+    callee: str
+    line: int
+    arguments: Flow
+    literal: str | None  # the first argument, when it is exactly one string
+    conditional: bool
+    caught: bool
+
+
+class Function(msgspec.Struct, frozen=True, array_like=True):
+    calls: tuple[Call, ...]
+    returns: Flow = Flow()
+
+
+class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
+    calls: tuple[Call, ...] = ()  # those that run on import
+    functions: dict[str, Function] = {}  # methods as "Class.name"
+    imported: dict[str, str] = {}  # local name to dotted origin, with leading dots when relative
+    # The lines that run after `sys.setdlopenflags` in its block, as (first, last, the flags' names).
+    flagged_lines: tuple[tuple[int, int, frozenset[str]], ...] = ()
+
+
+def load_facts(data: bytes) -> LoadFacts:
+    """Raises Unparsable."""
+    module = parse(_without_other_functions(decode_source(data).encode("utf-8", "replace")).decode())
+    extraction = _Extraction()
+    top = _Scope(module.body, (), None)
+    calls = tuple(extraction.block(module.body, top, _Setting()))
+    return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged_lines))
+
+
+def may_load(data: bytes) -> bool:
+    """A quick test for a call that opens a library, or of a helper that is named for it."""
+    return may_open(data) or b"spec_from_file_location" in data or _HELPER_CALL.search(data) is not None
+
+
+def may_open(data: bytes) -> bool:
+    return b"DLL(" in data or b"LoadLibrary(" in data or b"dlopen" in data
+
+
+def _without_other_functions(source: bytes) -> bytes:
+    outline, lines = Outline(source), source.split(b"\n")
+    outline.cut_functions()
+    bodies = ((span, b"\n".join(lines[span.line - 1 : span.end])) for span in outline.functions)
+    outline.functions = [span for span, body in bodies if not (may_load(body) or _NAMES_A_LIBRARY.search(body))]
+    return outline.skeleton()
+
+
+@dataclass(frozen=True)
+class _Setting:
+    conditional: bool = False
+    caught: bool = False
+    prefix: str = ""
+
+
+class _Scope:
+    """Every value that each name is given, in no order."""
+
+    def __init__(self, body: Sequence[ast.stmt], parameters: Iterable[str], outer: _Scope | None) -> None:
+        self._parameters, self._outer = frozenset(parameters), outer
+        self._values: dict[str, list[ast.expr]] = {}
+        self.returned: list[ast.expr] = []
+        for statement in _statements(body):
+            self._note(statement)
+
+    def flow(self, expressions: Iterable[ast.expr]) -> Flow:
+        words, results_of, parameters = set[str](), set[str](), False
+        pending: list[tuple[ast.AST, _Scope]] = [(expression, self) for expression in expressions]
+        seen: set[tuple[str, _Scope]] = set()
+        while pending:
+            node, scope = pending.pop()
+            if (word := _word(node)) is not None and _PLAUSIBLE_WORD.fullmatch(word):
+                words.add(re.sub(r"\{\w*\}|%[sd]", "*", word))
+            if isinstance(node, ast.Attribute) and node.attr.startswith("RTLD_"):
+                words.add(node.attr)
+            elif isinstance(node, ast.Call) and (callee := dotted_name(node.func)):
+                results_of.add(callee)
+            if isinstance(node, ast.Name):
+                words.update([node.id] if node.id.startswith("RTLD_") else [])
+                owner = scope._owner(node.id)
+                if owner and (node.id, owner) not in seen:
+                    seen.add((node.id, owner))
+                    parameters |= node.id in owner._parameters
+                    pending += [(value, owner) for value in owner._values.get(node.id, ())]
+            elif isinstance(node, ast.JoinedStr):
+                pending += [(part.value, scope) for part in node.values if isinstance(part, ast.FormattedValue)]
+            else:
+                pending += [(child, scope) for child in ast.iter_child_nodes(node)]
+        return Flow(frozenset(words), frozenset(results_of), parameters)
+
+    def literal(self, node: ast.expr) -> str | None:
+        if isinstance(node, ast.Name) and (owner := self._owner(node.id)) and node.id not in owner._parameters:
+            node = owner._values[node.id][0] if len(owner._values[node.id]) == 1 else node
+        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+    def _owner(self, name: str) -> _Scope | None:
+        if name in self._values or name in self._parameters:
+            return self
+        return self._outer._owner(name) if self._outer else None
+
+    def _note(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=targets, value=value):
+                self._bind(targets, value)
+            case ast.AnnAssign(target=target, value=ast.expr() as given) | ast.AugAssign(target=target, value=given):
+                self._bind([target], given)
+            case ast.For(target=target, iter=items):
+                self._bind([target], ast.Starred(items))
+            case ast.With(items=entered):
+                for item in entered:
+                    self._bind([item.optional_vars] if item.optional_vars else [], ast.Starred(item.context_expr))
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as holder, "append" | "extend" | "insert"), added)):
+                self._bind([holder], ast.Tuple(added))
+            case ast.Return(ast.expr() as result):
+                self.returned.append(result)
+
+    def _bind(self, targets: Iterable[ast.expr], value: ast.expr) -> None:
+        for node in (node for target in targets for node in ast.walk(target)):
+            if isinstance(node, ast.Name):
+                self._values.setdefault(node.id, []).append(value)
+
+
+class _Extraction:
+    def __init__(self) -> None:
+        self.functions: dict[str, Function] = {}
+        self.imported: dict[str, str] = {}
+        self.flagged_lines: list[tuple[int, int, frozenset[str]]] = []
+
+    def block(self, body: Sequence[ast.stmt], scope: _Scope, setting: _Setting) -> Iterator[Call]:
+        for statement in body:
+            for call in self._statement(statement, scope, setting):
+                if call.callee.endswith("setdlopenflags") and isinstance(statement, ast.Expr):
+                    self.flagged_lines.append((call.line, body[-1].end_lineno or call.line, call.arguments.words))
+                yield call
+            if isinstance(statement, ast.If) and _may_leave(statement):
+                setting = replace(setting, conditional=True)
+
+    def _statement(self, statement: ast.stmt, scope: _Scope, setting: _Setting) -> Iterator[Call]:
+        match statement:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                parameters = (node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg))
+                inner = _Scope(statement.body, parameters, scope)
+                calls = tuple(self.block(statement.body, inner, _Setting()))
+                self.functions[setting.prefix + statement.name] = Function(calls, inner.flow(inner.returned))
+            case ast.ClassDef():
+                yield from self.block(statement.body, scope, replace(setting, prefix=f"{statement.name}."))
+            case ast.Import():
+                for alias in statement.names:
+                    top = alias.name.partition(".")[0]
+                    self.imported[alias.asname or top] = alias.name if alias.asname else top
+            case ast.ImportFrom():
+                origin = "." * statement.level + (f"{statement.module}." if statement.module else "")
+                self.imported.update({alias.asname or alias.name: origin + alias.name for alias in statement.names})
+            case ast.Try():
+                caught = setting.caught or any(map(_swallows, statement.handlers))
+                yield from self.block(statement.body, scope, replace(setting, caught=caught))
+                for body in (*(handler.body for handler in statement.handlers), statement.orelse):
+                    yield from self.block(body, scope, replace(setting, conditional=True))
+                yield from self.block(statement.finalbody, scope, setting)
+            case _:
+                yield from self._other(statement, scope, setting)
+
+    def _other(self, statement: ast.stmt, scope: _Scope, setting: _Setting) -> Iterator[Call]:
+        for _, held in ast.iter_fields(statement):
+            for node in held if isinstance(held, list) else [held]:
+                if isinstance(node, ast.expr | ast.withitem):
+                    yield from _calls(node, scope, setting)
+        for body in _blocks(statement):
+            if isinstance(statement, ast.With):
+                suppressed = any("suppress" in _called_name(item.context_expr) for item in statement.items)
+                yield from self.block(body, scope, replace(setting, caught=setting.caught or suppressed))
+            else:
+                certain = isinstance(statement, ast.If) and body is statement.body and _tests_presence(statement.test)
+                yield from self.block(body, scope, replace(setting, conditional=setting.conditional or not certain))
+
+
+def _calls(root: ast.AST, scope: _Scope, setting: _Setting) -> Iterator[Call]:
+    pending = [(root, setting.conditional)]
+    while pending:
+        node, conditional = pending.pop()
+        if isinstance(node, ast.Call) and _NAMES_A_LOADER.search(_called_name(node)):
+            arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])
+            literal = scope.literal(node.args[0]) if node.args else None
+            callee = dotted_name(node.func) or f"?.{_called_name(node)}"
+            yield Call(callee, node.lineno, arguments, literal, conditional, setting.caught)
+        if not isinstance(node, ast.Lambda):
+            branches = isinstance(node, ast.IfExp | ast.BoolOp)
+            pending += [(child, conditional or branches) for child in ast.iter_child_nodes(node)]
+
+
+def _statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """Those of one scope, at any depth."""
+    pending = list(body)
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            pending += [inner for block in _blocks(statement) for inner in block]
+
+
+def _blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
+    parts = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    return [block for part in parts for name in ("body", "orelse", "finalbody") if (block := getattr(part, name, None))]
+
+
+def _swallows(handler: ast.ExceptHandler) -> bool:
+    caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    catches = any(kind is None or (dotted_name(kind) or "").endswith(_CATCHES_A_FAILED_LOAD) for kind in caught)
+    return catches and not isinstance(handler.body[-1], ast.Raise)
+
+
+def _may_leave(statement: ast.If) -> bool:
+    """Whether it returns early for a reason other than the library's own absence."""
+    return isinstance(statement.body[-1], ast.Return) and not _tests_presence(statement.test)
+
+
+def _tests_presence(test: ast.expr) -> bool:
+    if isinstance(test, ast.UnaryOp):
+        return _tests_presence(test.operand) or "path" in (dotted_name(test.operand) or "").lower()
+    return _called_name(test) in _PRESENCE_TESTS
+
+
+def _word(node: ast.AST) -> str | None:
+    if isinstance(node, ast.JoinedStr):
+        return "".join(_word(part) or "*" for part in node.values)
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _called_name(node: ast.AST) -> str:
+    if not isinstance(node, ast.Call):
+        return ""
+    return node.func.attr if isinstance(node.func, ast.Attribute) else dotted_name(node.func) or ""

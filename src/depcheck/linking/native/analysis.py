@@ -1,0 +1,230 @@
+"""Link every reached load, and collect what stops it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+from depcheck.environment.model import Environment
+from depcheck.facts.elf_reader import MalformedBinary
+from depcheck.linking.native.binaries import Binaries, Binary
+from depcheck.linking.native.faults import AbsentLibrary, AbsentSymbol, Fault, ForeignBinary
+from depcheck.linking.native.loader import LinkMap, Loader
+from depcheck.linking.native.loads import Load, find_loads
+from depcheck.linking.native.neighbours import Neighbours
+from depcheck.linking.native.shipped import Shipped
+from depcheck.linking.native.symbols import Unbound, defined_in, has_version, missing_versions, unbound_symbols
+from depcheck.linking.program import Program
+from depcheck.model import Unchecked
+from depcheck.settings.native import is_base_library, is_driver
+
+_VARIANT_SIMILARITY = 0.8
+
+
+@dataclass(frozen=True)
+class NativeCode:
+    shipped: Shipped
+    loads: Sequence[Load] = ()
+    faults: Sequence[Fault] = ()
+    unchecked: Sequence[Unchecked] = ()
+
+
+def analyse(environment: Environment, program: Program, variables: Mapping[str, str]) -> NativeCode:
+    shipped = Shipped(environment)
+    if not environment.has_binaries or environment.python.platform != "linux":
+        if not any(module.kind == "extension" and not module.is_stdlib for module in program.reached.values()):
+            return NativeCode(shipped)
+        reason = (
+            "only Linux binaries are read"
+            if environment.has_binaries
+            else "binaries were not fetched: add --fetch-native"
+        )
+        return NativeCode(shipped, unchecked=[Unchecked("native code", reason)])
+    loads = find_loads(environment, program, shipped)
+    binaries = Binaries(environment.tree, program.linker.store)
+    linking = _Linking(environment, program, binaries, Loader(environment, binaries, variables), shipped, loads)
+    outcomes = {load: linking.faults(load) for load in loads}
+    faults = [_with_variants_in_mind(fault, outcomes) for found in outcomes.values() for fault in found]
+    return NativeCode(shipped, loads, faults, [Unchecked(*problem) for problem in sorted(binaries.problems.items())])
+
+
+class _Linking:
+    def __init__(
+        self,
+        environment: Environment,
+        program: Program,
+        binaries: Binaries,
+        loader: Loader,
+        shipped: Shipped,
+        loads: Sequence[Load],
+    ) -> None:
+        self._binaries, self._loader = binaries, loader
+        self._plain = {load: [loader.load(root) for root in self._roots(load)] for load in loads}
+        plain_maps = [(load, link_map) for load, maps in self._plain.items() for link_map in maps]
+        self._neighbours = Neighbours(environment, program, loader, binaries, shipped, plain_maps)
+        self._unbound: dict[tuple[Binary, ...], list[Unbound]] = {}
+
+    def faults(self, load: Load) -> list[Fault]:
+        """Of the file that fares best, when several may be meant."""
+        if load.name and not self._plain[load]:
+            return list(self._bare_name_faults(load, load.name))
+        attempts = [self._attempt(load, link_map) for link_map in self._plain[load] if link_map.binaries]
+        outcomes: list[list[Fault]] = []
+        for link_map, guessed, faults in sorted(attempts, key=lambda attempt: _weight(attempt[2])):
+            if not _weight(fault for fault in faults if not fault.doubt) and all(map(self._is_opaque, link_map.absent)):
+                faults += self._symbol_faults(load, link_map, guessed)
+            if not _weight(faults):
+                return faults
+            outcomes.append(faults)
+        return min(outcomes, key=_weight, default=[])
+
+    def _roots(self, load: Load) -> list[Binary]:
+        if load.name:
+            return [] if is_driver(load.name) else list(filter(None, [self._loader.find(load.name)]))
+        return list(dict.fromkeys(filter(None, map(self._binaries.at, load.paths))))
+
+    def _bare_name_faults(self, load: Load, name: str) -> Iterator[Fault]:
+        if is_driver(name) or not (self._is_opaque(name) or self._neighbours.loaded_earlier(load, name)):
+            yield self._absent(load, LinkMap(), name, None, self._neighbours.nearby(name))
+
+    def _attempt(self, load: Load, link_map: LinkMap) -> tuple[LinkMap, set[Binary], list[Fault]]:
+        """The link map, the libraries in it that only may be found, and the faults that need no symbol to tell."""
+        root, guessed = link_map.binaries[0], dict[str, Binary]()
+        if self._loader.is_foreign(root):
+            built_for = root.elf.machine if root.elf else str(root.other_system)
+            return link_map, set(), [ForeignBinary(load=load, binary=root, link_map=link_map, built_for=built_for)]
+
+        def otherwise(name: str) -> Binary | None:
+            found = self._neighbours.loaded_earlier(load, name)
+            if found is None and (found := self._neighbours.nearby(name)):
+                guessed[name] = found
+            return found
+
+        if not all(map(is_driver, link_map.absent)):
+            link_map = self._loader.load(root, otherwise)
+        absent = [name for name in (*link_map.absent, *guessed) if is_driver(name) or not self._is_opaque(name)]
+        faults: list[Fault] = [
+            self._absent(load, link_map, name, link_map.first_to_need(name), guessed.get(name)) for name in absent
+        ]
+        return link_map, set(guessed.values()), faults
+
+    def _absent(
+        self, load: Load, link_map: LinkMap, name: str, binary: Binary | None, nearby: Binary | None
+    ) -> AbsentLibrary:
+        doubt = None
+        if nearby:
+            doubt = f"{nearby.path} would serve, if a start script or other code makes it available first"
+        elif not self._loader.knows_system:
+            doubt = "the system that will run it was not scanned, and may supply it"
+        return AbsentLibrary(load=load, binary=binary, link_map=link_map, name=name, doubt=doubt)
+
+    def _is_opaque(self, name: str) -> bool:
+        """Whether a library will be there at run time, though we cannot read it."""
+        return is_driver(name) or (not self._loader.knows_system and is_base_library(name))
+
+    def _symbol_faults(self, load: Load, link_map: LinkMap, guessed: set[Binary]) -> Iterator[AbsentSymbol]:
+        for binary in link_map.binaries:
+            with suppress(MalformedBinary):  # it is listed as unchecked
+                faults = list(
+                    self._version_faults(load, link_map, binary) or self._unbound_faults(load, link_map, binary)
+                )
+                for fault in faults:
+                    rests_on_a_guess = guessed and (binary in guessed or fault.provider in (None, *guessed))
+                    yield (
+                        replace(fault, doubt="another copy of the library may be loaded") if rests_on_a_guess else fault
+                    )
+
+    def _version_faults(self, load: Load, link_map: LinkMap, binary: Binary) -> list[AbsentSymbol]:
+        return [
+            AbsentSymbol(
+                load=load, binary=binary, link_map=link_map, name=version.name, is_version=True, provider=library
+            )
+            for version, library in missing_versions(binary, link_map)
+            if not any(has_version(other, version) for other in self._neighbours.namesakes(version.library))
+        ]
+
+    def _unbound_faults(self, load: Load, link_map: LinkMap, binary: Binary) -> Iterator[AbsentSymbol]:
+        scope = tuple(dict.fromkeys([binary, *self._loader.process.binaries, *link_map.reach(binary)]))
+        if binary.elf is None or any(library.elf is None for library in (*scope, *link_map.binaries)):
+            return
+        # Most symbols are bound by a binary's own needs, which are the same in every load, and so looked up once.
+        if scope not in self._unbound:
+            self._unbound[scope] = unbound_symbols(self._binaries, binary, scope)
+        pending = [symbol for symbol in self._unbound[scope] if self._can_judge(symbol, link_map)]
+        if not pending:
+            return
+        namesakes = (other for name in link_map.by_name for other in self._neighbours.namesakes(name))
+        others = [*link_map.binaries, *self._neighbours.global_libraries, *namesakes]
+        suppliers = self._suppliers(pending, (other for other in others if other not in scope))
+        pending = [symbol for symbol in pending if symbol.name not in suppliers]
+        possible = self._neighbours.possible_suppliers(load, binary, binary.elf.needed)
+        suppliers = self._suppliers(pending, (other for other in possible if other not in scope))
+        may_wait = not binary.elf.binds_now and self._neighbours.is_loaded_lazily(load, binary)
+        for symbol in pending:
+            supplier = suppliers.get(symbol.name)
+            yield AbsentSymbol(
+                load=load,
+                binary=binary,
+                link_map=link_map,
+                name=symbol.name,
+                version=symbol.version and symbol.version.name,
+                provider=self._provider(symbol, link_map, scope),
+                is_lazy=may_wait and symbol.is_call,
+                is_pythons=_is_pythons(symbol.name),
+                doubt=supplier and f"{posixpath.basename(supplier.path)} has it, and other code may load that first",
+            )
+
+    def _can_judge(self, symbol: Unbound, link_map: LinkMap) -> bool:
+        """False when the symbol may be in something that we cannot read."""
+        if _is_pythons(symbol.name):
+            return self._loader.interpreter is not None and not self._loader.process.absent
+        if symbol.version:
+            return symbol.version.library in link_map.by_name
+        return symbol.kin is not None or (self._loader.knows_system and not link_map.absent)
+
+    def _provider(self, symbol: Unbound, link_map: LinkMap, scope: Sequence[Binary]) -> Binary | None:
+        if symbol.version:
+            return link_map.by_name[symbol.version.library]
+        return None if symbol.kin is None else scope[symbol.kin]
+
+    def _suppliers(self, symbols: list[Unbound], libraries: Iterable[Binary]) -> dict[str, Binary]:
+        found: dict[str, Binary] = {}
+        for library in dict.fromkeys(libraries) if symbols else ():
+            if library.elf and (symbols := [symbol for symbol in symbols if symbol.name not in found]):
+                with suppress(MalformedBinary):
+                    found.update(dict.fromkeys(defined_in(self._binaries, library, symbols), library))
+        return found
+
+
+def _is_pythons(symbol: str) -> bool:
+    return re.match(r"_?Py[A-Z_]", symbol) is not None
+
+
+def _weight(faults: Iterable[Fault]) -> int:
+    """How far a load is from working. A driver's absence does not count."""
+    weights = {ForeignBinary: 1 << 40, AbsentLibrary: 1 << 20, AbsentSymbol: 1}
+    return sum(
+        weights[type(fault)] for fault in faults if not (isinstance(fault, AbsentLibrary) and is_driver(fault.name))
+    )
+
+
+def _with_variants_in_mind(fault: Fault, outcomes: Mapping[Load, list[Fault]]) -> Fault:
+    """A package may ship one build for each torch or CUDA, and try them in turn."""
+    load = fault.load
+    if isinstance(fault, AbsentSymbol) and not fault.doubt and load.route.exposure != "open":
+        for other, faults in outcomes.items():
+            if other.module.owner is load.module.owner and not _weight(faults) and _are_variants(load, other):
+                variant = posixpath.basename(other.paths[0])
+                return replace(fault, doubt=f"the package may use {variant} instead, which does load")
+    return fault
+
+
+def _are_variants(one: Load, other: Load) -> bool:
+    if not one.paths or not other.paths or other.route.exposure == "open":
+        return False
+    first, second = (posixpath.basename(load.paths[0]).partition(".")[0] for load in (one, other))
+    return SequenceMatcher(None, first, second).ratio() >= _VARIANT_SIMILARITY

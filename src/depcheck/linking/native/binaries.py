@@ -1,0 +1,90 @@
+"""The target's binaries, each parsed at most once and remembered by its stamp."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import msgspec
+
+from depcheck.facts.elf import ElfFacts, NotElf
+from depcheck.facts.elf_reader import MalformedBinary, Reader
+from depcheck.facts.elf_symbols import SymbolTable
+from depcheck.facts.store import Store
+from depcheck.linking.native.memo import remembered
+from depcheck.trees.base import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    """One file, whatever links lead to it."""
+
+    path: str  # as first found, since $ORIGIN is that path's folder
+    stamp: str
+    elf: ElfFacts | None = None  # None when it could not be read, or is not ELF
+    other_system: str | None = None
+
+
+class _Parsed(msgspec.Struct, frozen=True, array_like=True):
+    elf: ElfFacts | None = None
+    other: NotElf | None = None
+    problem: str | None = None
+
+
+class Binaries:
+    def __init__(self, tree: Tree, store: Store) -> None:
+        self.tree, self.store = tree, store
+        self.problems: dict[str, str] = {}  # why a file could not be read, by its path
+        self._by_path: dict[str, Binary | None] = {}
+        self._by_real_path: dict[str, Binary] = {}
+
+    def at(self, path: str) -> Binary | None:
+        """None when there is no such file."""
+        if path not in self._by_path:
+            self._by_path[path] = self._find(path)
+        return self._by_path[path]
+
+    @contextmanager
+    def symbols(self, binary: Binary) -> Iterator[SymbolTable]:
+        """Raises MalformedBinary when the tables cannot be read, having noted the problem."""
+        assert binary.elf is not None
+        try:
+            with self.tree.open(binary.path) as file:
+                yield SymbolTable(Reader(file), binary.elf)
+        except (OSError, MalformedBinary) as problem:
+            self.problems[binary.path] = _described(problem)
+            raise MalformedBinary(str(problem)) from problem
+
+    def _find(self, path: str) -> Binary | None:
+        info = self.tree.info(path)
+        if info is None:
+            return None
+        real = self.tree.resolve(path)
+        if real not in self._by_real_path:
+            try:
+                parsed = remembered(self.store, "elf", (info.stamp,), _Parsed, lambda: self._parse(path))
+            except OSError as problem:
+                parsed = _Parsed(problem=_described(problem))
+            if parsed.problem:
+                self.problems[path] = parsed.problem
+            self._by_real_path[real] = Binary(path, info.stamp, parsed.elf, parsed.other and parsed.other.system)
+        return self._by_real_path[real]
+
+    def _parse(self, path: str) -> _Parsed:
+        from depcheck.facts.elf_headers import read_facts
+
+        try:
+            with self.tree.open(path) as file:
+                facts = read_facts(Reader(file))
+        except MalformedBinary as problem:
+            return _Parsed(problem=_described(problem))
+        if isinstance(facts, ElfFacts):
+            return _Parsed(elf=facts)
+        return _Parsed(other=facts, problem=None if facts.system else "not an ELF file")
+
+
+def _described(problem: OSError | MalformedBinary) -> str:
+    if isinstance(problem, OSError):
+        return f"cannot be read: {problem.strerror or problem}"
+    return f"malformed binary: {problem}"

@@ -1,0 +1,157 @@
+"""Libraries that Python code opens by path or by name. The real loader judges each example."""
+
+import textwrap
+
+import pytest
+from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, scan
+
+pytestmark = needs_compiler
+
+HEAD = "import ctypes, os, sys\nHERE = os.path.dirname(__file__)\n"
+OPS = {
+    "ops.py": "import ctypes\nclass Ops:\n    def load_library(self, path):\n        ctypes.CDLL(path)\nops = Ops()\n"
+}
+
+
+def package(init, **files):
+    named = {f"app/{name.replace('_dot_', '.')}": content for name, content in files.items()}
+    return {"app 1": {"app/__init__.py": HEAD + textwrap.dedent(init), **named}, "ops 1": OPS}
+
+
+def needy():
+    return library(needs=(library(soname="libabsent.so.3"),))
+
+
+HELPER = """
+import os
+from ops import ops
+
+def path_of(name):
+    return os.path.join(os.path.dirname(__file__), f"lib{name}.so")
+
+def find_library():
+    candidates = [os.path.join(os.path.dirname(__file__), "libwork.so")]
+    return candidates[0]
+
+def load_lib(name):
+    path = path_of(name)
+    if not os.path.exists(path):
+        return False
+    ops.load_library(path)
+"""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'ctypes.CDLL(os.path.join(HERE, "libwork.so"))',
+        'name = "libwork" + ".so"\nctypes.cdll.LoadLibrary(f"{HERE}/{name}")',
+        'def _load():\n    ctypes.CDLL(HERE + "/libwork.%s" % "so")\n_load()',
+        'from .helper import load_lib\nload_lib("work")',
+        "from . import helper\nlib = ctypes.CDLL(helper.find_library())",
+        'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept OSError as problem:\n    raise RuntimeError(problem)',
+        'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept KeyError:\n    pass',
+    ],
+)
+def test_an_unguarded_load_is_followed(tmp_path, code):
+    outcome = scan(tmp_path, package(code, libwork_dot_so=needy(), helper_dot_py=HELPER))
+    assert outcome.verdicts == [("error", "missing-library", "libabsent.so.3")]
+    assert (outcome.findings[0].file, outcome.findings[0].when) == ("app/libwork.so", "startup")
+    assert outcome.findings[0].chain[0].file == "app/__init__.py"
+    assert "libabsent.so.3" in outcome.run()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "",
+        'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept OSError:\n    pass',
+        'def _load():\n    try:\n        ctypes.CDLL(HERE + "/libwork.so")\n    except Exception:\n        pass\n_load()',
+        'def load():\n    ctypes.CDLL(HERE + "/libwork.so")',
+        'def _load():\n    if os.environ.get("NO") != "1":\n        return\n    ctypes.CDLL(HERE + "/libwork.so")\n_load()',
+        'if sys.platform == "win32":\n    ctypes.CDLL(HERE + "/libwork.so")',
+        'if os.environ.get("USE_WORK"):\n    ctypes.CDLL(HERE + "/libwork.so")',
+        'if __name__ == "__main__":\n    ctypes.CDLL("libabsent.so.3")',
+    ],
+)
+def test_a_load_that_is_guarded_or_does_not_run_is_no_error(tmp_path, code):
+    outcome = scan(tmp_path, package(code, libwork_dot_so=needy()))
+    assert (outcome.report.errors, outcome.run()) == ((), "")
+
+
+def test_a_bare_name_is_searched_like_a_need(tmp_path):
+    outcome = scan(tmp_path, package('ctypes.CDLL("libm.so.6")\nctypes.CDLL("libabsent.so.3")'))
+    assert outcome.verdicts == [("error", "missing-library", "libabsent.so.3")]
+    assert (outcome.findings[0].file, outcome.findings[0].line) == ("app/__init__.py", 4)
+    assert outcome.findings[0].raises in outcome.run()
+
+
+@pytest.mark.parametrize(
+    ("mode", "flags", "severity"),
+    [("0", (), "error"), ("os.RTLD_LAZY", (), "warning"), ("os.RTLD_LAZY", ("-Wl,-z,now",), "error")],
+)
+def test_a_call_is_bound_lazily_only_when_both_sides_allow_it(tmp_path, mode, flags, severity):
+    code = f'ctypes.CDLL(HERE + "/libwork.so", {mode})'
+    outcome = scan(tmp_path, package(code, libwork_dot_so=library(calling("gone"), flags=flags)))
+    assert outcome.verdicts == [(severity, "missing-native-symbol", "gone")]
+    assert bool(outcome.run()) == (severity == "error")
+
+
+def test_setdlopenflags_makes_an_import_lazy(tmp_path):
+    distributions = package("sys.setdlopenflags(os.RTLD_LAZY)\nfrom app import _ext")
+    distributions["app 1"][f"app/_ext{SUFFIX}"] = extension("_ext", calling("gone"))
+    outcome = scan(tmp_path, distributions)
+    assert (outcome.verdicts, outcome.run()) == ([("warning", "missing-native-symbol", "gone")], "")
+
+
+def test_a_global_load_binds_the_symbols_of_later_ones(tmp_path):
+    distributions = {
+        "app 1": {
+            "app/__init__.py": "import base\nfrom app import _ext",
+            f"app/_ext{SUFFIX}": extension("_ext", calling("shared")),
+        },
+        "base 1": {
+            "base/__init__.py": HEAD + 'ctypes.CDLL(HERE + "/libbase.so", mode=ctypes.RTLD_GLOBAL)',
+            "base/libbase.so": library(defining("shared")),
+        },
+    }
+    outcome = scan(tmp_path / "1", distributions)
+    assert (outcome.verdicts, outcome.run()) == ([], "")
+    distributions["base 1"]["base/__init__.py"] = HEAD + 'ctypes.CDLL(HERE + "/libbase.so")'
+    outcome = scan(tmp_path / "2", distributions)
+    assert outcome.verdicts == [("error", "missing-native-symbol", "shared")]
+    assert outcome.run()
+
+
+@pytest.mark.parametrize("one_fits", [True, False])
+def test_of_one_library_for_each_version_any_is_enough(tmp_path, one_fits):
+    code = """
+        for version in (5, 4):
+            try:
+                ctypes.CDLL(f"{HERE}/libcodec{version}.so")
+                break
+            except OSError:
+                pass
+        else:
+            raise RuntimeError
+    """
+    fourth = library() if one_fits else library(calling("gone"))
+    outcome = scan(tmp_path, package(code, libcodec5_dot_so=needy(), libcodec4_dot_so=fourth))
+    assert (not outcome.findings, not outcome.run()) == (one_fits, one_fits)
+
+
+def test_a_package_that_imports_its_namesake_extension(tmp_path):
+    code = """
+        import importlib
+
+        def bootstrap():
+            sys.path.insert(0, HERE)
+            sys.modules.pop("app")
+            importlib.import_module("app")
+
+        bootstrap()
+    """
+    built = extension("app", needs=(library(soname="libabsent.so.3"),))
+    outcome = scan(tmp_path, package(code, app_dot_abi3_dot_so=built))
+    assert outcome.verdicts == [("error", "missing-library", "libabsent.so.3")]
+    assert "libabsent.so.3" in outcome.run()
