@@ -86,7 +86,7 @@ class Finding:
     @property
     def cause(self) -> tuple[str, str]:
         """What findings are grouped by: the rule with its module, or else its file."""
-        return self.rule, self.module or self.file or ""
+        return self.rule, self.module or self.file or self.symbol or ""
 
 
 @dataclass(frozen=True, order=True)

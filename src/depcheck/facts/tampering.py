@@ -7,7 +7,9 @@ import re
 from depcheck.facts.model import Tampering
 from depcheck.facts.spelling import Spellings
 
-_ATTRIBUTE_STORE = re.compile(rb"\n[ \t]*(?!self\.)([A-Za-z_]\w*(?:\.\w+)+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)")
+_ATTRIBUTE_STORE = re.compile(
+    rb"\n[ \t]*(?!self\.)([A-Za-z_]\w*(?:\.\w+)+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)"
+)
 _SETATTR = re.compile(rb"""setattr\(\s*([\w.]+)\s*,\s*(?:["'](\w+)["']\s*,)?""")
 _DICT_STORE = re.compile(rb"""\.__dict__(?:\[(?:["'](\w+)["']|[^\]\n]*)\] *=(?!=)|\.(?:update|setdefault)\()""")
 _MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\(\s*([^,]*),|\.update\()")

@@ -61,8 +61,16 @@ class Trace:
     risks: int = 0
     may_raise: bool = False
     met_absence: bool = False
+    ends_in_absence: bool = False  # the last package that was asked about is not installed
     versions: list[str] = field(default_factory=list)  # the distributions whose versions were read, in order
     imports: list[str] = field(default_factory=list)
+
+    def absent(self) -> None:
+        self.met_absence = self.ends_in_absence = True
+
+    def read_version(self, distribution: str) -> None:
+        self.versions.append(distribution)
+        self.ends_in_absence = False
 
 
 class Machine(Statements):
@@ -210,7 +218,9 @@ class Machine(Statements):
         given = [*arguments, *keywords.values()]
         if isinstance(callee, Partial):
             return self.call(callee.callee, [*callee.arguments, *arguments], {**callee.keywords, **keywords})
-        if isinstance(callee, Native) and (callee.takes_unknowns or not any(isinstance(item, Unknown) for item in given)):
+        if isinstance(callee, Native) and (
+            callee.takes_unknowns or not any(isinstance(item, Unknown) for item in given)
+        ):
             return operations.apply(callee.run, *([self] if callee.takes_machine else []), *arguments, **keywords)
         if isinstance(callee, ExceptionClass | ClassValue) and (lineage := self.evaluator.lineage(callee)):
             message = arguments[0] if arguments else ""
@@ -283,7 +293,8 @@ class Machine(Statements):
     def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
         result = self.linker.failures.importing(place.frame.module if place else None, name, symbols, 0)
         if isinstance(result, Failure):
-            self.trace.met_absence |= result.is_absence
+            if result.is_absence:
+                self.trace.absent()
             raise Raised(result.lineage, result.detail)
         self.trace.risks += result
         self.trace.imports.append(name)

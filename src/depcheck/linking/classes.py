@@ -114,7 +114,11 @@ class Classes:
         return PERHAPS if self.is_patched(cls, name) else MISSING
 
     def _has_slot(self, members: dict[str, list[Binding]], name: str) -> bool:
-        return any(name in binding.text or "'" not in binding.text.replace('"', "'") for binding in members.get("__slots__", ()) if binding.text != "()")
+        return any(
+            name in binding.text or "'" not in binding.text.replace('"', "'")
+            for binding in members.get("__slots__", ())
+            if binding.text != "()"
+        )
 
     def _linearise(self, cls: ClassValue) -> Ancestry:
         text = cls.binding.text
@@ -129,7 +133,9 @@ class Classes:
             if answer.status == "missing" and isinstance(builtin := getattr(builtins, name, None), type):
                 if builtin is not object:
                     found = found._replace(builtins=(*found.builtins, builtin))
-            elif short in _INERT_BASES and not (isinstance(base, ClassValue) and base.frame.module.home == cls.frame.module.home):
+            elif short in _INERT_BASES and not (
+                isinstance(base, ClassValue) and base.frame.module.home == cls.frame.module.home
+            ):
                 continue
             elif not isinstance(base, ClassValue):
                 orders.append([None])
@@ -173,5 +179,8 @@ def _merge(orders: list[list[ClassValue | None]]) -> list[ClassValue | None]:
         chosen = next(free, orders[0])
         head = chosen[0]
         merged.append(head)
-        orders = [order[1:] if order is chosen else [item for item in order if not head or item is not head] for order in orders]
+        orders = [
+            order[1:] if order is chosen else [item for item in order if not head or item is not head]
+            for order in orders
+        ]
     return merged

@@ -130,7 +130,7 @@ class Evaluator:
         if is_global and not initial and self._changes_later(frame, name):
             return unknown_named(name)
         bindings, _ = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at)
-        starred = (self._from_star(machine, frame, name, at, bindings) if frame.scope.stars else None)
+        starred = self._from_star(machine, frame, name, at, bindings) if frame.scope.stars else None
         if starred is not None:
             return starred[0]
         if not bindings:
@@ -148,7 +148,11 @@ class Evaluator:
             return modelled
         answer, module = linker.names.lookup(owner, name), linker.finder.find(owner)
         if answer.status == "missing" and answer.certain:
-            raise Raised(answer.raises, answer.reason or "") if answer.raises else raised("AttributeError", f"module {owner!r} has no attribute {name!r}")
+            raise (
+                Raised(answer.raises, answer.reason or "")
+                if answer.raises
+                else raised("AttributeError", f"module {owner!r} has no attribute {name!r}")
+            )
         if answer.status != "present" or not answer.certain:
             machine.trace.risks += 1
         machine.trace.imports += answer.loads
@@ -161,8 +165,10 @@ class Evaluator:
             if isinstance(value, Unknown) and name == "__version__" and "." not in owner:
                 value = module.owner.version
             if isinstance(value, str | tuple | int):
-                machine.trace.versions.append(module.owner.name)
-        return unknown_named(name) if isinstance(value, Unknown) and value.at_most is None else self.natives.known(value)
+                machine.trace.read_version(module.owner.name)
+        return (
+            unknown_named(name) if isinstance(value, Unknown) and value.at_most is None else self.natives.known(value)
+        )
 
     def _run(self, work: Callable[[Machine], Value], by_default: bool = False) -> Run:
         machine = Machine(self, by_default)
@@ -206,7 +212,9 @@ class Evaluator:
         if run is None:
             self._bindings[id(binding)] = Run(OPAQUE, None, Trace())  # for a value that depends on itself
             run = self._bindings[id(binding)] = self._run(lambda fresh: self._compute(fresh, frame, name, binding))
-        machine.trace.versions += run.trace.versions
+        for distribution in dict.fromkeys(run.trace.versions):
+            machine.trace.read_version(distribution)
+        machine.trace.met_absence |= run.trace.met_absence
         return run.value
 
     def _compute(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:

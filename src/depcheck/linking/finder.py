@@ -11,6 +11,7 @@ from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.linking import stdlib
+from depcheck.linking.projects import Project
 from depcheck.model import STDLIB, Package
 from depcheck.trees.base import Kind, Tree
 from depcheck.trees.local import LocalTree
@@ -43,15 +44,6 @@ class Module:
     @property
     def is_stubbed(self) -> bool:
         return self.source is None or self.source.endswith(".pyi")
-
-
-@dataclass(frozen=True)
-class Project:
-    """A folder of the user's own code. Its modules come before the installed ones."""
-
-    tree: Tree
-    folder: str
-    search_path: tuple[str, ...]
 
 
 class Finder:
@@ -179,7 +171,9 @@ class Finder:
         for project in self._projects:
             if project.tree is tree and path.startswith(project.folder + "/") and (entry or "") <= project.folder:
                 home = owner.name if owner else project.folder.rpartition("/")[2]
-                return Module(name, kind, path, path[len(project.folder) + 1 :], tree, locations, owner, False, source, home)
+                return Module(
+                    name, kind, path, path[len(project.folder) + 1 :], tree, locations, owner, False, source, home
+                )
         file = path[len(entry) + 1 :] if entry else "/".join(path.split("/")[-name.count(".") - 1 - bool(locations) :])
         is_stdlib = owner is None and entry in self._stdlib_entries
         home = STDLIB if is_stdlib else owner.name if owner else name.partition(".")[0]

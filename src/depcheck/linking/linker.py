@@ -13,11 +13,12 @@ from depcheck.linking.classes import Classes
 from depcheck.linking.dynamic import Dynamic
 from depcheck.linking.evaluator import Evaluator
 from depcheck.linking.failures import Failures
-from depcheck.linking.finder import Finder, Module, Project
+from depcheck.linking.finder import Finder, Module
 from depcheck.linking.guards import Guards
 from depcheck.linking.modules import Modules
 from depcheck.linking.names import Names
 from depcheck.linking.patches import Patches
+from depcheck.linking.projects import Project
 from depcheck.linking.replacements import Replacements
 from depcheck.linking.sources import Sources
 from depcheck.linking.values import ModuleValue
@@ -33,7 +34,8 @@ class Linker:
         self.environment, self.store = environment, store
         self.library = Library(store, jobs)
         self.finder = Finder(environment, projects)
-        self.project_names: set[str] = set()  # what the user's own files could be imported as, from their folders
+        # What the user's own files and folders could be imported as, by a script that lies beside them.
+        self.project_names = {part for project in projects for name, _ in project.modules() for part in name.split(".")}
         self.sources = Sources(self.library, environment.python.version)
         self.patches = Patches()
         self.modules = Modules(self)

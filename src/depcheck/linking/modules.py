@@ -54,6 +54,11 @@ class Modules:
         platform = self._linker.environment.python.platform
         return bool(missing) and (not stdlib.is_standard(missing) or stdlib.is_for_another_platform(missing, platform))
 
+    def owning_module(self, module: Module) -> Module:
+        """A folder with no `__init__.py` has no owner of its own: it takes that of the package around it."""
+        lineage = filter(None, map(self._linker.finder.find, (module.name, *ancestors(module.name))))
+        return next((part for part in lineage if part.kind != "namespace"), module)
+
     def name_in_unfound(self, module: str, name: str) -> Answer:
         """A name in a module that has no file, but may be another module's alias."""
         if target := self._linker.replacements.alias_target(module):
@@ -141,7 +146,9 @@ class Modules:
         result = MISSING
         for module in (*linker.patches.finders, *self._startup_finders()):
             text = linker.sources.text(module)
-            if module.name.partition(".")[0] != top and (parents or not re.search(rf"""["'_]{re.escape(top)}["'(.]""", text)):
+            if module.name.partition(".")[0] != top and (
+                parents or not re.search(rf"""["'_]{re.escape(top)}["'(.]""", text)
+            ):
                 continue
             if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
                 result = Answer("missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires")

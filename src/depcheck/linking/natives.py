@@ -90,7 +90,11 @@ class Natives:
             if "str" in value.binding.text.split(", ") or name in ("LooseVersion", "StrictVersion", "NumpyVersion"):
                 return Native(lambda text: VersionText(text) if isinstance(text, str) else OPAQUE)
             return Native(_version) if name == "Version" else value
-        for ending, model in (("version.parse", _version), ("specifiers.SpecifierSet", SpecifierSet), ("requirements.Requirement", Requirement)):
+        for ending, model in (
+            ("version.parse", _version),
+            ("specifiers.SpecifierSet", SpecifierSet),
+            ("requirements.Requirement", Requirement),
+        ):
             if f"{module}.{name}".endswith(f"packaging.{ending}"):
                 return Native(model)
         return value
@@ -110,7 +114,13 @@ class Natives:
             "sys.maxsize": 2**63 - 1 if "64" in python.machine else ENVIRONMENT,
             "sys.implementation": Record({"name": "cpython", "version": info}),
             "sys.builtin_module_names": Record({"__contains__": Native(self._is_built_in)}),
-            "sys.modules": Record({"__contains__": Native(self._is_loaded), "__getitem__": Native(self._loaded), "get": Native(self._perhaps_loaded)}),
+            "sys.modules": Record(
+                {
+                    "__contains__": Native(self._is_loaded),
+                    "__getitem__": Native(self._loaded),
+                    "get": Native(self._perhaps_loaded),
+                }
+            ),
             "sys.exit": Native(_exit, True),
             "os.name": markers["os_name"],
             "os.getenv": variable,
@@ -124,12 +134,18 @@ class Natives:
             "importlib.util.find_spec": Native(self._find_spec, False, True),
             "importlib.find_loader": None if python.version >= (3, 12) else Native(self._find_spec, False, True),
             "pkgutil.find_loader": None if python.version >= (3, 14) else Native(self._find_spec, False, True),
-            "importlib.metadata.version": Native(lambda machine, name: self._distribution(machine, name).attributes["version"], False, True),
+            "importlib.metadata.version": Native(
+                lambda machine, name: self._distribution(machine, name).attributes["version"], False, True
+            ),
             "importlib.metadata.distribution": Native(self._distribution, False, True),
             "importlib.metadata.metadata": Native(self._distribution, False, True),
             "importlib.metadata.PackageNotFoundError": ExceptionClass(_NOT_INSTALLED),
-            "importlib.metadata.packages_distributions": Native(lambda: Record({"__getitem__": Native(self._owners), "get": Native(self._owners)})),
-            "pkg_resources.get_distribution": Native(lambda machine, name: self._distribution(machine, name, _NO_DISTRIBUTION), False, True),
+            "importlib.metadata.packages_distributions": Native(
+                lambda: Record({"__getitem__": Native(self._owners), "get": Native(self._owners)})
+            ),
+            "pkg_resources.get_distribution": Native(
+                lambda machine, name: self._distribution(machine, name, _NO_DISTRIBUTION), False, True
+            ),
             "pkg_resources.parse_version": Native(_version),
             "typing.TYPE_CHECKING": False,
             "typing.cast": Native(lambda kind, value: value, True),
@@ -181,19 +197,26 @@ class Natives:
         answer = self._linker.modules.status(name)
         module = self._linker.finder.find(name)
         if answer.status == "missing" or (module and module.kind == "foreign"):
-            machine.trace.met_absence = True
+            machine.trace.absent()
             return None
         if module is None:
             return ENVIRONMENT
         origin = None if module.kind == "namespace" else module.path
-        return Record({"name": name, "origin": origin, "loader": Record({}), "submodule_search_locations": list(module.locations) or None})
+        return Record(
+            {
+                "name": name,
+                "origin": origin,
+                "loader": Record({}),
+                "submodule_search_locations": list(module.locations) or None,
+            }
+        )
 
     def _distribution(self, machine: Machine, name: Value, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
         distribution = self._linker.environment.distribution(name)
         if distribution is None:
-            machine.trace.met_absence = True
+            machine.trace.absent()
             raise Raised(absent, f"No package metadata was found for {name}")
-        machine.trace.versions.append(distribution.name)
+        machine.trace.read_version(distribution.name)
         version = distribution.version if distribution.version[:1].isdigit() else ENVIRONMENT
         fields = {"Version": version, "version": version, "Name": distribution.name}
         return Record({"version": version, "metadata": Record({}, fields)}, fields)

@@ -124,7 +124,9 @@ class PartText(Unknown):
 def joined(parts: list[Value]) -> Value:
     if all(isinstance(part, str) for part in parts):
         return apply("".join, parts)
-    text = "".join(part if isinstance(part, str) else part.text if isinstance(part, PartText) else "…" for part in parts)
+    text = "".join(
+        part if isinstance(part, str) else part.text if isinstance(part, PartText) else "…" for part in parts
+    )
     return PartText(unknown_from(*parts).doubt, text=text[:2000])
 
 
@@ -140,8 +142,22 @@ def binary(kind: ast.operator, left: Value, right: Value) -> Value:
             return result if exact or isinstance(result, Unknown) else Unknown(unknown_from(left, right).doubt, result)
     if isinstance(kind, ast.Mult | ast.LShift | ast.Pow) and type(left) is int and type(right) is int:
         small = abs(left) < 1 << 32 and 0 <= right <= (1 << 32 if isinstance(kind, ast.Mult) else 64)
-        return (left * right if isinstance(kind, ast.Mult) else left << right if isinstance(kind, ast.LShift) else left**right) if small else OPAQUE
-    if function is None or not is_plain([left, right]) or (isinstance(left, str | bytes) and _WIDE_FIELD.search(str(left))):
+        return (
+            (
+                left * right
+                if isinstance(kind, ast.Mult)
+                else left << right
+                if isinstance(kind, ast.LShift)
+                else left**right
+            )
+            if small
+            else OPAQUE
+        )
+    if (
+        function is None
+        or not is_plain([left, right])
+        or (isinstance(left, str | bytes) and _WIDE_FIELD.search(str(left)))
+    ):
         return unknown_from(left, right)
     return apply(function, left, right)
 
@@ -190,7 +206,9 @@ def attribute(value: Value, name: str) -> Value:
     if not callable(found):
         return found if is_plain(found) else OPAQUE
     if isinstance(value, str | bytes):
-        return Native(lambda *given, **named: _text_method(value, name, given, named)) if name in _TEXT_METHODS else OPAQUE
+        return (
+            Native(lambda *given, **named: _text_method(value, name, given, named)) if name in _TEXT_METHODS else OPAQUE
+        )
     if isinstance(value, _COLLECTIONS):
         kind = Changer if name in _CHANGERS else Native if name in _READERS else None
         return kind(lambda *given, **named: _container_method(found, name, given, named), True) if kind else OPAQUE
@@ -204,8 +222,12 @@ def _text_method(text: Value, name: str, given: tuple[Value, ...], named: dict[s
     return getattr(text, name)(*given, **named) if is_plain([given, named]) else OPAQUE
 
 
-def _container_method(method: Callable[..., Value], name: str, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
-    stores_anything = name in ("append", "insert") or (name in ("update", "extend") and isinstance(given[:1] and given[0], dict | list | tuple))
+def _container_method(
+    method: Callable[..., Value], name: str, given: tuple[Value, ...], named: dict[str, Value]
+) -> Value:
+    stores_anything = name in ("append", "insert") or (
+        name in ("update", "extend") and isinstance(given[:1] and given[0], dict | list | tuple)
+    )
     if not stores_anything and not is_plain(given[:1]):
         return unknown_from(*given)
     if name == "sort":

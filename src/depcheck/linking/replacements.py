@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from depcheck import limits
 from depcheck.facts.model import END
-from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.facts.outline import BALANCED
+from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
@@ -62,7 +62,9 @@ class Replacements:
         keys = [rf"""["']{re.escape(name)}["']"""]
         if name.startswith(writer.name):
             rest = re.escape(name[len(writer.name) :])
-            keys += [rf"""__name__ *\+ *["']{rest}["']""", rf"""f["']\{{__name__\}}{rest}["']"""] if rest else ["__name__"]
+            keys += (
+                [rf"""__name__ *\+ *["']{rest}["']""", rf"""f["']\{{__name__\}}{rest}["']"""] if rest else ["__name__"]
+            )
         stored = re.findall(rf"modules\[(?:{'|'.join(keys)})\] *= *([\w.]+)(\(?[^\n#]*)", linker.sources.text(writer))
         if len(stored) != 1:
             return None
@@ -83,7 +85,9 @@ class Replacements:
             return tabled
         code = linker.sources.span_text(hook)
         frame = linker.sources.frame(module)
-        has_tables = any(block.inert for block in frame.scope.blocks) and "import_module" in linker.sources.span_text(cls)
+        has_tables = any(block.inert for block in frame.scope.blocks) and "import_module" in linker.sources.span_text(
+            cls
+        )
         if has_tables and "raise AttributeError" in code:
             if suffix := next(filter(name.endswith, _SUFFIX_TEST.findall(code)), None):
                 return self._by_suffix(module, name, suffix)
@@ -105,7 +109,9 @@ class Replacements:
     def _by_suffix(self, module: Module, name: str, suffix: str) -> Answer:
         """A hook that tests a suffix serves renamed spellings, such as `…Fast`, from what it has under another name."""
         stem = name.removesuffix(suffix)
-        if any(listed.startswith(stem) for listed in self._listed_below(module)) or stem in self._linker.sources.text(module):
+        if any(listed.startswith(stem) for listed in self._listed_below(module)) or stem in self._linker.sources.text(
+            module
+        ):
             return unknown(f"its __getattr__ has a fallback for names that end in {suffix}")
         return Answer("missing", f"its __getattr__ has a fallback for names that end in {suffix}", certain=False)
 
@@ -125,7 +131,9 @@ class Replacements:
         frame = linker.sources.frame(module)
         starred = [linker.finder.find(star.text) for star in frame.scope.stars if frame.scope.blocks[star.block].inert]
         if starred and all(item and item.name.rpartition(".")[0] == module.name for item in starred):
-            gathers_all = "__file__" in linker.sources.text(module) and not any(item.locations for item in starred if item)
+            gathers_all = "__file__" in linker.sources.text(module) and not any(
+                item.locations for item in starred if item
+            )
             starred = [module] if gathers_all else starred
         listed: dict[str, str] = {}
         for item in filter(None, starred):

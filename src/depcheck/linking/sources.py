@@ -126,7 +126,9 @@ class Sources:
         bindings = frame.scope.bindings
         owner = None
         while True:
-            holders = ((name, item) for name, items in bindings.items() for item in items if item.line <= line <= item.end)
+            holders = (
+                (name, item) for name, items in bindings.items() for item in items if item.line <= line <= item.end
+            )
             if (holder := next(holders, None)) is None:
                 return None
             found = self.definition(frame, *holder, owner)

@@ -246,7 +246,9 @@ class Statements(Expressions):
             caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
             names = [ast.unparse(item) if item else "BaseException" for item in caught]
             if not only_import_errors(names, code) and self.decide(OPAQUE):
-                place.variables.update({name: OPAQUE for name, value in place.variables.items() if before.get(name) is not value})
+                place.variables.update(
+                    {name: OPAQUE for name, value in place.variables.items() if before.get(name) is not value}
+                )
                 self._handle(handler, raised(names[0].rpartition(".")[2]), place)
                 return True
         return False

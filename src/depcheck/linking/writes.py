@@ -22,9 +22,13 @@ if TYPE_CHECKING:
 _ANYTHING = ".*"
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
-_REACHES_ITS_CALLER = re.compile(r"f_globals(?:\[[^\n]*\] *=[^=]|\.update|\s*$)|f_locals\[|sys\.modules\[", re.MULTILINE)
+_REACHES_ITS_CALLER = re.compile(
+    r"f_globals(?:\[[^\n]*\] *=[^=]|\.update|\s*$)|f_locals\[|sys\.modules\[", re.MULTILINE
+)
 _WRITES_SOMEWHERE = re.compile(r"setattr\(|\] *=[^=]|\.update\(|\.setdefault\(|__class__ *=|exec\(")
-_MODULE_ITSELF = re.compile(r"""(?:\w*sys\.)?modules(?:\[__name__\]|\.get\(__name__\))|[\w.]*import_module\(__name__\)""")
+_MODULE_ITSELF = re.compile(
+    r"""(?:\w*sys\.)?modules(?:\[__name__\]|\.get\(__name__\))|[\w.]*import_module\(__name__\)"""
+)
 
 
 @dataclass
@@ -92,7 +96,7 @@ class Writes:
         if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
             return False
         code = linker.sources.span_text(callee)
-        reaches = ("__name__" in call or "_getframe" in code or "currentframe" in code or "stack()" in code)
+        reaches = "__name__" in call or "_getframe" in code or "currentframe" in code or "stack()" in code
         return bool(reaches and _REACHES_ITS_CALLER.search(code) and _WRITES_SOMEWHERE.search(code))
 
 
@@ -154,8 +158,14 @@ class _Search:
         if callee in _READERS or _READING_NAME.search(callee):
             return
         if "Descriptors" in callee or "BuildServices" in callee:
-            literals = (item.value for item in ast.walk(self._linker.sources.tree(self._frame.module)) if isinstance(item, ast.Constant))
-            self._openings.descriptor = max((item for item in literals if isinstance(item, bytes)), key=len, default=b"")
+            literals = (
+                item.value
+                for item in ast.walk(self._linker.sources.tree(self._frame.module))
+                if isinstance(item, ast.Constant)
+            )
+            self._openings.descriptor = max(
+                (item for item in literals if isinstance(item, bytes)), key=len, default=b""
+            )
             if self._openings.descriptor:
                 return
         self._openings.patterns.append(_ANYTHING)

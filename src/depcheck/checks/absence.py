@@ -1,0 +1,196 @@
+"""An import of a whole package that is not installed: an optional feature, as a rule."""
+
+from __future__ import annotations
+
+import re
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from depcheck.checks.context import Context
+from depcheck.checks.imports import Import, after_attempt
+from depcheck.checks.severity import Fault, finding, graded, package_of
+from depcheck.checks.unmet_requirement import installed_package
+from depcheck.environment.distribution import Distribution
+from depcheck.facts.model import line_of
+from depcheck.linking import stdlib
+from depcheck.linking.answers import Exposure, Failure
+from depcheck.linking.failures import NO_MODULE
+from depcheck.linking.finder import Module
+from depcheck.linking.program import Route
+from depcheck.linking.reach import Way
+from depcheck.linking.sites import Site
+from depcheck.model import STDLIB, Finding, Package
+from depcheck.settings.package_rules import package_rules
+
+RULE = "missing-module"
+_OPTIONAL = "an optional feature"
+_DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
+
+
+def finding_for(context: Context, statement: Import, wanted: str) -> Finding | None:
+    program, importer = context.program, statement.importer
+    missing = program.linker.modules.first_missing(wanted)
+    active = context.environment.requirements.get(importer.home, []) if importer.owner else []
+    required = _requirement_for(context, wanted, active)
+    declared = required or _requirement_for(context, wanted, importer.owner.requirements if importer.owner else ())
+    known_as = canonicalize_name(declared.name) if declared else package_rules().distribution_of(wanted)
+    is_standard = stdlib.is_standard(missing)
+    provider = (
+        installed_package(context.environment, STDLIB if is_standard else known_as) if known_as or is_standard else None
+    )
+    state = f"{provider} does not have on this platform" if is_standard else "is not installed"
+    is_needed = required is not None or _is_damaged(context, provider, missing) or _is_the_users(context, importer)
+    message = f"{importer.package} imports {wanted}, which {state}"
+    if statement.is_string or (statement.in_function and not is_needed and not _may_be_a_fallback(context, statement)):
+        return None if statement.is_string else _optional_in_function(context, statement, message, provider, missing)
+    site = statement.site(context)
+    if site is None:
+        return None
+    attempt, addition = after_attempt(context, site)
+    broke = attempt if attempt and not attempt.is_absence else None
+    fault = Fault(
+        rule=RULE,
+        site=site,
+        failure=NO_MODULE,
+        detail=f"No module named {missing!r}",
+        message=message + addition,
+        provider=provider or _provider_of(context, broke),
+        module=missing,
+        hints=_hints(importer, declared, required),
+    )
+    if is_needed or broke:
+        return graded(context, fault)
+    return _graded_by_route(context, fault, is_declared=declared is not None or is_standard, wanted=wanted)
+
+
+def _graded_by_route(context: Context, fault: Fault, is_declared: bool, wanted: str) -> Finding | None:
+    program, site = context.program, fault.site
+    module = site.frame.module
+    local = program.sites.verdict(site, NO_MODULE)
+    if local.exposure is Exposure.DEAD:
+        return None
+    is_exposed = site.runs_on_import and local.exposure < Exposure.GUARDED
+    if is_exposed and (program.routes.could_start(module) or module in program.starts.asked_for):
+        route = program.route_to(site, NO_MODULE)
+        if route is None:
+            return None
+        if (route.when == "startup" or route.root in program.starts.asked_for) and route.exposure == "open":
+            if not _is_for_an_extra(context, route.root, wanted):
+                return finding(context, fault, route, "error", None)
+            return finding(context, fault, route, "note", "it serves an extra that nothing asks for")
+    if is_exposed and not is_declared and not local.exposure and _is_needed_by_roots(context, site):
+        route = program.route_to(site, NO_MODULE)
+        if route and route.exposure == "open":
+            return finding(context, fault, route, "warning", "no distribution declares it, so it may be optional")
+    route = Route("first-use", "guarded", program.routes.sketch(module), None, module)
+    return finding(context, fault, route, "note", local.reason or _OPTIONAL)
+
+
+def _optional_in_function(
+    context: Context, statement: Import, message: str, provider: Package | None, missing: str
+) -> Finding:
+    """There are thousands of these, and no guard could lower them further, so their functions are not parsed."""
+    program, module, line = context.program, statement.importer, line_of(statement.step.at)
+    sources = program.linker.sources
+    function = sources.function_at(sources.frame(module), line)
+    return Finding(
+        rule=RULE,
+        severity="note",
+        message=message,
+        when="first-use",
+        importer=module.package,
+        provider=provider,
+        module=missing,
+        file=module.file,
+        line=line,
+        chain=program.routes.sketch(module),
+        function=function.name if function else None,
+        raises=f"ModuleNotFoundError: No module named {missing!r}",
+        reason=_OPTIONAL,
+    )
+
+
+def _may_be_a_fallback(context: Context, statement: Import) -> bool:
+    """Whether an import just before it, in the same file's functions, fails for more than an absent package."""
+    linker, line = context.program.linker, line_of(statement.step.at)
+    for step in linker.sources.facts(statement.importer).mentions.imports:
+        if line - 6 <= line_of(step.at) < line and not linker.modules.is_absence(step.text):
+            result = linker.failures.importing(statement.importer, step.text, step.names, 0)
+            if isinstance(result, Failure) and not result.is_absence:
+                return True
+    return False
+
+
+def _requirement_for(
+    context: Context, module: str, requirements: tuple[Requirement, ...] | list[Requirement]
+) -> Requirement | None:
+    """The requirement, among those not installed, that would bring a module."""
+    if not requirements:
+        return None
+    parts = canonicalize_name(module.replace("_", "+")).split("-")
+    spellings = {_plain("".join(parts[: index + 1])) for index in range(len(parts))}
+    listed = package_rules().distribution_of(module)
+    for requirement in requirements:
+        name = canonicalize_name(requirement.name)
+        if name not in context.environment.installed and (name == listed or _plain(name) in spellings):
+            return requirement
+    return None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-+]", "", _DECORATION.sub("", name))
+
+
+def _is_damaged(context: Context, provider: Package | None, missing: str) -> bool:
+    """Whether the package that is known to provide the module is installed, and has it no more."""
+    return provider is not None and provider.name != STDLIB and provider.version is not None
+
+
+def _is_the_users(context: Context, importer: Module) -> bool:
+    return importer.owner is None and importer in context.program.starts.modules
+
+
+def _is_for_an_extra(context: Context, root: Module, wanted: str) -> bool:
+    """A script, or a side package, may need what only an extra brings. Naming it asks for that extra."""
+    starts, owner = context.program.starts, root.owner
+    if owner is None or root in starts.asked_for or (root not in starts.scripts and _is_main_package(root, owner)):
+        return False
+    has_extras = any(point.extras for point in owner.entry_points if point.module == root.name)
+    return has_extras or _requirement_for(context, wanted, owner.requirements) is not None
+
+
+def _is_main_package(root: Module, owner: Distribution) -> bool:
+    tops = {
+        path[len(owner.location) + 1 :].partition("/")[0].removesuffix(".py")
+        for path in owner.files
+        if path.endswith(".py")
+    }
+    named = {top for top in tops if _plain(canonicalize_name(top)) == _plain(owner.name)}
+    return not named or root.name.partition(".")[0] in named
+
+
+def _is_needed_by_roots(context: Context, site: Site) -> bool:
+    """Whether it is in a root module that another root module imports as it loads."""
+    program, module = context.program, site.frame.module
+    return module in program.starts.modules and any(
+        edge.way is Way.TOP_LEVEL
+        and edge.importer in program.starts.modules
+        and not edge.importer.name.startswith(f"{module.name}.")
+        and program.routes.of_edge(edge, NO_MODULE).exposure is Exposure.OPEN
+        for edge in program.reach.importers.get(module, ())
+    )
+
+
+def _provider_of(context: Context, attempt: Failure | None) -> Package | None:
+    if attempt is None or attempt.module is None:
+        return None
+    if stdlib.is_standard(attempt.module.partition(".")[0]):
+        return installed_package(context.environment, STDLIB)
+    module = context.program.linker.finder.find(attempt.module.partition(".")[0])
+    return package_of(context, module) if module else None
+
+
+def _hints(importer: Module, declared: Requirement | None, required: Requirement | None) -> tuple[str, ...]:
+    extra = re.search(r"""extra == ["']([^"']+)""", str(declared.marker)) if declared and not required else None
+    return (f"it comes with {importer.home}[{extra[1]}]",) if extra else ()

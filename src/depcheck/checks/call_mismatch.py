@@ -1,0 +1,114 @@
+"""`call-mismatch`: a call whose arguments do not fit another distribution's callee."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from depcheck.checks.context import Context
+from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.checks.suspects import Dotted, uses_of
+from depcheck.facts.model import Shape, Use
+from depcheck.facts.uses import CALLED
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.receivers import receivers
+from depcheck.linking.signatures import Mismatch, Signature, Signatures
+from depcheck.linking.sites import site_of_use
+from depcheck.linking.values import ClassValue, FunctionValue, Value, lineage_of
+from depcheck.model import Finding
+
+RULE = "call-mismatch"
+
+
+def check(context: Context) -> Iterator[Finding]:
+    return _Check(context).findings()
+
+
+class _Check:
+    def __init__(self, context: Context) -> None:
+        self._context, self._linker = context, context.program.linker
+        self._dotted, self._signatures = Dotted(self._linker), Signatures(self._linker)
+
+    def findings(self) -> Iterator[Finding]:
+        for module in self._context.program.checked_modules():
+            if words := set(self._suspects(module)):
+                for frame, use in uses_of(self._context, module, words):
+                    for signature, doubt in self._callees(frame, use) if use.call else ():
+                        yield from filter(None, [self._finding(frame, use, signature, doubt)])
+
+    def _suspects(self, module: Module) -> Iterator[str]:
+        mentions, signatures = self._linker.sources.facts(module).mentions, self._signatures
+        for callee, shape in mentions.calls:
+            value = self._dotted[callee].value
+            if self._may_cross(module, value) and self._mismatch(module, signatures.of(value), shape):
+                yield callee.rpartition(".")[2]
+        for name, method, shape in mentions.inherited_calls:
+            cls = self._linker.names.lookup(module.name, name).value
+            if self._may_cross(module, cls) and isinstance(cls, ClassValue):
+                if self._mismatch(module, signatures.of_method(cls, method, skip=1), shape):
+                    yield method
+        for name, method, called in mentions.receiver_uses:
+            if called and isinstance(cls := self._dotted[name].value, ClassValue):
+                if self._mismatch(module, signatures.of_method(cls, method), called):
+                    yield method
+
+    def _may_cross(self, module: Module, callee: Value) -> bool:
+        if isinstance(callee, FunctionValue):
+            return callee.frame.module.home != module.home or (
+                callee.binding is not None and "**" in callee.binding.text
+            )
+        if not isinstance(callee, ClassValue):
+            return False
+        return any(base.frame.module.home != module.home for base in self._linker.classes.ancestry(callee).classes)
+
+    def _mismatch(self, module: Module, signature: Signature | None, shape: Shape) -> Mismatch | None:
+        found = self._signatures.mismatch(signature, shape) if signature else None
+        return found if found and found.callee.module.home != module.home else None
+
+    def _callees(self, frame: Frame, use: Use) -> Iterator[tuple[Signature | None, str | None]]:
+        linker, signatures = self._linker, self._signatures
+        owner = frame.function.owner if frame.function else None
+        if owner and use.parts[:2] == ("super", CALLED) and len(use.parts) == 3:
+            yield signatures.of_method(owner, use.parts[2], skip=1), None
+        elif owner and use.parts[0] == "self" and len(use.parts) == 2:
+            text = linker.sources.text(frame.module)
+            # A subclass or the instance may have its own.
+            if f"def {use.parts[1]}(" not in text and f"self.{use.parts[1]} =" not in text:
+                yield signatures.of_method(owner, use.parts[1]), None
+        else:
+            for receiver in receivers(linker, frame, use):
+                value = receiver.value
+                if receiver.is_instance:
+                    if len(receiver.attributes) == 1:
+                        yield signatures.of_method(value, receiver.attributes[0]), receiver.doubt
+                    continue
+                for name in receiver.attributes:
+                    value = linker.names.attribute(value, name).value
+                if isinstance(value, FunctionValue | ClassValue):
+                    yield signatures.of(value), receiver.doubt
+
+    def _finding(self, frame: Frame, use: Use, signature: Signature | None, doubt: str | None) -> Finding | None:
+        assert use.call
+        found = self._mismatch(frame.module, signature, use.call)
+        if found is None or signature is None or any(map(self._signatures.is_replaced, (signature, found.callee))):
+            return None
+        callee, package = found.callee, package_of(self._context, found.callee.module)
+        near = (
+            get_close_matches(found.argument, callee.keywords, 1)
+            if found.argument in use.call.keywords and found.argument
+            else []
+        )
+        fault = Fault(
+            rule=RULE,
+            site=site_of_use(frame, use),
+            failure=lineage_of("TypeError"),
+            detail=found.raises,
+            message=f"{frame.module.package} calls {callee.name}() of {package} with {found.problem}",
+            provider=package,
+            module=callee.module.name,
+            symbol=f"{callee.name}({found.argument or ''})",
+            doubt=doubt,
+            hints=tuple(f"did you mean {name}?" for name in near if name != found.argument),
+        )
+        return graded(self._context, fault)

@@ -1,0 +1,62 @@
+"""The import statements that the import checks share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from depcheck.checks.context import Context
+from depcheck.facts.model import Step, line_of, position
+from depcheck.linking.answers import Failure
+from depcheck.linking.finder import Module
+from depcheck.linking.sites import Site
+
+
+class Import(NamedTuple):
+    importer: Module
+    step: Step
+    in_function: bool = False
+    is_string: bool = False  # "module:Class" in a registry
+
+    def site(self, context: Context) -> Site | None:
+        program = context.program
+        if self.is_string:
+            return program.sites.on_line(self.importer, line_of(self.step.at))._replace(deferred=True)
+        if self.in_function:
+            return program.sites.of_import(self.importer, self.step)
+        frame = program.linker.sources.frame(self.importer)
+        return Site(frame, self.step.block, self.step.at, deferred=self.step.kind == "lazy")
+
+    def doubt(self, context: Context) -> str | None:
+        """A string is an import only if something imports it."""
+        text = context.program.linker.sources.text(self.importer) if self.is_string else "import_module"
+        return None if "import_module" in text or "__import__" in text else "the string may never be imported"
+
+
+def all_imports(context: Context) -> Iterator[Import]:
+    program = context.program
+    find = program.linker.finder.find
+    for module in program.checked_modules():
+        facts = program.linker.sources.facts(module)
+        blocks, is_root = facts.scope.blocks, program.is_root(module)
+        for step in facts.scope.steps:
+            if (step.kind == "import" or (is_root and step.kind == "lazy")) and not blocks[step.block].inert:
+                yield Import(module, step)
+        if program.checks_functions_of(module):
+            yield from (
+                Import(module, step, True) for step in facts.mentions.imports if is_root or step.kind == "import"
+            )
+        for text, line in facts.mentions.strings if is_root else ():
+            name, colon, symbol = text.partition(":")
+            top = find(name.partition(".")[0]) if colon else None
+            if top and not top.is_stdlib and top.kind != "namespace" and ("." in name or symbol[0].isupper()):
+                yield Import(module, Step("lazy", position(line), 0, name, (symbol.partition(".")[0],)), is_string=True)
+
+
+def after_attempt(context: Context, site: Site) -> tuple[Failure | None, str]:
+    """For a fallback, the failure that made it live, and words to add to its message."""
+    attempt = context.program.linker.failures.first_attempt(site.frame, site.block)
+    if attempt is None or attempt.module is None:
+        return attempt, ""
+    wanted = f"{attempt.module}.{attempt.symbol}" if attempt.symbol else attempt.module
+    return attempt, f"; it is the fallback for {wanted}, which fails too"

@@ -1,0 +1,119 @@
+"""`missing-attribute`: `module.name` or `Class.name`, where there is no such name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from depcheck import limits
+from depcheck.checks.context import Context
+from depcheck.checks.hints import with_name_hints
+from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.checks.suspects import Dotted, uses_of
+from depcheck.facts.model import Use
+from depcheck.linking.answers import Answer
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.receivers import Receiver, receivers
+from depcheck.linking.sites import site_of_use
+from depcheck.linking.values import ClassValue, ModuleValue, Value, lineage_of
+from depcheck.model import Finding
+
+RULE = "missing-attribute"
+
+
+def check(context: Context) -> Iterator[Finding]:
+    return _Check(context).findings()
+
+
+class _Check:
+    def __init__(self, context: Context) -> None:
+        self._context, self._linker = context, context.program.linker
+        self._dotted = Dotted(self._linker)
+        self._on_instance = cache(self._instance_attribute)
+
+    def findings(self) -> Iterator[Finding]:
+        for module in self._context.program.checked_modules():
+            mentions = self._linker.sources.facts(module).mentions
+            words = self._suspects(module)
+            if words or mentions.module_loops:
+                for frame, use in uses_of(self._context, module, words, mentions.module_loops):
+                    if len(use.parts) > 1 and (mentions.module_loops or not words.isdisjoint(use.parts[1:])):
+                        for receiver in receivers(self._linker, frame, use):
+                            yield from filter(None, [self._finding(frame, use, receiver)])
+
+    def _suspects(self, module: Module) -> set[str]:
+        mentions, dotted = self._linker.sources.facts(module).mentions, self._dotted
+        answers = [answer for chain in mentions.chains if (answer := dotted[chain]).status == "missing"]
+        words = {answer.reason or "" for answer in answers}
+        for cls, name, _ in mentions.receiver_uses:
+            if (
+                isinstance(value := dotted[cls].value, ClassValue)
+                and self._on_instance(value, name).status == "missing"
+            ):
+                words.add(name)
+        return words
+
+    def _instance_attribute(self, cls: ClassValue, name: str) -> Answer:
+        """The object may be of a subclass, so a name that the provider uses anywhere is let pass."""
+        answer = self._linker.classes.instance_member(cls, name)
+        if answer.status != "missing" or cls.frame.module.is_stdlib:
+            return answer._replace(status="unknown") if answer.status == "missing" else answer
+        related = (module for module in self._context.program.checked_modules() if module.home == cls.frame.module.home)
+        return answer._replace(status="unknown") if any(_mentions(module, name) for module in related) else answer
+
+    def _finding(self, frame: Frame, use: Use, receiver: Receiver) -> Finding | None:
+        owner = receiver.value
+        for index, name in enumerate(receiver.attributes):
+            is_instance = receiver.is_instance and index == 0
+            answer = self._on_instance(owner, name) if is_instance else self._linker.names.attribute(owner, name)
+            if answer.status == "missing":
+                if is_instance and receiver.doubt and self._is_defined_by(frame.module, name):
+                    return None
+                return self._missing(frame, use, owner, name, answer, receiver.doubt)
+            owner = answer.value
+        return None
+
+    def _is_defined_by(self, module: Module, name: str) -> bool:
+        text = self._linker.sources.text(module)
+        return any(sign in text for sign in (f"def {name}(", f".{name} =", f" {name}: ", f" {name} = ", "isinstance("))
+
+    def _missing(
+        self, frame: Frame, use: Use, owner: Value, name: str, answer: Answer, doubt: str | None
+    ) -> Finding | None:
+        context, linker = self._context, self._linker
+        if isinstance(owner, ModuleValue):
+            provider, module, symbol = linker.finder.find(owner.name), owner.name, name
+            detail = f"module {module!r} has no attribute {name!r}"
+            if provider and provider.locations and linker.modules.is_absence(f"{module}.{name}"):
+                return None  # its import is the finding
+        else:
+            provider, module, symbol = owner.frame.module, owner.frame.module.name, f"{owner.name}.{name}"
+            detail = f"{owner.name!r} has no attribute {name!r}"
+        if provider is None or self._is_imported(frame, f"{module}.{name}"):
+            return None
+        package = package_of(context, linker.modules.owning_module(provider))
+        fault = Fault(
+            rule=RULE,
+            site=site_of_use(frame, use),
+            failure=answer.raises or lineage_of("AttributeError"),
+            detail=detail,
+            message=f"{frame.module.package} uses {module}.{symbol}, which {package} does not have",
+            provider=package,
+            module=module,
+            symbol=symbol,
+            doubt=doubt if answer.certain else answer.reason,
+        )
+        return with_name_hints(context, graded(context, fault), owner, answer)
+
+    def _is_imported(self, frame: Frame, dotted: str) -> bool:
+        """After `import a.b`, a missing `a.b` is that import's finding."""
+        steps = (*frame.scope.steps, *self._linker.sources.frame(frame.module).scope.steps)
+        return any(step.kind == "import" and f"{step.text}.".startswith(f"{dotted}.") for step in steps)
+
+
+def _mentions(module: Module, name: str) -> bool:
+    try:
+        return name.encode() in module.tree.read(module.source or "", limits.SOURCE_FILE_BYTES)
+    except OSError:
+        return True

@@ -1,0 +1,50 @@
+"""`missing-name`: `from module import name`, where the module has no such name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from depcheck.checks import absence
+from depcheck.checks.context import Context
+from depcheck.checks.hints import with_name_hints
+from depcheck.checks.imports import Import, after_attempt, all_imports
+from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.linking.answers import Answer
+from depcheck.linking.failures import IMPORT_ERROR
+from depcheck.linking.values import ModuleValue, lineage_of
+from depcheck.model import Finding
+
+RULE = "missing-name"
+
+
+def check(context: Context) -> Iterator[Finding]:
+    lookup = context.program.linker.names.lookup
+    for statement in all_imports(context):
+        for name in statement.step.names:
+            if name != "*" and (answer := lookup(statement.step.text, name)).status == "missing":
+                yield from filter(None, [_finding(context, statement, name, answer)])
+
+
+def _finding(context: Context, statement: Import, name: str, answer: Answer) -> Finding | None:
+    linker, source = context.program.linker, statement.step.text
+    provider = linker.finder.find(source)
+    if provider and provider.locations and linker.modules.is_absence(f"{source}.{name}"):
+        return absence.finding_for(context, statement, f"{source}.{name}")  # `from google import auth`
+    site = statement.site(context)
+    if site is None:
+        return None
+    package = package_of(context, provider) if provider else None
+    importer, lacking = statement.importer.package, package or source
+    failure = answer.raises if answer.raises and "AttributeError" not in answer.raises else IMPORT_ERROR
+    fault = Fault(
+        rule=RULE,
+        site=site,
+        failure=lineage_of("AttributeError") if statement.is_string else failure,
+        detail=f"cannot import name {name!r} from {source!r}",
+        message=f"{importer} needs {source}.{name}, which {lacking} does not have{after_attempt(context, site)[1]}",
+        provider=package,
+        module=source,
+        symbol=name,
+        doubt=statement.doubt(context) if answer.certain else answer.reason,
+    )
+    return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)

@@ -1,0 +1,83 @@
+"""The one place that turns evidence about a line of code into a level."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from depcheck.checks.context import Context
+from depcheck.checks.unmet_requirement import installed_package, violation
+from depcheck.linking.finder import Module
+from depcheck.linking.program import Route
+from depcheck.linking.sites import Site
+from depcheck.linking.values import Lineage
+from depcheck.model import STDLIB, Finding, Package, Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """A line that fails if it runs."""
+
+    rule: str
+    site: Site
+    failure: Lineage
+    detail: str  # the exception's message
+    message: str
+    provider: Package | None
+    module: str | None = None
+    symbol: str | None = None
+    doubt: str | None = None  # why the failure is likely, and not proven
+    is_deliberate: bool = False  # a package's own refusal, which the user may never meet
+    hints: tuple[str, ...] = ()
+
+
+def package_of(context: Context, module: Module) -> Package:
+    return installed_package(context.environment, STDLIB) if module.is_stdlib else module.package
+
+
+def graded(context: Context, fault: Fault) -> Finding | None:
+    """An error needs proof, a boundary, a root and no guard. Lacking one it is a warning; lacking two, a note."""
+    route = context.program.route_to(fault.site, fault.failure)
+    if route is None:
+        return None
+    module = fault.site.frame.module
+    lacks = [
+        fault.doubt,
+        route.reason if route.exposure == "unsure" else None,
+        "it lies within one distribution" if fault.provider and fault.provider.name == module.home else None,
+        "it is in a function outside the roots"
+        if not (fault.site.runs_on_import or context.program.is_root(module))
+        else None,
+    ]
+    reasons = list(filter(None, lacks))
+    if route.exposure == "guarded":
+        return finding(context, fault, route, "note", route.reason)
+    if fault.is_deliberate and not reasons:
+        reasons = ["only this feature is refused"]
+    severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
+    return finding(context, fault, route, severity, "; ".join(reasons) or None)
+
+
+def finding(context: Context, fault: Fault, route: Route, severity: Severity, reason: str | None) -> Finding:
+    program, site = context.program, fault.site
+    module = site.frame.module
+    found = Finding(
+        rule=fault.rule,
+        severity=severity,
+        message=fault.message,
+        when=route.when,
+        importer=module.package,
+        provider=fault.provider,
+        module=fault.module,
+        symbol=fault.symbol,
+        file=module.file,
+        line=site.line,
+        chain=route.chain,
+        function=site.frame.function_name,
+        source=program.linker.sources.line(module, site.line),
+        raises=f"{fault.failure[0]}: {fault.detail}" if fault.detail else fault.failure[0],
+        declared=violation(context.environment, module.home, fault.provider.name) if fault.provider else None,
+        reason=reason,
+        hints=fault.hints,
+    )
+    spreads = severity == "error" and site.runs_on_import
+    return replace(found, impact=program.impact(module, fault.failure)) if spreads else found

@@ -1,0 +1,124 @@
+"""Whether a function's failure is guarded by those who call it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from depcheck.facts.model import Use, line_of
+from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
+from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
+from depcheck.linking.linker import Linker
+from depcheck.linking.reach import Reach, Way
+from depcheck.linking.sites import Site, Sites, site_of_use
+from depcheck.linking.values import ClassValue, FunctionValue, Lineage
+
+_GUARDING_DECORATOR = re.compile(r"(?i)[\w.]*(requir|skip|only|needs|availab|version|suppress|catch|ignore|safe)")
+_DEPTH = 5
+
+
+class Callers:
+    def __init__(self, linker: Linker, reach: Reach, sites: Sites) -> None:
+        self._linker, self._reach, self._sites = linker, reach, sites
+        self._verdicts: dict[tuple[FunctionValue, Lineage | None], Verdict] = {}
+
+    def verdict(self, function: FunctionValue, failure: Lineage | None, depth: int = 0) -> Verdict:
+        key = (function, failure)
+        if key not in self._verdicts:
+            self._verdicts[key] = Verdict(Exposure.DEAD)  # a function's calls of itself add nothing
+            defined = self._definition(function)
+            self._verdicts[key] = (
+                defined
+                if defined.exposure is Exposure.DEAD
+                else worst(defined, self._by_callers(function, failure, depth))
+            )
+        return self._verdicts[key]
+
+    def _definition(self, function: FunctionValue) -> Verdict:
+        linker, binding, frame = self._linker, function.binding, function.frame
+        assert binding
+        result = linker.guards.verdict(frame, binding.block, binding.at, None)
+        if frame.function and result.exposure is not Exposure.DEAD:
+            result = worst(result, self._definition(frame.function))
+        decorators = (*binding.decorators, *(function.owner.binding.decorators if function.owner else ()))
+        if guard := next(filter(_GUARDING_DECORATOR.match, decorators), None):
+            result = worst(result, Verdict(Exposure.UNSURE, f"@{guard.partition('(')[0]} may guard it"))
+        return result
+
+    def _by_callers(self, function: FunctionValue, failure: Lineage | None, depth: int) -> Verdict:
+        # What calls a special method is not written out, but what makes the object is.
+        is_special = function.owner and function.name.startswith("__") and function.name.endswith("__")
+        subject = function.owner if is_special and function.owner else function
+        if function.name != "__init__" and is_special:
+            failure = None
+        best: Verdict | None = None
+        for frame, use in self._references(subject):
+            site = site_of_use(frame, use)
+            found = self._at_reference(site, failure if use.call else None, depth)
+            if found.exposure is Exposure.OPEN:
+                return OPEN
+            if found.reason and (best is None or found.exposure < best.exposure):
+                best = Verdict(
+                    found.exposure, f"its caller at {frame.module.file}:{site.line} is guarded: {found.reason}"
+                )
+        is_hidden = _is_private(subject) and not (subject.binding and subject.binding.decorators)
+        if best is None:
+            unused = is_hidden and function.owner is None and not self._is_quoted(function)
+            return Verdict(Exposure.UNSURE, f"nothing refers to {function.name}()") if unused else OPEN
+        # Anyone may call a public function, with no such guard.
+        return best if is_hidden else best._replace(exposure=Exposure.UNSURE)
+
+    def _at_reference(self, site: Site, failure: Lineage | None, depth: int) -> Verdict:
+        result = self._sites.verdict(site, failure)
+        caller = site.frame.function
+        if caller is None or result.exposure is Exposure.DEAD:
+            return result
+        if depth < _DEPTH and _is_private(caller):
+            return worst(result, self.verdict(caller, failure, depth + 1))
+        return worst(result, self._definition(caller))
+
+    def _is_quoted(self, function: FunctionValue) -> bool:
+        return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))
+
+    def _references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
+        name, home = subject.name, subject.frame.module
+        is_method = isinstance(subject, FunctionValue) and subject.owner is not None
+        for module in self._users(home) if subject.frame.function is None else [home]:
+            if name not in self._linker.sources.text(module):
+                continue
+            word = rf"(?<!def )(?<!class )\b{re.escape(name)}\b"
+            lines = set(self._sites.lines_with(module, word))
+            for frame, use in self._sites.uses_on(module, sorted(lines)):
+                if (
+                    name in use.parts
+                    and not frame.scope.blocks[use.block].inert
+                    and self._means(frame, use, subject, is_method)
+                ):
+                    yield frame, use
+
+    def _means(self, frame: Frame, use: Use, subject: FunctionValue | ClassValue, is_method: bool) -> bool:
+        index = use.parts.index(subject.name)
+        if is_method:
+            return index > 0
+        if isinstance(subject, ClassValue) and subject.binding.line <= line_of(use.at) <= subject.binding.end:
+            return frame.module is not subject.frame.module
+        value = self._linker.names.resolve(frame, ".".join(use.parts[: index + 1]), use.block, use.at).value
+        return value is subject or (index == 0 and not isinstance(value, FunctionValue | ClassValue))
+
+    def _users(self, module: Module) -> list[Module]:
+        """The module, those of its distribution that import it, and those that import a package which does."""
+
+        def importers(target: Module) -> list[Module]:
+            edges = self._reach.importers.get(target, ())
+            return [edge.importer for edge in edges if edge.way is not Way.PARENT and edge.importer.home == module.home]
+
+        direct = importers(module)
+        packages = [package for package in direct if module.name.startswith(f"{package.name}.")]
+        return list(dict.fromkeys([module, *direct, *(user for package in packages for user in importers(package))]))
+
+
+def _is_private(definition: FunctionValue | ClassValue) -> bool:
+    return (
+        definition.name.startswith("_") and not definition.name.endswith("__")
+    ) or definition.frame.function is not None

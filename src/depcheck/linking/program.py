@@ -1,0 +1,125 @@
+"""An environment linked from its roots: what is reached, and how exposed each place in it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from depcheck.environment.model import Environment
+from depcheck.facts.store import Store
+from depcheck.linking.answers import Exposure
+from depcheck.linking.finder import Module
+from depcheck.linking.linker import Linker
+from depcheck.linking.projects import open_project
+from depcheck.linking.reach import Reach, Way
+from depcheck.linking.roots import SCRIPT_GROUPS, choose_roots
+from depcheck.linking.routes import EXPOSURES, Route, Routes
+from depcheck.linking.selection import Selection
+from depcheck.linking.sites import Site
+from depcheck.linking.values import Lineage, lineage_of
+from depcheck.model import Impact
+from depcheck.progress import Progress, silent
+
+__all__ = ["Program", "Route"]
+
+
+class Program:
+    def __init__(self, environment: Environment, selection: Selection, store: Store, jobs: int | None = 1) -> None:
+        projects = [open_project(path, environment) for path in selection.sources]
+        self.linker = Linker(environment, store, jobs, projects)
+        self.starts = choose_roots(environment, self.linker.finder, selection, projects)
+        self.reach = Reach(self.linker, self.starts, selection.ruled_out)
+        self.routes = Routes(self.linker, self.starts, self.reach)
+        self.sites = self.routes.sites
+        self._checks_all_functions = self.starts.are_default
+        self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
+        self._impacts: dict[tuple[Module, Lineage], Impact] = {}
+
+    def link(self, progress: Progress = silent) -> None:
+        self.reach.explore(progress)
+
+    @property
+    def reached(self) -> Mapping[str, Module]:
+        """All that the roots may lead to. `route` tells whether they do so in this environment."""
+        return self.reach.modules
+
+    @property
+    def roots(self) -> frozenset[str]:
+        return frozenset(self.starts.homes)
+
+    def checked_modules(self) -> Iterator[Module]:
+        """The reached modules whose own code is checked."""
+        return (module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed)
+
+    def is_root(self, module: Module) -> bool:
+        return module.home in self.starts.homes
+
+    def checks_functions_of(self, module: Module) -> bool:
+        return self._checks_all_functions or self.is_root(module)
+
+    def route(self, module_name: str, exception: str = "ImportError", line: int | None = None) -> Route | None:
+        """How an exception, raised as a module loads or on one of its lines, would strike. None when it cannot."""
+        module = self.reached.get(module_name)
+        if module is None:
+            return None
+        if line and not module.is_stubbed:
+            return self.route_to(self.sites.on_line(module, line), lineage_of(exception))
+        return self.routes.to_module(module, lineage_of(exception))
+
+    def route_to(self, site: Site, failure: Lineage) -> Route | None:
+        local = self.routes.within_module(site, failure)
+        if local.exposure is Exposure.DEAD:
+            return None
+        module = site.frame.module
+        if local.exposure is Exposure.GUARDED:  # nothing further out can change that
+            starts = site.runs_on_import and self.routes.could_start(module)
+            return Route(
+                "startup" if starts else "first-use", "guarded", self.routes.sketch(module), local.reason, module
+            )
+        route = self.routes.to_module(module, failure if site.runs_on_import else None)
+        if route and not site.runs_on_import:
+            route = replace(route, when="first-use")
+        if route and local.exposure > EXPOSURES.index(route.exposure):
+            route = replace(route, exposure=EXPOSURES[local.exposure], reason=local.reason)
+        return route
+
+    def closure(self, module_name: str) -> list[str]:
+        """The modules that importing one may load, itself included."""
+        start = self.reached.get(module_name)
+        found = dict.fromkeys([start] if start else [])
+        pending = list(found)
+        while pending:
+            for edge in self.reach.imports[pending.pop()]:
+                if edge.way <= Way.TOP_LEVEL and edge.imported not in found:
+                    found[edge.imported] = None
+                    pending.append(edge.imported)
+        return [module.name for module in found]
+
+    def impact(self, module: Module, failure: Lineage) -> Impact:
+        """What cannot load when a module cannot."""
+        if (module, failure) not in self._impacts:
+            fallen, pending = {module}, [module]
+            while pending:
+                for edge in self.reach.importers.get(pending.pop(), ()):
+                    spreads = edge.way <= Way.TOP_LEVEL and edge.importer not in fallen
+                    if spreads and self.routes.of_edge(edge, failure).exposure is Exposure.OPEN:
+                        fallen.add(edge.importer)
+                        pending.append(edge.importer)
+            self._impacts[module, failure] = self._impact_of({item.name for item in fallen})
+        return self._impacts[module, failure]
+
+    def _impact_of(self, names: set[str]) -> Impact:
+        def is_fallen(name: str) -> bool:
+            return name in names or (name not in self.reached and "." in name and is_fallen(name.rpartition(".")[0]))
+
+        installed = self.linker.environment.installed.values()
+        hit = [point for owner in installed for point in owner.entry_points if is_fallen(point.module)]
+        return Impact(
+            _ordered(names),
+            _ordered(point.name for point in hit if point.group in SCRIPT_GROUPS),
+            _ordered(f"{point.group}:{point.name}" for point in hit if point.group not in SCRIPT_GROUPS),
+        )
+
+
+def _ordered(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))

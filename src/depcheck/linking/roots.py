@@ -1,0 +1,184 @@
+"""The modules from which a scan starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from packaging.utils import canonicalize_name
+
+from depcheck.environment.distribution import Distribution
+from depcheck.environment.model import Environment
+from depcheck.errors import CannotCheck
+from depcheck.linking.finder import Finder, Module
+from depcheck.linking.projects import Project
+from depcheck.linking.selection import Selection
+
+SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
+_NOT_THE_PRODUCT = re.compile(
+    r"(?:^|\.)(?:_?tests?|unittests?|test_\w+|\w+_tests?|conftest|examples?|samples?|demos?|docs?|setup"
+    r"|_?vendor(?:ed)?|_?vendoring|_?third_?party|3rdparty|_?extern(?:als?)?)(?:\.|$)"
+)
+_NOT_A_TOP_LEVEL = re.compile(r"(?:benchmarks?|scripts?|tools|build|noxfile|__editable__\w*|sitecustomize)$")
+
+
+@dataclass
+class Roots:
+    names: list[str] = field(default_factory=list)  # for the report
+    homes: set[str] = field(default_factory=set)  # the distributions whose functions are followed
+    modules: dict[Module, None] = field(default_factory=dict)
+    startup: dict[Module, None] = field(default_factory=dict)  # top-level packages, scripts and entries
+    named: set[Module] = field(default_factory=set)  # those that the user, or an entry point, names
+    asked_for: set[Module] = field(default_factory=set)  # those that the user names
+    scripts: set[Module] = field(default_factory=set)
+    are_default: bool = False
+
+
+def choose_roots(environment: Environment, finder: Finder, selection: Selection, projects: Iterable[Project]) -> Roots:
+    roots = Roots()
+    chosen = [_named_distribution(environment, name) for name in selection.packages]
+    roots.are_default = not (chosen or selection.entries or selection.later_entries)
+    if selection.everything:
+        chosen = list(environment.installed.values())
+    elif roots.are_default:
+        wanted = [requirement.name for requirement in environment.requested] or _unrequired(environment)
+        chosen = [*filter(None, map(environment.distribution, (*selection.always, *wanted)))]
+    for distribution in dict.fromkeys(chosen):
+        roots.names.append(distribution.name)
+        roots.homes.add(distribution.name)
+        _add_distribution(roots, environment, finder, distribution, whole=True)
+    if roots.are_default:
+        for distribution in environment.installed.values():
+            if distribution.name not in roots.homes:
+                _add_distribution(roots, environment, finder, distribution, whole=False)
+    for project in projects:
+        _add_project(roots, finder, project)
+    for name in (*selection.entries, *selection.later_entries):
+        _add_entry(roots, finder, name, at_startup=name in selection.entries)
+    return roots
+
+
+def _named_distribution(environment: Environment, name: str) -> Distribution:
+    if found := environment.distribution(name):
+        return found
+    near = get_close_matches(canonicalize_name(name), environment.installed, 1)
+    raise CannotCheck(
+        f"--package: {name!r} is not installed in {environment.path}" + (f"; did you mean {near[0]!r}?" if near else "")
+    )
+
+
+def _unrequired(environment: Environment) -> list[str]:
+    """The distributions that nothing requires but what they require themselves: a cycle counts as one."""
+    installed = environment.installed
+    needs = {
+        name: {canonicalize_name(requirement.name) for requirement in environment.requirements[name]} & installed.keys()
+        for name in installed
+    }
+    # The last to finish in a depth-first walk lies in a cycle that nothing outside it requires.
+    requirers: dict[str, list[str]] = {name: [] for name in installed}
+    for name, needed in needs.items():
+        for other in needed:
+            requirers[other].append(name)
+    finished: dict[str, None] = {}
+    seen: set[str] = set()
+
+    def visit(name: str) -> None:
+        seen.add(name)
+        for other in sorted(needs[name]):
+            if other not in seen:
+                visit(other)
+        finished[name] = None
+
+    for name in installed:
+        if name not in seen:
+            visit(name)
+    covered: set[str] = set()
+    unrequired: set[str] = set()
+    for name in reversed(finished):
+        if name not in covered:
+            unrequired |= _closure(name, requirers)
+            covered |= _closure(name, needs, covered)
+    return sorted(unrequired)
+
+
+def _closure(start: str, edges: dict[str, set[str]] | dict[str, list[str]], known: Iterable[str] = ()) -> set[str]:
+    found, pending = {start}, [start]
+    while pending:
+        fresh = [name for name in edges[pending.pop()] if name not in found and name not in known]
+        found.update(fresh)
+        pending += fresh
+    return found
+
+
+def _add_distribution(roots: Roots, environment: Environment, finder: Finder, owner: Distribution, whole: bool) -> None:
+    for name, is_top in _module_names(environment, owner, whole):
+        module = finder.find(name)
+        if module and module.owner is owner and (module.kind == "source" or is_top):
+            roots.modules[module] = None
+            if is_top:
+                roots.startup[module] = None
+    for entry_point in owner.entry_points:
+        is_script = entry_point.group in SCRIPT_GROUPS
+        if (is_script or whole) and (module := finder.find(entry_point.module)) and not module.is_stdlib:
+            roots.modules[module] = None
+            roots.named.add(module)
+            if is_script and module not in roots.startup:
+                roots.startup[module] = None
+                roots.scripts.add(module)
+
+
+def _module_names(environment: Environment, owner: Distribution, whole: bool) -> Iterator[tuple[str, bool]]:
+    """Its modules, and whether each is top-level: the first regular package below any namespaces."""
+    paths = [path for path in owner.files if path.endswith((".py", ".so", ".pyd"))]
+    for path in owner.owned_paths:
+        paths += [path] if environment.tree.kind(path) == "file" else environment.tree.walk(path)
+    prefixes = [(f"{entry}/", "") for entry in sorted(environment.search_path, key=len, reverse=True)]
+    mapped = [(path, name) for name, path in environment.mapped_modules.items()] if owner.owned_paths else []
+    packages = {path[: -len("/__init__.py")] for path in paths if path.endswith("/__init__.py")}
+    own_tops = {owner.name.replace("-", "_")}
+    for path in sorted(paths):
+        folder, _, file = path.rpartition("/")
+        is_package = file.startswith("__init__.")
+        if not whole and (folder.rpartition("/")[0] if is_package else folder) in packages:
+            continue
+        prefix, base = next((pair for pair in (*mapped, *prefixes) if path.startswith(pair[0])), ("", ""))
+        if not prefix or not path.endswith((".py", ".so", ".pyd")):
+            continue
+        stem = folder if is_package else f"{folder}/{file.partition('.')[0]}"
+        name = base + stem[len(prefix) :].replace("/", ".")
+        top, dot, below = name.partition(".")
+        if not name.replace(".", "_").isidentifier() or _NOT_THE_PRODUCT.search(below if top in own_tops else name):
+            continue
+        if top not in own_tops and _NOT_A_TOP_LEVEL.match(top):
+            continue
+        outer = [stem.rsplit("/", depth)[0] for depth in range(1, name.count(".") + 1)]
+        is_top = not dot or (is_package and packages.isdisjoint(outer))
+        if whole or is_top:
+            yield name, is_top
+
+
+def _add_entry(roots: Roots, finder: Finder, entry: str, at_startup: bool) -> None:
+    name = entry.partition(":")[0]
+    module = finder.find(name)
+    if module is None:
+        raise CannotCheck(f"--entry: there is no module named {name!r}")
+    roots.names.append(name)
+    roots.homes.add(module.home)
+    roots.modules[module] = None
+    roots.named.add(module)
+    roots.asked_for.add(module)
+    if at_startup:
+        roots.startup[module] = None
+
+
+def _add_project(roots: Roots, finder: Finder, project: Project) -> None:
+    roots.names.append(project.label)
+    for name, path in project.modules():
+        module = finder.adopt(name, project, path)
+        roots.homes.add(module.home)
+        roots.modules[module] = None
+        if "." not in name or project.only:
+            roots.startup[module] = None
+            roots.asked_for.add(module)

@@ -1,0 +1,207 @@
+"""The least guarded way from a root to a module. The search runs backwards, and weighs an import only on meeting it."""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Literal, NamedTuple
+
+from depcheck.facts.model import line_of
+from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
+from depcheck.linking.callers import Callers
+from depcheck.linking.finder import Module
+from depcheck.linking.linker import Linker
+from depcheck.linking.reach import Edge, Reach, Way
+from depcheck.linking.roots import Roots
+from depcheck.linking.sites import Site, Sites
+from depcheck.linking.values import Lineage
+from depcheck.model import Location, When
+
+_FAR = 1 << 40
+_LATER_COST = 1 << 20  # one import in a function outweighs any chain at module level
+
+
+@dataclass(frozen=True)
+class Route:
+    when: When
+    exposure: Literal["open", "unsure", "guarded"]
+    chain: tuple[Location, ...]
+    reason: str | None
+    root: Module
+    last_importer: Module | None = None
+
+
+class _Trail(NamedTuple):
+    """A way from a module to the one that is sought."""
+
+    module: Module
+    failure: Lineage | None  # None once the way has passed through a function: a `try` further out cannot catch it
+    verdict: Verdict
+    edge: Edge | None = None
+    rest: _Trail | None = None
+
+
+class Routes:
+    def __init__(self, linker: Linker, roots: Roots, reach: Reach) -> None:
+        self._linker, self._roots, self._reach = linker, roots, reach
+        self.sites = Sites(linker)
+        self.callers = Callers(linker, reach, self.sites)
+        self._routes: dict[tuple[Module, Lineage | None], Route | None] = {}
+        self._edges: dict[tuple[int, Lineage | None], Verdict] = {}
+
+    def to_module(self, module: Module, failure: Lineage | None) -> Route | None:
+        """None when every way is ruled out in this environment."""
+        key = (module, failure)
+        if key not in self._routes:
+            self._routes[key] = self._route(self._search(module, failure))
+        return self._routes[key]
+
+    def could_start(self, module: Module) -> bool:
+        """Whether imports at module level, guarded or not, lead to it from start-up."""
+        return self._distances[0].get(module, _FAR) < _LATER_COST
+
+    def sketch(self, module: Module) -> tuple[Location, ...]:
+        """A short chain to a module, with no guard weighed."""
+        chain: list[Location] = []
+        while edge := self._distances[1].get(module):
+            module = edge.importer
+            chain += [Location(module.file, line_of(edge.step.at))] if edge.way is not Way.PARENT else []
+        return tuple(reversed(chain))
+
+    def within_module(self, site: Site, failure: Lineage | None) -> Verdict:
+        result = self.sites.verdict(site, failure)
+        if site.frame.function and result.exposure < Exposure.GUARDED:
+            return worst(result, self.callers.verdict(site.frame.function, None if site.deferred else failure))
+        return result
+
+    def of_edge(self, edge: Edge, failure: Lineage | None) -> Verdict:
+        if edge.way is Way.PARENT:
+            return OPEN
+        key = (id(edge), failure)
+        if key not in self._edges:
+            site = self._site(edge)
+            verdict = self.within_module(site, failure) if site else Verdict(Exposure.DEAD)
+            if edge.way is Way.MENTION:
+                verdict = worst(verdict, Verdict(Exposure.UNSURE, "only a string names it"))
+            where = f"the import at {edge.importer.file}:{line_of(edge.step.at)} is guarded"
+            self._edges[key] = verdict._replace(reason=f"{where}: {verdict.reason}") if verdict.reason else verdict
+        return self._edges[key]
+
+    def _site(self, edge: Edge) -> Site | None:
+        frame, step = self._linker.sources.frame(edge.importer), edge.step
+        if edge.way >= Way.REGISTRY:
+            return self.sites.on_line(edge.importer, line_of(step.at))._replace(deferred=True)
+        if edge.way is Way.TOP_LEVEL or (step.kind == "lazy" and any(step is own for own in frame.scope.steps)):
+            return Site(frame, step.block, step.at, deferred=step.kind == "lazy")
+        return self.sites.of_import(edge.importer, step)
+
+    @cached_property
+    def _distances(self) -> tuple[dict[Module, int], dict[Module, Edge]]:
+        """How far each module is from start-up, and the edge by which a short way arrives."""
+        distances = dict.fromkeys(self._roots.startup, 0)
+        arrivals: dict[Module, Edge] = {}
+        current = deque(distances)
+        while current:
+            later: list[Edge] = []
+            while current:
+                for edge in self._reach.imports[current.popleft()]:
+                    if edge.imported in distances:
+                        continue
+                    if edge.way > Way.TOP_LEVEL:
+                        later.append(edge)
+                    else:
+                        distances[edge.imported], arrivals[edge.imported] = distances[edge.importer] + 1, edge
+                        current.append(edge.imported)
+            for edge in later:
+                if edge.imported not in distances:
+                    distances[edge.imported], arrivals[edge.imported] = distances[edge.importer] + _LATER_COST, edge
+                    current.append(edge.imported)
+        return distances, arrivals
+
+    def _search(self, target: Module, failure: Lineage | None) -> _Trail | None:
+        """Best first: the least guarded, then the nearest to start-up."""
+        distances, order = self._distances[0], count()
+        heap: list[tuple[Exposure, int, int, int, bool, _Trail]] = []
+        seen: set[tuple[Module, bool, bool]] = set()
+        fallback: _Trail | None = None  # a way that starts at a root, but not at start-up
+        public: _Trail | None = None  # a root that a user may import, though its own package guards it
+        met_guard = OPEN
+
+        def push(trail: _Trail, later: int, weighed: bool) -> None:
+            distance = min(distances.get(trail.module, _FAR) + later * _LATER_COST, _FAR)
+            heapq.heappush(heap, (trail.verdict.exposure, distance, next(order), later, weighed, trail))
+
+        push(_Trail(target, failure, OPEN), 0, True)
+        while heap:
+            exposure, distance, _, later, weighed, trail = heapq.heappop(heap)
+            if fallback and (exposure > fallback.verdict.exposure or distance >= _FAR):
+                return fallback
+            key = (trail.module, trail.failure is None, later > 0)
+            if key in seen:
+                continue
+            if not weighed:
+                assert trail.edge and trail.rest
+                verdict = worst(trail.verdict, self.of_edge(trail.edge, trail.rest.failure))
+                met_guard = verdict if verdict.exposure and not met_guard.exposure else met_guard
+                if verdict.exposure is not Exposure.DEAD:
+                    push(trail._replace(verdict=verdict), later, True)
+                continue
+            seen.add(key)
+            if trail.module in self._roots.startup:
+                return self._prefer(trail, public)
+            if trail.module in self._roots.modules:
+                if self._stands_alone(trail.module):
+                    fallback = fallback or self._prefer(trail, public)
+                elif public is None and not exposure and "._" not in trail.module.name:
+                    public = trail
+            for edge in self._reach.importers.get(trail.module, ()):
+                if edge.way is Way.PARENT or not self._is_descendant_import(edge):
+                    is_later = edge.way > Way.TOP_LEVEL
+                    push(
+                        _Trail(edge.importer, None if is_later else trail.failure, trail.verdict, edge, trail),
+                        later + is_later,
+                        False,
+                    )
+        if fallback or not met_guard.exposure:
+            return fallback or public or (_Trail(target, failure, OPEN) if target in self._roots.modules else None)
+        return public._replace(verdict=met_guard._replace(exposure=Exposure.GUARDED)) if public else None
+
+    def _prefer(self, trail: _Trail, public: _Trail | None) -> _Trail:
+        if public and trail.verdict.exposure is Exposure.GUARDED and "catches it" in (trail.verdict.reason or ""):
+            return trail._replace(verdict=trail.verdict._replace(exposure=Exposure.UNSURE))
+        return trail
+
+    @staticmethod
+    def _is_descendant_import(edge: Edge) -> bool:
+        return edge.importer.name.startswith(f"{edge.imported.name}.")
+
+    def _stands_alone(self, module: Module) -> bool:
+        """A root that its own distribution imports is as guarded as those imports are."""
+        return module in self._roots.named or not any(
+            edge.importer.home == module.home
+            and edge.way in (Way.TOP_LEVEL, Way.LATER)
+            and not self._is_descendant_import(edge)
+            for edge in self._reach.importers.get(module, ())
+        )
+
+    def _route(self, start: _Trail | None) -> Route | None:
+        if start is None:
+            return None
+        chain: list[Location] = []
+        at_startup, last_importer = start.module in self._roots.startup, None
+        trail: _Trail | None = start
+        while trail and (edge := trail.edge):
+            if edge.way is not Way.PARENT:
+                site = self._site(edge) if edge.way > Way.TOP_LEVEL else None
+                chain.append(Location(edge.importer.file, line_of(edge.step.at), site and site.frame.function_name))
+                at_startup, last_importer = at_startup and edge.way is Way.TOP_LEVEL, edge.importer
+            trail = trail.rest
+        exposure = EXPOSURES[start.verdict.exposure]
+        when: When = "startup" if at_startup else "first-use"
+        return Route(when, exposure, tuple(chain), start.verdict.reason, start.module, last_importer)
+
+
+EXPOSURES: tuple[Literal["open", "unsure", "guarded"], ...] = ("open", "unsure", "guarded")

@@ -1,0 +1,55 @@
+"""Link an environment and check it."""
+
+from __future__ import annotations
+
+from contextlib import closing
+
+from depcheck.checks.context import Context
+from depcheck.checks.coverage import coverage
+from depcheck.checks.run import run_checks, unchecked
+from depcheck.engines.launch import Launch
+from depcheck.environment.model import Environment
+from depcheck.facts.deep_stack import with_deep_stack
+from depcheck.facts.store import Store
+from depcheck.linking.program import Program
+from depcheck.linking.selection import Selection
+from depcheck.model import Report, Target
+from depcheck.progress import Progress
+from depcheck.request import Request
+
+
+def analyse(
+    environment: Environment,
+    request: Request,
+    launch: Launch | None,
+    selection: Selection,
+    store: Store,
+    progress: Progress,
+) -> tuple[Report, Program]:
+    def work() -> tuple[Report, Program]:
+        program = Program(environment, selection, store, request.jobs)
+        context = Context(environment, request, program, launch)
+        with closing(program.linker.library):
+            program.link(progress)
+            findings = run_checks(context, progress)
+        report = Report(
+            target=_target(context), findings=findings, coverage=coverage(context), unchecked=unchecked(context)
+        )
+        return report, program
+
+    return with_deep_stack(work)
+
+
+def _target(context: Context) -> Target:
+    environment, python = context.environment, context.environment.python
+    return Target(
+        kind=environment.kind,
+        path=environment.path,
+        python=python.full_version,
+        platform=f"{python.platform}-{python.machine}",
+        interpreter=python.executable,
+        search_path=environment.search_path,
+        roots=tuple(dict.fromkeys(context.program.starts.names)),
+        launch=context.launch.command if context.launch else None,
+        notices=environment.notices,
+    )

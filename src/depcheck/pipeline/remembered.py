@@ -1,0 +1,85 @@
+"""A whole scan's report, kept with all that the scan looked at, and given back only while none of that has changed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import fields, replace
+from pathlib import Path
+
+import msgspec
+
+import depcheck
+from depcheck.environment.model import Environment
+from depcheck.facts.store import Store, code_version, is_settled
+from depcheck.model import Report
+from depcheck.request import Request
+from depcheck.settings.locations import shipped_rules
+from depcheck.trees.watched import Observations, WatchedTree
+
+_METADATA_FILES = (
+    "",
+    "/METADATA",
+    "/PKG-INFO",
+    "/RECORD",
+    "/entry_points.txt",
+    "/requires.txt",
+    "/installed-files.txt",
+)
+_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    seen: Observations
+    report: msgspec.Raw
+
+
+class RememberedScan:
+    def __init__(self, store: Store, environment: Environment, request: Request, choices: object) -> None:
+        self._store, self._environment = store, environment
+        self._tree = WatchedTree(environment.tree)
+        self._key = _key(environment, request, choices) if store.is_open else ""
+
+    @property
+    def watched_environment(self) -> Environment:
+        if not self._key:
+            return self._environment
+        for distribution in self._environment.distributions:
+            for name in _METADATA_FILES:
+                self._tree.info(distribution.metadata_path + name)
+        return replace(self._environment, tree=self._tree)
+
+    def report(self) -> Report | None:
+        data = self._store.get(self._key)
+        try:
+            entry = msgspec.msgpack.decode(data, type=_Entry) if data else None
+            if entry and entry.seen.still_hold(self._environment.tree):
+                return msgspec.msgpack.decode(entry.report, type=Report)
+        except msgspec.DecodeError:
+            pass
+        return None
+
+    def keep(self, report: Report) -> None:
+        seen = self._tree.seen
+        if self._key and not seen.met_trouble and all(map(is_settled, seen.stamps.values())):
+            try:
+                self._store.put(
+                    self._key, msgspec.msgpack.encode(_Entry(seen, msgspec.Raw(msgspec.msgpack.encode(report))))
+                )
+            except UnicodeEncodeError:  # a file name that is not UTF-8
+                return
+
+
+def _key(environment: Environment, request: Request, choices: object) -> str:
+    described = [
+        getattr(environment, field.name) for field in fields(environment) if field.name not in ("tree", "distributions")
+    ]
+    installed = [
+        (one.name, one.version, one.metadata_path, one.owned_paths, one.origin, one.installer, one.unreadable)
+        for one in environment.distributions
+    ]
+    code = code_version(Path(depcheck.__file__).parent, shipped_rules())
+    rules = code_version.__wrapped__(*map(Path, request.rules)), [os.path.exists(path) for path in request.rules]
+    asked = replace(request, jobs=None, confirm=False, cache_dir=None)
+    everything = (code, rules, asked, choices, described, installed, [os.environ.get(name) for name in _VARIABLES])
+    return f"report {hashlib.sha256(ascii(everything).encode()).hexdigest()}"

@@ -1,0 +1,72 @@
+"""A tree that notes all that is asked of it, so that a result can be shown to still hold."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import msgspec
+
+from depcheck.trees.base import FileInfo, Kind, Tree
+
+
+class Observations(msgspec.Struct, array_like=True):
+    listings: dict[str, bytes] = {}
+    stamps: dict[str, str] = {}  # empty for a file that is not there
+    links: dict[str, str] = {}
+    met_trouble: bool = False  # something could not be read, which may pass with no stamp changing
+
+    def still_hold(self, tree: Tree) -> bool:
+        try:
+            return (
+                all(_stamp(tree.info(path)) == stamp for path, stamp in self.stamps.items())
+                and all(_digest(tree.entries(path)) == digest for path, digest in self.listings.items())
+                and all(tree.resolve(path) == real for path, real in self.links.items())
+            )
+        except OSError:
+            return False
+
+
+class WatchedTree(Tree):
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.seen = Observations()
+
+    def entries(self, path: str) -> Mapping[str, Kind]:
+        try:
+            entries = self._tree.entries(path)
+        except OSError:
+            self.seen.met_trouble = True
+            raise
+        if path not in self.seen.listings:
+            self.seen.listings[path] = _digest(entries)
+        return entries
+
+    def open(self, path: str) -> BinaryIO:
+        if path not in self.seen.stamps:
+            self.info(path)
+        try:
+            return self._tree.open(path)
+        except PermissionError:
+            self.seen.met_trouble = True
+            raise
+
+    def info(self, path: str) -> FileInfo | None:
+        info = self._tree.info(path)
+        self.seen.stamps.setdefault(path, _stamp(info))
+        return info
+
+    def resolve(self, path: str) -> str:
+        real = self.seen.links[path] = self._tree.resolve(path)
+        return real
+
+
+def _stamp(info: FileInfo | None) -> str:
+    return info.stamp if info else ""
+
+
+def _digest(entries: Mapping[str, Kind]) -> bytes:
+    """Running the environment adds `__pycache__`, which changes nothing for a scan."""
+    listed = "/".join(sorted(name + kind for name, kind in entries.items() if name != "__pycache__"))
+    return hashlib.blake2b(listed.encode("utf-8", "surrogatepass"), digest_size=8).digest()
