@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from depcheck.repair.plan import NameHistory, ReleaseRange
-from depcheck.reports import wording
 from depcheck.reports.json_report import SCHEMA, dump
 from depcheck.reports.lines import Line, field, heading
+from depcheck.reports.plan import rejections
 
 _COLOURS = {"present": "green", "missing": "red", "unknown": "yellow"}
 
@@ -19,11 +19,7 @@ def lines(history: NameHistory, verbose: bool) -> Iterator[Line]:
         text = ", ".join(releases.versions) if verbose else _span(releases)
         reason = f": {releases.reason}" if releases.reason else ""
         yield Line(field(releases.status, "").lead, text + reason, _COLOURS[releases.status])
-    skipped: dict[str, list[str]] = {}
-    for release in history.skipped:
-        skipped.setdefault(release.reason, []).append(release.version)
-    for reason, versions in skipped.items():
-        yield field("not read", f"{wording.some(versions, None if verbose else 4)}: {reason}", "dim")
+    yield from (field("not read", row, "dim") for row in rejections(history.skipped, verbose))
     yield Line(text=_story(history.ranges), text_style="bold")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from depcheck.repair.plan import LineEdit, Plan, Rejection, Violation
 from depcheck.reports import wording
@@ -34,7 +34,7 @@ def lines(plan: Plan, verbose: bool) -> Iterator[Line]:
         yield Line()
     if plan.rejected:
         yield heading("Rejected")
-        yield from (Line("  ", _rejection(each), hang=4) for each in plan.rejected)
+        yield from (Line("  ", row, hang=4) for row in rejections(plan.rejected, verbose))
         yield Line()
     if plan.remaining or plan.advice or plan.gave_up:
         yield heading("Not cured" if plan.remaining else "Mind")
@@ -59,6 +59,14 @@ def lines(plan: Plan, verbose: bool) -> Iterator[Line]:
     yield Line(text=_outcome(plan), text_style="bold red" if plan.remaining else "bold green", hang=2)
 
 
+def rejections(rejected: Iterable[Rejection], verbose: bool) -> list[str]:
+    """A row for each package and reason."""
+    versions: dict[tuple[str, str], list[str]] = {}
+    for each in rejected:
+        versions.setdefault((each.name, each.reason), []).append(each.version)
+    return [f"{name} {wording.some(some, None if verbose else 6)}: {why}" for (name, why), some in versions.items()]
+
+
 def _outcome(plan: Plan) -> str:
     left = wording.counted(len(plan.remaining), "finding")
     if not plan.changes:
@@ -73,10 +81,6 @@ def _violation(violation: Violation) -> str:
     return f"{violation.requirer} requires {violation.requirement}, and {state}" + (
         "" if violation.new else ", as before"
     )
-
-
-def _rejection(rejection: Rejection) -> str:
-    return f"{rejection.name} {rejection.version}: {rejection.reason}"
 
 
 def _edit(edit: LineEdit) -> Iterator[Line]:

@@ -141,7 +141,8 @@ def _chain(chain: tuple[Location, ...], full: bool) -> list[str]:
 
 
 def _impact(impact: Impact | None, most: int | None) -> str | None:
-    if impact is None:
+    # A lone module is the one whose line is shown above.
+    if impact is None or (most and not impact.scripts and not impact.entry_points and len(impact.modules) < 2):
         return None
     kinds = (("command", impact.scripts), ("entry point", impact.entry_points), ("module", impact.modules))
     return "; ".join(f"{counted(len(names), noun)}: {some(names, most)}" for noun, names in kinds if names)
