@@ -39,9 +39,12 @@ def read_given_launch(request: Request, environment: Environment) -> Launch:
     else:
         script, places = _script(request, places)
         programs = finder.in_script(script, places)
+        if not any(program.engine_command() for program in programs):
+            # With its defaults, a script may only print its usage.
+            programs += finder.in_script(replace(script, trusts_defaults=False), places)
     launch = _of_engines(programs, sources, request.model) or _of_other_programs(programs, sources, request)
     if launch is None:
-        remarks = "".join(f"; {name}: {remark}" for name, remark in finder.remarks[:3])
+        remarks = "".join(f"; {name}: {remark}" for name, remark in list(dict.fromkeys(finder.remarks))[:3])
         raise CannotCheck(
             f"{request.launch_file or 'the launch command'} starts no Python program that is in {environment.path}: "
             f"no engine, installed console script, `python -m` or Python file was found in it{remarks}"

@@ -27,6 +27,7 @@ class TooLarge(Exception):
 class Variables:
     inherited: Mapping[str, str]
     assigned: dict[str, Value] = field(default_factory=dict)
+    trusts_defaults: bool = True  # whether `${name:-default}` is its default when nothing at hand sets the name
 
     def get(self, name: str) -> Value | None:
         """None for one that nothing at hand sets: the real launch may have it."""
@@ -71,17 +72,14 @@ class Expander:
     def fields(self, parts: Iterable[Part]) -> list[str]:
         done: list[str] = []
         current: str | None = None
-        quoted_nothing = False
         for pieces, quoted in self._pieces(parts):
-            quoted_nothing |= quoted and not pieces
             for position, piece in enumerate(pieces if quoted else _BLANKS.split(" ".join(pieces))):
                 if position and current is not None:
                     done.append(current)
                     current = None
                 if piece or quoted:
                     current = (current or "") + piece
-        # "$@" of no arguments is no word at all, though its quotes alone would make an empty one.
-        return done if current is None or (quoted_nothing and not current) else [*done, current]
+        return done if current is None else [*done, current]
 
     def _pieces(self, parts: Iterable[Part]) -> list[tuple[Value, bool]]:
         """Each part's words, and whether they are safe from splitting."""
@@ -105,7 +103,10 @@ class Expander:
         value = self._look_up(parameter)
         operator = parameter.operator.lstrip(":")
         is_set = bool(value and ("".join(value) or not parameter.operator.startswith(":")))
-        if operator in ("-", "=") and not is_set:
+        # `${1:-}` is how a script asks whether it was given something, so an empty default tells nothing.
+        if value is None and not (parameter.argument and self.variables.trusts_defaults):
+            value = (UNKNOWN,)
+        elif operator in ("-", "=") and not is_set:
             if operator == "-":
                 return self._pieces(parameter.argument)
             value = self.variables.assigned[parameter.name] = (self.text(parameter.argument),)
@@ -118,7 +119,7 @@ class Expander:
             self.spend(sum(map(len, value)))
             value = tuple(_trimmed(word, operator, pattern) for word in value)
         if "@" not in (parameter.name, parameter.index):
-            value = (" ".join(value),)
+            value = tuple(filter(None, [" ".join(value)]))
         return [(value, parameter.quoted)]
 
     def _look_up(self, parameter: Parameter) -> Value | None:

@@ -43,6 +43,7 @@ class Script:
     inherited: Mapping[str, str]
     assigned: Mapping[str, str] = field(default_factory=dict)  # by the script that runs this one
     folder: str
+    trusts_defaults: bool = True
 
 
 ReadFile = Callable[[str, str], str | None]  # a path and the working folder, to the file's text
@@ -88,7 +89,9 @@ class _Walker:
         self.budget = budget
         self.file = script.file
         assigned = {**script.assigned, "PWD": script.folder}
-        self.variables = Variables(script.inherited, {name: (value,) for name, value in assigned.items()})
+        self.variables = Variables(
+            script.inherited, {name: (value,) for name, value in assigned.items()}, script.trusts_defaults
+        )
         if script.file:
             self.variables.assigned.update({"0": (script.file,), "BASH_SOURCE": (script.file,)})
         if script.arguments is not None:

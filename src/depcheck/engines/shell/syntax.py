@@ -233,7 +233,6 @@ class _Parser:
         return Simple((), tuple(words))
 
     def simple(self) -> Command:
-        start = self.at
         assignments: list[Assignment] = []
         words: list[Word] = []
         while isinstance(word := self.next, Word):
@@ -244,8 +243,6 @@ class _Parser:
                 words.append(word)
         if self.keyword == "(" and len(words) == 1 and not assignments:
             return self.function(words[0])
-        if self.at == start and self.keyword in ("|", "|&", "&&", "||"):
-            raise self.error(f"unexpected `{self.keyword}`")
         return Simple(tuple(assignments), tuple(words))
 
     def assignment(self, word: Word) -> Assignment | None:

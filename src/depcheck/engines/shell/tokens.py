@@ -175,7 +175,10 @@ class _Lexer:
         elif character == "'":
             parts = [self.single_quotes(quoted)]
         elif character == '"':
-            parts = [Text("", True), *self.until('"', _IN_QUOTES, quoted=True)]
+            parts = self.until('"', _IN_QUOTES, quoted=True)
+            # Quotes make a word even of nothing, unless it is a list of nothing, as "$@" may be.
+            if not any(isinstance(part, Parameter) and "@" in (part.name, part.index) for part in parts):
+                parts = [Text("", True), *parts]
         elif character == "`":
             parts = [self.backquotes(quoted)]
         else:
