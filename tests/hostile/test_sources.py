@@ -104,6 +104,11 @@ def test_every_encoding_that_cpython_reads_is_read(tmp_path):
     assert not report["unchecked"]
 
 
+def test_a_stray_byte_in_a_comment_is_no_error(tmp_path):
+    # Most versions of CPython import this.
+    assert errors(scan_providers(tmp_path, {"stray": b"\n\nkept = 1  # caf\xe9\n"})) == {("app/__init__.py", "gone")}
+
+
 def test_an_unreadable_file_is_listed_and_its_names_are_unknown(tmp_path):
     report = scan_providers(tmp_path, UNREADABLE)
     assert not passed_over(report, UNREADABLE)

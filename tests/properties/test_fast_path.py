@@ -4,6 +4,7 @@ For a long run set DEPCHECK_SEEDS=2000, or point DEPCHECK_CORPUS at any folder o
 """
 
 import ast
+import importlib.util
 import os
 import random
 import sysconfig
@@ -29,7 +30,7 @@ def differences(data):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(data)
+            tree = ast.parse(importlib.util.decode_source(data))
     except (SyntaxError, ValueError):
         return None
     if fast.problem:
@@ -56,8 +57,19 @@ def absolute_imports_in_functions(tree):
 def assert_no_differences(sources):
     results = [(data, differences(data)) for data in sources]
     assert sum(found is not None for _, found in results) >= len(results) // 10, "too few are valid to show anything"
-    wrong = sorted(((data, found) for data, found in results if found), key=lambda result: len(result[0]))
-    assert not wrong, f"{len(wrong)} differ; the shortest: " + "\n".join(repr(each)[-600:] for each in wrong[:8])
+    wrong = sorted((data for data, found in results if found), key=len)
+    if wrong:
+        smallest = [f"{data!r}: {differences(data)}" for data in {shrunk(data) for data in wrong[:12]}]
+        pytest.fail("\n".join([f"{len(wrong)} differ, such as:", *smallest]), pytrace=False)
+
+
+def shrunk(data):
+    size = len(data) // 2
+    while size > len(data) // 2000:
+        shorter = (data[:at] + data[at + size :] for at in range(0, len(data), max(size // 3, 1)))
+        found = next(filter(differences, shorter), None)
+        data, size = (found, size) if found else (data, size * 3 // 4)
+    return data
 
 
 def test_odd_layouts():
