@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from support.sample_reports import ERROR, FULL, NOTE, TARGET, WARNING
 
-from depcheck.model import Finding, Location, Report, Unchecked
+from depcheck.model import Finding, Impact, Location, Report, Unchecked
 from depcheck.reports import text
 from depcheck.reports.lines import plain_text
 from depcheck.reports.view import View
@@ -87,6 +87,12 @@ def test_a_long_chain_keeps_its_ends_and_the_call_that_defers_it():
     output = rendered(replace(ERROR, chain=chain))
     assert [number for number in range(9) if f"s{number}.py" in output] == [0, 4, 8]
     assert all(f"s{number}.py" in rendered(replace(ERROR, chain=chain), verbose=True) for number in range(9))
+
+
+def test_many_broken_modules_are_told_by_their_packages():
+    modules = ("base", *(f"app.m{number}" for number in range(1200)))
+    assert "breaks    1,201 modules in app, base\n" in rendered(replace(ERROR, impact=Impact(modules)))
+    assert "breaks" not in rendered(replace(ERROR, impact=Impact(("app.tools",))))
 
 
 def test_warnings_with_no_file_are_each_named():

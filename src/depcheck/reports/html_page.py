@@ -98,9 +98,12 @@ def _choice(name: str, everything: str, values: Iterable[str]) -> Markup:
 
 
 def _card(finding: Finding, is_open: bool) -> Markup:
-    facts = [(label, text) for label, text in wording.details(finding, full=True) if label not in ("via", "")]
+    facts = [(label, text) for label, text in wording.details(finding, full=False) if label not in ("via", "")]
     steps = [*map(wording.step, finding.chain), wording.place(finding)]
     chain = tag("ol", *(tag("li", tag("code", step)) for step in steps if step))
+    modules = finding.impact.modules if finding.impact else ()
+    lost = tag("details", tag("summary", "Every module that cannot load"), ", ".join(modules), class_="more")
+    facts += [("chain", chain if finding.chain else ""), ("modules", lost if len(modules) > 1 else "")]
     rule = catalogue().get(finding.rule)
     source = wording.source_line(finding)
     return tag(
@@ -114,7 +117,6 @@ def _card(finding: Finding, is_open: bool) -> Markup:
         _facts(
             [
                 *facts,
-                ("chain", chain if finding.chain else ""),
                 ("to do", rule.advice if rule else ""),
                 ("id", finding.id),
             ]

@@ -31,7 +31,8 @@ def picture(findings: Iterable[Finding]) -> Markup | None:
     if not arrows:
         return None
     providers = list(dict.fromkeys(arrow.provider for arrow in arrows))
-    importers = list(dict.fromkeys(arrow.importer for arrow in arrows))
+    # In their providers' order, so that few arrows cross.
+    importers = list(dict.fromkeys(arrow.importer for each in providers for arrow in arrows if arrow.provider == each))
     rows = max(len(providers), len(importers))
     left, right = _column(providers, rows), _column(importers, rows)
     shapes = [
@@ -65,7 +66,8 @@ def picture(findings: Iterable[Finding]) -> Markup | None:
 def _arrows(findings: Iterable[Finding]) -> list[_Arrow]:
     pairs: dict[tuple[Package, Package], list[Finding]] = {}
     for finding in sorted(findings, key=lambda each: each.severity != "error"):
-        if finding.severity != "note" and finding.importer and finding.provider:
+        between_two = finding.severity == "warning" and finding.importer != finding.provider
+        if (finding.severity == "error" or between_two) and finding.importer and finding.provider:
             pairs.setdefault((finding.provider, finding.importer), []).append(finding)
     return [_Arrow(*pair, found) for pair, found in pairs.items()]
 

@@ -145,4 +145,10 @@ def _impact(impact: Impact | None, most: int | None) -> str | None:
     if impact is None or (most and not impact.scripts and not impact.entry_points and len(impact.modules) < 2):
         return None
     kinds = (("command", impact.scripts), ("entry point", impact.entry_points), ("module", impact.modules))
-    return "; ".join(f"{counted(len(names), noun)}: {some(names, most)}" for noun, names in kinds if names)
+    parts = [f"{counted(len(names), noun)}: {some(names, most)}" for noun, names in kinds if names]
+    if most and len(impact.modules) > most + 1:
+        packages = Counter(module.partition(".")[0] for module in impact.modules)
+        parts[-1] = (
+            f"{counted(len(impact.modules), 'module')} in {some([name for name, _ in packages.most_common()], most)}"
+        )
+    return "; ".join(parts)
