@@ -66,9 +66,9 @@ def test_an_unguarded_load_is_followed(tmp_path, code):
     [
         "",
         'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept OSError:\n    pass',
-        'def _load():\n    try:\n        ctypes.CDLL(HERE + "/libwork.so")\n    except Exception:\n        pass\n_load()',
+        'def _load():\n try: ctypes.CDLL(HERE + "/libwork.so")\n except Exception: pass\n_load()',
         'def load():\n    ctypes.CDLL(HERE + "/libwork.so")',
-        'def _load():\n    if os.environ.get("NO") != "1":\n        return\n    ctypes.CDLL(HERE + "/libwork.so")\n_load()',
+        'def _load():\n if os.environ.get("NO") != "1": return\n ctypes.CDLL(HERE + "/libwork.so")\n_load()',
         'if sys.platform == "win32":\n    ctypes.CDLL(HERE + "/libwork.so")',
         'if os.environ.get("USE_WORK"):\n    ctypes.CDLL(HERE + "/libwork.so")',
         'if __name__ == "__main__":\n    ctypes.CDLL("libabsent.so.3")',

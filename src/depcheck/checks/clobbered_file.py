@@ -35,7 +35,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _finding(context: Context, loser: Distribution, winner: Distribution, paths: list[str]) -> Finding:
-    telling = [path for path in paths if is_code(loser, path) and not _is_namespace_stub(loser, winner, path)]
+    telling = [path for path in paths if _may_run(context, loser, path) and not _is_namespace_stub(loser, winner, path)]
     file = min((relative(loser, path) for path in telling or paths), key=lambda file: (file.count("/"), file))
     others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     matters = bool(telling) and (context.in_use(loser.name) or context.in_use(winner.name))
@@ -103,6 +103,15 @@ def _digests(context: Context, path: str, algorithm: str) -> list[str]:
             Unchecked(path, f"two distributions claim it, and it cannot be read: {problem.strerror}")
         )
         return []
+
+
+def _may_run(context: Context, loser: Distribution, path: str) -> bool:
+    """Wheels leave build scripts at the top level by mistake. Such a stray counts only when something imports it."""
+    file = relative(loser, path)
+    if "/" in file or module_name(file).replace("_", "-").lower() in loser.name:
+        return is_code(loser, path)
+    module = context.program.reached.get(module_name(file))
+    return module is not None and bool(context.program.reach.importers.get(module))
 
 
 def _is_namespace_stub(loser: Distribution, winner: Distribution, path: str) -> bool:

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, level_of_route, mismatched_neighbour, once_each
 from depcheck.linking.native.faults import AbsentLibrary
+from depcheck.linking.program import Route
 from depcheck.model import Finding, Package, Severity
 from depcheck.settings.native import is_driver
 
@@ -19,12 +20,13 @@ RULE = "missing-library"
 
 def check(context: Context) -> Iterator[Finding]:
     context.unchecked.extend(context.native.unchecked)
-    return once_each(_finding(context, fault) for fault in context.native.faults if isinstance(fault, AbsentLibrary))
+    faults = context.native.faults
+    return once_each(_finding(context, fault, route) for fault, route in faults if isinstance(fault, AbsentLibrary))
 
 
-def _finding(context: Context, fault: AbsentLibrary) -> Finding:
-    finding = finding_for(context, fault, RULE)
-    severity, reason = _level(fault)
+def _finding(context: Context, fault: AbsentLibrary, route: Route) -> Finding:
+    finding = finding_for(context, fault, route, RULE)
+    severity, reason = _level(fault, route)
     provider = None if is_driver(fault.name) else _provider(context, finding.importer, fault)
     user = f" for {posixpath.basename(fault.binary.path)}" if fault.binary else ""
     state = "is a driver library" if is_driver(fault.name) else "the loader does not find"
@@ -33,7 +35,7 @@ def _finding(context: Context, fault: AbsentLibrary) -> Finding:
         finding,
         severity=severity,
         reason=reason,
-        message=f"{finding.importer or finding.file} needs {fault.name}{user}, which {state}",
+        message=f"{finding.importer or fault.load.module.name} needs {fault.name}{user}, which {state}",
         provider=provider,
         symbol=fault.name,
         raises=f"{fault.load.exception}: {fault.name}: cannot open shared object file: No such file or directory",
@@ -42,8 +44,7 @@ def _finding(context: Context, fault: AbsentLibrary) -> Finding:
     )
 
 
-def _level(fault: AbsentLibrary) -> tuple[Severity, str | None]:
-    route = fault.load.route
+def _level(fault: AbsentLibrary, route: Route) -> tuple[Severity, str | None]:
     if is_driver(fault.name):
         return "note", "it arrives with the device, when a container starts"
     if fault.load.name == fault.name and route.exposure != "open":

@@ -9,29 +9,34 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
 from depcheck.checks.unmet_requirement import installed_package
-from depcheck.facts.cpp_names import readable
+from depcheck.facts.cpp_names import qualified_name, readable
 from depcheck.linking.native.faults import AbsentSymbol
+from depcheck.linking.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
 
 RULE = "missing-native-symbol"
 
+_LONGEST_SIGNATURE = 160
+
 
 def check(context: Context) -> Iterator[Finding]:
-    return once_each(_finding(context, fault) for fault in context.native.faults if isinstance(fault, AbsentSymbol))
+    faults = context.native.faults
+    return once_each(_finding(context, fault, route) for fault, route in faults if isinstance(fault, AbsentSymbol))
 
 
-def _finding(context: Context, fault: AbsentSymbol) -> Finding:
-    finding = finding_for(context, fault, RULE)
-    severity, reason = _level(fault)
+def _finding(context: Context, fault: AbsentSymbol, route: Route) -> Finding:
+    finding = finding_for(context, fault, route, RULE)
+    severity, reason = _level(fault, route)
     provider = _provider(context, finding.importer, fault)
     file = posixpath.basename(finding.file or "")
-    swallowed = severity == "error" and fault.load.route.exposure == "guarded"
+    user = finding.importer or fault.load.module.name
+    swallowed = severity == "error" and route.exposure == "guarded"
     return replace(
         finding,
         severity=severity,
         reason=reason,
         when="first-use" if fault.is_lazy else finding.when,
-        message=f"{finding.importer or finding.file} needs {_needed(fault)} for {file}, which {_lacking(fault, provider)}",
+        message=f"{user} needs {_needed(fault)} for {file}, which {_lacking(fault, provider)}",
         provider=provider,
         symbol=fault.name,
         raises=_raised(fault, file),
@@ -40,16 +45,16 @@ def _finding(context: Context, fault: AbsentSymbol) -> Finding:
     )
 
 
-def _level(fault: AbsentSymbol) -> tuple[Severity, str | None]:
+def _level(fault: AbsentSymbol, route: Route) -> tuple[Severity, str | None]:
     load = fault.load
-    if len(load.paths) > 1 and not load.is_certain:
+    if len(load.paths) > 1 and load.is_conditional:
         return "note", "the code picks one of several libraries, and may pick none"
     if fault.doubt:
         return "warning", fault.doubt
     if fault.is_lazy:
         return "warning", "it is bound lazily, so the process ends only if it is called"
-    if load.is_deferred or (load.name and load.route.exposure != "open"):
-        return "warning", load.route.reason
+    if load.is_deferred or (load.name and route.exposure != "open"):
+        return "warning", route.reason
     return "error", None
 
 
@@ -65,7 +70,10 @@ def _needed(fault: AbsentSymbol) -> str:
     if fault.is_version:
         return f"the symbol version {fault.name}"
     mangled = f"{fault.name}@{fault.version}" if fault.version else fault.name
-    return f"{name} ({mangled})" if (name := readable(fault.name)) else mangled
+    name = readable(fault.name)
+    if name and len(name) > _LONGEST_SIGNATURE:  # the mangled name is then left to `symbol` and `raises`
+        return f"{'::'.join(qualified_name(fault.name)) or name[:_LONGEST_SIGNATURE]}(…)"
+    return f"{name} ({mangled})" if name else mangled
 
 
 def _lacking(fault: AbsentSymbol, provider: Package | None) -> str:

@@ -15,9 +15,9 @@ from depcheck.linking.program import Route
 from depcheck.model import SEVERITIES, STDLIB, Finding, Package, Severity
 
 
-def finding_for(context: Context, fault: Fault, rule: str) -> Finding:
+def finding_for(context: Context, fault: Fault, route: Route, rule: str) -> Finding:
     """Who fails, where and when. The caller adds what is wrong, and the level."""
-    environment, module, route = context.environment, fault.load.module, fault.load.route
+    environment, module = context.environment, fault.load.module
     importer = (
         module.owner.package if module.owner else installed_package(environment, STDLIB) if module.is_stdlib else None
     )

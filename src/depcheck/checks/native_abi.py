@@ -40,9 +40,8 @@ def check(context: Context) -> Iterator[Finding]:
             yield _wrong_tag(context, module, route)
         elif module.kind == "extension" and module.owner and environment.has_binaries:
             yield from _wrong_headers(context, module, fingerprints)
-    yield from once_each(
-        _wrong_machine(context, fault) for fault in context.native.faults if isinstance(fault, ForeignBinary)
-    )
+    foreign = ((fault, route) for fault, route in context.native.faults if isinstance(fault, ForeignBinary))
+    yield from once_each(_wrong_machine(context, fault, route) for fault, route in foreign)
     for label in native_rules().build_labels:
         for distribution in environment.installed.values():
             yield from _wrong_label(context, distribution, label)
@@ -62,7 +61,7 @@ def _wrong_tag(context: Context, module: Module, route: Route) -> Finding:
 
 
 def _wrong_headers(context: Context, module: Module, fingerprints: list[Fingerprint]) -> Iterator[Finding]:
-    tree, path = context.environment.tree, module.path or ""
+    tree, path = context.environment.tree, module.path
     foreign = [
         fingerprint for fingerprint in fingerprints if module.owner and fingerprint.provider != module.owner.name
     ]
@@ -111,8 +110,8 @@ def _of_module(module: Module, route: Route, provider: Package, problem: str, ra
     )
 
 
-def _wrong_machine(context: Context, fault: ForeignBinary) -> Finding:
-    finding, route = finding_for(context, fault, RULE), fault.load.route
+def _wrong_machine(context: Context, fault: ForeignBinary, route: Route) -> Finding:
+    finding = finding_for(context, fault, route, RULE)
     provider = installed_package(context.environment, STDLIB)
     file, severity = posixpath.basename(finding.file or ""), level_of_route(route)
     machine = context.environment.python.machine

@@ -16,7 +16,7 @@ from elftools.elf.structs import ELFStructs
 
 from depcheck import limits
 from depcheck.facts.elf import ElfFacts, NeededVersion, NotElf, Span
-from depcheck.facts.elf_reader import MalformedBinary, Reader, text
+from depcheck.facts.elf_reader import MalformedBinary, Reader, Table, text
 
 _OTHER_SYSTEMS = {b"\xcf\xfa\xed\xfe": "macOS", b"\xca\xfe\xba\xbe": "macOS", b"MZ": "Windows"}
 _MACHINES = {"EM_386": "i686", "EM_S390": "s390x", "EM_RISCV": "riscv64", "EM_LOONGARCH": "loongarch64"}
@@ -63,11 +63,10 @@ class _Headers:
 
     def facts(self) -> ElfFacts:
         self._read_segments()
-        strings = (self._offset("DT_STRTAB"), self._value("DT_STRSZ"))
-        self._reader.require(*strings)
+        strings = Table(self._reader, self._offset("DT_STRTAB"), self._value("DT_STRSZ"))
 
         def names(tag: str) -> tuple[str, ...]:
-            return tuple(text(self._reader.string(strings, index)) for index in self._tags[tag])
+            return tuple(text(strings.string(index)) for index in self._tags[tag])
 
         rpath, runpath, soname = names("DT_RPATH"), names("DT_RUNPATH"), names("DT_SONAME")
         flags, more_flags = self._value("DT_FLAGS"), self._value("DT_FLAGS_1")
@@ -84,7 +83,7 @@ class _Headers:
             skips_default_folders=bool(more_flags & _DF_1_NODEFLIB),
             needed_versions=dict(self._needed_versions(strings)),
             defined_versions=dict(self._defined_versions(strings)),
-            strings=strings,
+            strings=strings.span,
             symbols=self._offset("DT_SYMTAB"),
             symbol_versions=self._offset("DT_VERSYM"),
             gnu_hash=self._offset("DT_GNU_HASH"),
@@ -98,12 +97,11 @@ class _Headers:
         if not header.e_shoff or header.e_shstrndx >= header.e_shnum:
             return []
         sections = self._table("Elf_Shdr", header.e_shoff, header.e_shnum)
-        names = (sections[header.e_shstrndx].sh_offset, sections[header.e_shstrndx].sh_size)
+        names = Table(self._reader, sections[header.e_shstrndx].sh_offset, sections[header.e_shstrndx].sh_size)
         return [
             (section.sh_offset, section.sh_size)
             for section in sections
-            if section.sh_type == "SHT_PROGBITS"
-            and self._reader.string(names, section.sh_name).startswith(_DATA_SECTIONS)
+            if section.sh_type == "SHT_PROGBITS" and names.string(section.sh_name).startswith(_DATA_SECTIONS)
         ]
 
     def _read_segments(self) -> None:
@@ -135,19 +133,19 @@ class _Headers:
                 start = min(end, offset + self._value(f"{kind}COUNT") * fields * self._bits // 8)
                 yield start, end - start, fields == 3
 
-    def _needed_versions(self, strings: Span) -> Iterator[tuple[int, NeededVersion]]:
+    def _needed_versions(self, strings: Table) -> Iterator[tuple[int, NeededVersion]]:
         seen = 0
         for offset, library in self._chain("Elf_Verneed", self._offset("DT_VERNEED"), "vn_next"):
-            file = text(self._reader.string(strings, library.vn_file))
+            file = text(strings.string(library.vn_file))
             for _, version in self._chain("Elf_Vernaux", offset + library.vn_aux, "vna_next"):
                 if (seen := seen + 1) > limits.ELF_ENTRIES:
                     raise MalformedBinary("its list of versions has no end")
-                name = text(self._reader.string(strings, version.vna_name))
+                name = text(strings.string(version.vna_name))
                 yield version.vna_other & 0x7FFF, NeededVersion(file, name, bool(version.vna_flags & _VER_FLG_WEAK))
 
-    def _defined_versions(self, strings: Span) -> Iterator[tuple[int, str]]:
+    def _defined_versions(self, strings: Table) -> Iterator[tuple[int, str]]:
         for offset, version in self._chain("Elf_Verdef", self._offset("DT_VERDEF"), "vd_next"):
-            name = text(self._reader.string(strings, self._parse("Elf_Verdaux", offset + version.vd_aux).vda_name))
+            name = text(strings.string(self._parse("Elf_Verdaux", offset + version.vd_aux).vda_name))
             yield version.vd_ndx & 0x7FFF, name
 
     def _chain(self, structure: str, offset: int, link: str) -> Iterator[tuple[int, Any]]:

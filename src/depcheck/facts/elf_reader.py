@@ -10,6 +10,7 @@ from typing import BinaryIO
 from depcheck import limits
 
 _CHUNK_BYTES = 3 * 256 * 1024  # a whole number of entries of every table
+_BYTES_PER_READ = 16 * 1024  # what can be copied in the time of one seek and read
 
 
 class MalformedBinary(Exception):
@@ -40,11 +41,30 @@ class Reader:
         for start in range(0, length, _CHUNK_BYTES):
             yield self.at(offset + start, min(_CHUNK_BYTES, length - start))
 
-    def string(self, table: tuple[int, int], index: int) -> bytes:
-        """The name at an index of a string table, which is given as (offset, length)."""
-        offset, length = table
+
+class Table:
+    """A part of the file. It is read piece by piece until that has cost as much as reading it whole."""
+
+    def __init__(self, reader: Reader, offset: int, length: int) -> None:
+        reader.require(offset, length)
+        self.span = (offset, length)
+        self._reader = reader
+        self._whole = b""
+        self._reads_left = length // _BYTES_PER_READ if length <= limits.ELF_DATA_BYTES else -1
+
+    def at(self, start: int, length: int) -> bytes:
+        if start < 0 or start + length > self.span[1]:
+            raise MalformedBinary("an entry lies outside its table")
+        if not self._whole:
+            self._reads_left -= 1
+            if self._reads_left != -1:
+                return self._reader.at(self.span[0] + start, length)
+            self._whole = self._reader.at(*self.span)
+        return self._whole[start : start + length]
+
+    def string(self, start: int) -> bytes:
         for wanted in (256, limits.ELF_NAME_BYTES):
-            name, ended, _ = self.at(offset + index, min(wanted, length - index)).partition(b"\0")
+            name, ended, _ = self.at(start, min(wanted, self.span[1] - start)).partition(b"\0")
             if ended:
                 return name
         raise MalformedBinary("a name has no end")

@@ -9,7 +9,7 @@ from operator import mul
 
 from depcheck import limits
 from depcheck.facts.elf import ElfFacts, NeededVersion, Span
-from depcheck.facts.elf_reader import MalformedBinary, Reader, words
+from depcheck.facts.elf_reader import MalformedBinary, Reader, Table, words
 
 _WEAK, _EXPORTED_BINDINGS = 2, (1, 2, 10)  # STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE
 _HIDDEN_VERSION = 0x8000
@@ -34,153 +34,161 @@ class SymbolTable:
 
     def __init__(self, reader: Reader, facts: ElfFacts) -> None:
         self._reader, self._facts = reader, facts
-        self._order = "<" if facts.little_endian else ">"
+        order = "<" if facts.little_endian else ">"
         # Both layouts give the name, the binding and type, and the section.
-        self._entry = struct.Struct(self._order + ("IBxH16x" if facts.bits == 64 else "I8xBxH"))
+        self._entry = struct.Struct(order + ("IBxH16x" if facts.bits == 64 else "I8xBxH"))
+        self._version = struct.Struct(order + "H")
+        self._strings = Table(reader, *facts.strings)
+        self._index = _GnuHash(reader, facts) if facts.gnu_hash else _SysvHash(reader, facts)
 
     def imports(self) -> list[Symbol]:
         """The undefined symbols that loading or calling must bind: those that a relocation names, weak ones aside."""
-        at_load, on_call = self._named_by(self._facts.relocations), self._named_by(self._facts.call_relocations)
+        at_load, on_call = self._relocated
         found, name_bytes = [], 0
         for index in sorted(at_load | on_call):
-            name, binding, section = self._symbol(index)
-            if not section and binding != _WEAK:
+            name, info, section = self._symbol(index)
+            if not section and info >> 4 != _WEAK:
                 version = self._facts.needed_versions.get(self._version_index(index) & ~_HIDDEN_VERSION)
-                found.append(Symbol(self._reader.string(self._facts.strings, name), version, index not in at_load))
+                found.append(Symbol(self._strings.string(name), version, index not in at_load))
                 if (name_bytes := name_bytes + len(found[-1].name)) > limits.ELF_DATA_BYTES:
                     raise MalformedBinary("the names of its symbols are too long")
         return found
 
     def defined_among(self, symbols: Sequence[Symbol]) -> list[Symbol]:
-        if self._facts.gnu_hash:
-            _, bloom, shift = self._gnu_header
-            bits, size = self._facts.bits, len(bloom)
-            likely = [
-                symbol
-                for symbol in symbols
-                if (word := bloom[(hashed := symbol.gnu_hash) // bits % size]) >> hashed % bits & 1
-                and word >> (hashed >> shift) % bits & 1
-            ]
-            return [symbol for symbol in likely if self._defines(symbol, self._gnu_chain(symbol.gnu_hash))]
-        if self._facts.sysv_hash:
-            return [symbol for symbol in symbols if self._defines(symbol, self._sysv_chain(symbol.name))]
-        return []
+        found = (symbol for symbol, index in self._index.candidates(symbols) if self._defines(symbol, index))
+        return list(dict.fromkeys(found))
 
     def spans(self) -> list[Span]:
         """Every table that `imports` and `defined_among` read from."""
-        facts = self._facts
-        relocations = (*facts.relocations, *facts.call_relocations)
-        count, spans = max(self._named_by(relocations), default=0) + 1, [facts.strings]
-        if facts.gnu_hash:
-            first, buckets = self._gnu_header[0], self._gnu_buckets
-            end = max([first, *(index + 1 for index, _ in self._gnu_run(max(buckets)))])
-            spans.append((facts.gnu_hash, self._gnu_chains + 4 * (end - first) - facts.gnu_hash))
-            count = max(count, end)
-        elif facts.sysv_hash:
-            buckets, chains = self._sysv_table
-            spans.append((facts.sysv_hash, 4 * (2 + len(buckets) + len(chains))))
-            count = max(count, len(chains))
-        spans.append((facts.symbols, count * self._entry.size))
-        spans += [(facts.symbol_versions, 2 * count)] if facts.symbol_versions else []
-        return spans + [(offset, length) for offset, length, _ in relocations]
+        relocations = (*self._facts.relocations, *self._facts.call_relocations)
+        tables = (self._strings, self._symbols, self._versions)
+        return [self._index.span, *(table.span for table in tables if table), *(entry[:2] for entry in relocations)]
+
+    @cached_property
+    def _relocated(self) -> tuple[set[int], set[int]]:
+        return self._named_by(self._facts.relocations), self._named_by(self._facts.call_relocations)
 
     def _named_by(self, tables: Sequence[tuple[int, int, bool]]) -> set[int]:
         """The indices of the symbols in these relocations that can be undefined."""
-        facts = self._facts
-        # A GNU hash table covers the defined symbols, which come last. An empty one tells nothing of the order.
-        end = self._gnu_header[0] if facts.gnu_hash and any(self._gnu_buckets) else 1 << 32
+        facts, end = self._facts, self._index.undefined_end
+        shift = 32 if facts.bits == 64 else 8
         indices: set[int] = set()
         for offset, length, has_addends in tables:
             for chunk in self._reader.chunks(offset, length):
-                infos = set(words(chunk, facts.bits, facts.little_endian)[1 :: 2 + has_addends])
-                indices |= {index for info in infos if 0 < (index := info >> (32 if facts.bits == 64 else 8)) < end}
+                infos = words(chunk, facts.bits, facts.little_endian)[1 :: 2 + has_addends]
+                indices.update(info >> shift for info in set(filter((end << shift).__gt__, infos)))
                 if len(indices) > limits.ELF_IMPORTS:
                     raise MalformedBinary(f"it refers to more than {limits.ELF_IMPORTS} symbols")
-        return indices
+        return indices - {0}
 
-    def _defines(self, symbol: Symbol, candidates: Iterator[int]) -> bool:
-        for index in candidates:
-            name, binding, section = self._symbol(index)
-            if (
-                section
-                and binding in _EXPORTED_BINDINGS
-                and self._reader.string(self._facts.strings, name) == symbol.name
-                and self._has_version(index, symbol.version)
-            ):
-                return True
-        return False
+    @cached_property
+    def _count(self) -> int:
+        """No header states it."""
+        return self._index.count or max(set.union(*self._relocated), default=0) + 1
 
-    def _has_version(self, index: int, wanted: NeededVersion | None) -> bool:
-        """As glibc's `check_match`: a definition without a version satisfies any reference."""
-        version = self._version_index(index)
+    @cached_property
+    def _symbols(self) -> Table:
+        return Table(self._reader, self._facts.symbols, self._count * self._entry.size)
+
+    @cached_property
+    def _versions(self) -> Table | None:
+        offset = self._facts.symbol_versions
+        return Table(self._reader, offset, self._count * self._version.size) if offset else None
+
+    def _defines(self, symbol: Symbol, index: int) -> bool:
+        name, info, section = self._symbol(index)
+        if not section or info >> 4 not in _EXPORTED_BINDINGS or self._strings.string(name) != symbol.name:
+            return False
+        # As glibc's `check_match`: a definition without a version satisfies any reference.
+        version, wanted = self._version_index(index), symbol.version
         if wanted is None:
             return version & ~_HIDDEN_VERSION <= 2 or not version & _HIDDEN_VERSION
         return version <= 1 or self._facts.defined_versions.get(version & ~_HIDDEN_VERSION, wanted.name) == wanted.name
 
-    def _symbol(self, index: int) -> tuple[int, int, int]:
-        entry = self._reader.at(self._facts.symbols + index * self._entry.size, self._entry.size)
-        name, info, section = self._entry.unpack(entry)
-        return name, info >> 4, section
+    def _symbol(self, index: int) -> tuple[int, ...]:
+        return self._entry.unpack(self._symbols.at(index * self._entry.size, self._entry.size))
 
     def _version_index(self, index: int) -> int:
-        table = self._facts.symbol_versions
-        return int(struct.unpack(self._order + "H", self._reader.at(table + 2 * index, 2))[0]) if table else 1
+        return int(self._version.unpack(self._versions.at(2 * index, 2))[0]) if self._versions else 1
 
-    def _words(self, offset: int, count: int, bits: int = 32) -> Sequence[int]:
-        return words(self._reader.at(offset, count * bits // 8), bits, self._facts.little_endian)
 
-    @cached_property
-    def _gnu_header(self) -> tuple[int, Sequence[int], int]:
-        """The first symbol that the table covers, its Bloom filter, and the filter's shift."""
-        buckets, first, bloom_words, shift = self._words(self._facts.gnu_hash, 4)
+class _GnuHash:
+    """Covers the defined symbols, which come last. An empty table tells neither their order nor their number."""
+
+    def __init__(self, reader: Reader, facts: ElfFacts) -> None:
+        self._reader, self._facts = reader, facts
+        buckets, self._first, bloom_words, self._shift = _words(reader, facts, facts.gnu_hash, 4)
         if not buckets or not bloom_words:
             raise MalformedBinary("its hash table is empty")
-        return first, self._words(self._facts.gnu_hash + 16, bloom_words, self._facts.bits), shift
+        self._bloom = _words(reader, facts, facts.gnu_hash + 16, bloom_words, facts.bits)
+        buckets_at = facts.gnu_hash + 16 + bloom_words * facts.bits // 8
+        self._buckets_span, self._chains_at = (buckets_at, buckets), buckets_at + 4 * buckets
 
     @cached_property
-    def _gnu_buckets(self) -> Sequence[int]:
-        offset = self._facts.gnu_hash + 16 + len(self._gnu_header[1]) * self._facts.bits // 8
-        return self._words(offset, self._words(self._facts.gnu_hash, 1)[0])
-
-    @cached_property
-    def _gnu_chains(self) -> int:
-        return self._facts.gnu_hash + 16 + len(self._gnu_header[1]) * self._facts.bits // 8 + 4 * len(self._gnu_buckets)
-
-    def _gnu_chain(self, hashed: int) -> Iterator[int]:
-        start = self._gnu_buckets[hashed % len(self._gnu_buckets)]
-        return (index for index, stored in self._gnu_run(start) if stored | 1 == hashed | 1)
-
-    def _gnu_run(self, start: int) -> Iterator[tuple[int, int]]:
-        """The symbols of one bucket with their hashes, whose lowest bit marks the last."""
-        if not start:
-            return
-        base, unpack = self._gnu_chains - 4 * self._gnu_header[0], struct.Struct(self._order + "I").unpack
-        for index in range(start, start + _LONGEST_CHAIN):
-            (stored,) = unpack(self._reader.at(base + 4 * index, 4))
-            yield index, stored
-            if stored & 1:
-                return
+    def count(self) -> int:
+        if not (last := max(self._buckets)):
+            return 0
+        for index in range(last, last + _LONGEST_CHAIN):
+            if _words(self._reader, self._facts, self._chains_at + 4 * (index - self._first), 1)[0] & 1:
+                return index + 1
         raise MalformedBinary("a hash chain has no end")
 
-    @cached_property
-    def _sysv_table(self) -> tuple[Sequence[int], Sequence[int]]:
-        offset = self._facts.sysv_hash
-        buckets, chains = self._words(offset, 2)
-        if not buckets:
-            raise MalformedBinary("its hash table is empty")
-        return self._words(offset + 8, buckets), self._words(offset + 8 + 4 * buckets, chains)
+    @property
+    def undefined_end(self) -> int:
+        return self._first if self.count else 1 << 32
 
-    def _sysv_chain(self, name: bytes) -> Iterator[int]:
-        buckets, chains = self._sysv_table
-        index = buckets[_sysv_hash(name) % len(buckets)]
-        for _ in range(_LONGEST_CHAIN):
-            if not index:
-                return
-            if index >= len(chains):
-                break
-            yield index
-            index = chains[index]
-        raise MalformedBinary("a hash chain has no end")
+    @property
+    def span(self) -> Span:
+        return self._facts.gnu_hash, self._chains_at + 4 * len(self._chains) - self._facts.gnu_hash
+
+    def candidates(self, symbols: Sequence[Symbol]) -> Iterator[tuple[Symbol, int]]:
+        bloom, shift, bits, size = self._bloom, self._shift, self._facts.bits, len(self._bloom)
+        for symbol in symbols:
+            word = bloom[(hashed := symbol.gnu_hash) // bits % size]
+            if word >> hashed % bits & 1 and word >> (hashed >> shift) % bits & 1:
+                start = self._buckets[hashed % len(self._buckets)]
+                if start < self._first or not start:
+                    continue
+                # Each entry is a symbol's hash, and its lowest bit marks the last of the bucket.
+                for at in range(start - self._first, min(start - self._first + _LONGEST_CHAIN, len(self._chains))):
+                    stored = self._chains[at]
+                    if stored | 1 == hashed | 1:
+                        yield symbol, at + self._first
+                    if stored & 1:
+                        break
+
+    @cached_property
+    def _buckets(self) -> Sequence[int]:
+        return _words(self._reader, self._facts, *self._buckets_span)
+
+    @cached_property
+    def _chains(self) -> Sequence[int]:
+        return _words(self._reader, self._facts, self._chains_at, max(self.count - self._first, 0))
+
+
+class _SysvHash:
+    undefined_end = 1 << 32
+
+    def __init__(self, reader: Reader, facts: ElfFacts) -> None:
+        buckets, self.count = _words(reader, facts, facts.sysv_hash, 2) if facts.sysv_hash else (0, 0)
+        self._buckets = _words(reader, facts, facts.sysv_hash + 8, buckets)
+        self._chains = _words(reader, facts, facts.sysv_hash + 8 + 4 * buckets, self.count)
+        self.span = (facts.sysv_hash, 4 * (2 + buckets + self.count))
+
+    def candidates(self, symbols: Sequence[Symbol]) -> Iterator[tuple[Symbol, int]]:
+        for symbol in symbols if self._buckets else ():
+            index, steps = self._buckets[_sysv_hash(symbol.name) % len(self._buckets)], 0
+            while index:
+                if index >= self.count or (steps := steps + 1) > _LONGEST_CHAIN:
+                    raise MalformedBinary("a hash chain has no end")
+                yield symbol, index
+                index = self._chains[index]
+
+
+def _words(reader: Reader, facts: ElfFacts, offset: int, count: int, bits: int = 32) -> Sequence[int]:
+    if count * bits // 8 > limits.ELF_DATA_BYTES:
+        raise MalformedBinary("its hash table is too large")
+    return words(reader.at(offset, count * bits // 8), bits, facts.little_endian)
 
 
 def _gnu_hash(name: bytes) -> int:

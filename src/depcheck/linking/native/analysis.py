@@ -14,11 +14,11 @@ from depcheck.facts.elf_reader import MalformedBinary
 from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.faults import AbsentLibrary, AbsentSymbol, Fault, ForeignBinary
 from depcheck.linking.native.loader import LinkMap, Loader
-from depcheck.linking.native.loads import Load, find_loads
+from depcheck.linking.native.loads import Load, find_loads, sketch, trace
 from depcheck.linking.native.neighbours import Neighbours
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.native.symbols import Unbound, defined_in, has_version, missing_versions, unbound_symbols
-from depcheck.linking.program import Program
+from depcheck.linking.program import Program, Route
 from depcheck.model import Unchecked
 from depcheck.settings.native import is_base_library, is_driver
 
@@ -29,14 +29,15 @@ _VARIANT_SIMILARITY = 0.8
 class NativeCode:
     shipped: Shipped
     loads: Sequence[Load] = ()
-    faults: Sequence[Fault] = ()
+    faults: Sequence[tuple[Fault, Route]] = ()
     unchecked: Sequence[Unchecked] = ()
 
 
 def analyse(environment: Environment, program: Program, variables: Mapping[str, str]) -> NativeCode:
     shipped = Shipped(environment)
     if not environment.has_binaries or environment.python.platform != "linux":
-        if not any(module.kind == "extension" and not module.is_stdlib for module in program.reached.values()):
+        has_any = any(module.kind == "extension" and not module.is_stdlib for module in program.reached.values())
+        if not has_any or any(entry.subject == "native code" for entry in environment.unchecked):
             return NativeCode(shipped)
         reason = (
             "only Linux binaries are read"
@@ -48,7 +49,7 @@ def analyse(environment: Environment, program: Program, variables: Mapping[str, 
     binaries = Binaries(environment.tree, program.linker.store)
     linking = _Linking(environment, program, binaries, Loader(environment, binaries, variables), shipped, loads)
     outcomes = {load: linking.faults(load) for load in loads}
-    faults = [_with_variants_in_mind(fault, outcomes) for found in outcomes.values() for fault in found]
+    faults = [routed for found in outcomes.values() for fault in found if (routed := _routed(program, fault, outcomes))]
     return NativeCode(shipped, loads, faults, [Unchecked(*problem) for problem in sorted(binaries.problems.items())])
 
 
@@ -212,19 +213,27 @@ def _weight(faults: Iterable[Fault]) -> int:
     )
 
 
-def _with_variants_in_mind(fault: Fault, outcomes: Mapping[Load, list[Fault]]) -> Fault:
-    """A package may ship one build for each torch or CUDA, and try them in turn."""
+def _routed(program: Program, fault: Fault, outcomes: Mapping[Load, list[Fault]]) -> tuple[Fault, Route] | None:
+    """None when the load never runs in this environment."""
     load = fault.load
-    if isinstance(fault, AbsentSymbol) and not fault.doubt and load.route.exposure != "open":
-        for other, faults in outcomes.items():
-            if other.module.owner is load.module.owner and not _weight(faults) and _are_variants(load, other):
-                variant = posixpath.basename(other.paths[0])
-                return replace(fault, doubt=f"the package may use {variant} instead, which does load")
-    return fault
+    if isinstance(fault, AbsentLibrary) and (is_driver(fault.name) or load.is_caught or load.is_deferred):
+        return fault, sketch(program, load)
+    route = trace(program, load)
+    if route and route.exposure != "open" and isinstance(fault, AbsentSymbol) and not fault.doubt:
+        # A package may ship one build for each torch or CUDA, and try them in turn.
+        working = (other for other, faults in outcomes.items() if _are_variants(load, other) and not _weight(faults))
+        if variant := next((other for other in working if _is_optional(trace(program, other))), None):
+            name = posixpath.basename(variant.paths[0])
+            fault = replace(fault, doubt=f"the package may use {name} instead, which does load")
+    return route and (fault, route)
+
+
+def _is_optional(route: Route | None) -> bool:
+    return route is None or route.exposure != "open"
 
 
 def _are_variants(one: Load, other: Load) -> bool:
-    if not one.paths or not other.paths or other.route.exposure == "open":
+    if not one.paths or not other.paths or one.module.owner is not other.module.owner:
         return False
     first, second = (posixpath.basename(load.paths[0]).partition(".")[0] for load in (one, other))
     return SequenceMatcher(None, first, second).ratio() >= _VARIANT_SIMILARITY

@@ -115,8 +115,8 @@ class Calls:
 
     def _read(self, module: Module) -> LoadFacts:
         path = module.path
-        info = self._tree.info(path) if module.kind == "source" and path else None
-        if info is None or not path:
+        info = self._tree.info(path) if module.kind == "source" else None
+        if info is None:
             return LoadFacts()
 
         def extract() -> LoadFacts:

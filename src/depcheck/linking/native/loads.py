@@ -12,11 +12,14 @@ from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.library_loads import may_load, may_open
+from depcheck.facts.model import line_of
 from depcheck.linking.finder import Module
 from depcheck.linking.native.calls import Calls, Opening
 from depcheck.linking.native.memo import remembered
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.program import Program, Route
+from depcheck.model import When
+from depcheck.settings.native import is_base_library
 
 _SONAME = re.compile(r"lib[\w+.-]+\.so(\.\d+)*")
 _CTYPES_OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen")
@@ -25,14 +28,49 @@ _CTYPES_OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Load:
     module: Module  # the extension module, or the module whose code opens the library
-    route: Route
+    opening: Opening | None = None  # None for an import
     paths: tuple[str, ...] = ()  # the files that may be meant; any one of them serves
     name: str | None = None  # or else a bare name, for the loader to search
-    exception: str = "ImportError"
     is_lazy: bool = False
     is_global: bool = False
-    is_certain: bool = True  # False under a condition that was not evaluated, or in a function that may not be called
     is_deferred: bool = False  # in a function that no import calls
+
+    @property
+    def exception(self) -> str:
+        return "OSError" if self.opening else "ImportError"
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.is_deferred or bool(self.opening and self.opening.conditional)
+
+    @property
+    def is_caught(self) -> bool:
+        return bool(self.opening and self.opening.caught)
+
+
+def trace(program: Program, load: Load) -> Route | None:
+    """How a failure of the load would strike. None when it never runs. Weighing guards is slow: do it for faults only."""
+    if load.opening is None:
+        return program.route(load.module.name)
+    route = program.route(load.module.name, "OSError", None if load.is_deferred else load.opening.hops[0].line)
+    return route and _through_calls(route, load)
+
+
+def sketch(program: Program, load: Load) -> Route:
+    """A way to the load with no guard weighed, for what can only be a note."""
+    when: When = "startup" if program.routes.could_start(load.module) else "first-use"
+    return _through_calls(Route(when, "open", program.routes.sketch(load.module), None, load.module), load)
+
+
+def _through_calls(route: Route, load: Load) -> Route:
+    hops = load.opening.hops if load.opening else ()
+    route = replace(route, chain=(*route.chain, *hops), when="first-use" if load.is_deferred else route.when)
+    if load.is_caught:
+        return replace(route, exposure="guarded", reason="the code catches a failed load")
+    if route.exposure == "open" and load.is_conditional:
+        reason = "the load is in a function that may not be called" if load.is_deferred else "the load is conditional"
+        return replace(route, exposure="unsure", reason=reason)
+    return route
 
 
 def find_loads(environment: Environment, program: Program, shipped: Shipped) -> list[Load]:
@@ -44,19 +82,17 @@ class _Search:
         self._tree, self._program, self._shipped = environment.tree, program, shipped
         self._calls = Calls(environment.tree, program.linker)
         self._sources: dict[Distribution, list[Module]] = defaultdict(list)
-        self._by_file: dict[str, Module] = {}
+        self._extensions: dict[str, Module] = {}
         for _, module in sorted(program.reached.items()):
-            if module.kind == "source" and module.owner:
+            if module.kind == "extension":
+                self._extensions[module.path] = module
+            elif module.kind == "source" and module.owner:
                 self._sources[module.owner].append(module)
 
     def loads(self) -> Iterator[Load]:
         openers = [module for owner, modules in self._sources.items() for module in self._openers(owner, modules)]
-        self._by_file = {module.file: module for module in openers}
-        for name, module in sorted(self._program.reached.items()):
-            if module.kind == "extension" and module.path and (route := self._program.route(name)):
-                flags = self._dlopen_flags(route)
-                load = Load(module=module, route=route, paths=(module.path,), is_certain=route.exposure == "open")
-                yield _with_flags(load, flags)
+        flagging = {module for module in openers if self._calls.facts(module).flagged_lines}
+        yield from (self._imported(module, flagging) for module in self._extensions.values())
         opened = [load for module in openers for load in self._opened(module, deferred=False)]
         yield from opened
         known = {(load.paths, load.name) for load in opened}
@@ -65,8 +101,7 @@ class _Search:
 
     def _openers(self, owner: Distribution, modules: list[Module]) -> list[Module]:
         """The modules that are worth parsing. Without libraries of its own, a package can open only the system's."""
-        imported = {module.path for module in self._program.reached.values() if module.kind == "extension"}
-        folders = {posixpath.dirname(path) for path in self._shipped.by(owner) if path not in imported}
+        folders = {posixpath.dirname(path) for path in self._shipped.by(owner) if path not in self._extensions}
 
         def is_opener(path: str) -> bool:
             try:
@@ -74,39 +109,46 @@ class _Search:
             except OSError:
                 return False
             if not folders:
-                return may_open(data) and (b".so" in data or b"setdlopenflags" in data)
+                return (b".so" in data and may_open(data)) or b"setdlopenflags" in data
             return may_load(data) or (path.endswith("/__init__.py") and posixpath.dirname(path) in folders)
 
-        paths = [module.path or "" for module in modules]
+        paths = [module.path for module in modules]
         inputs = (*sorted(folders), *paths, *(info.stamp for path in paths if (info := self._tree.info(path))))
-        chosen = remembered(
-            self._program.linker.store, "openers", inputs, list[bool], lambda: list(map(is_opener, paths))
-        )
+        store = self._program.linker.store
+        chosen = remembered(store, "openers", inputs, list[bool], lambda: list(map(is_opener, paths)))
         return [module for module, is_chosen in zip(modules, chosen, strict=True) if is_chosen]
 
-    def _dlopen_flags(self, route: Route) -> frozenset[str]:
-        """Those that `sys.setdlopenflags` has set where an extension module is imported."""
-        importer = self._by_file.get(route.chain[-1].file) if route.chain else None
-        flagged = self._calls.facts(importer).flagged_lines if importer else ()
-        return next((flags for first, last, flags in flagged if first < route.chain[-1].line <= last), frozenset())
+    def _imported(self, extension: Module, flagging: set[Module]) -> Load:
+        """With the flags that `sys.setdlopenflags` has set where its importers import it."""
+        flags: dict[Module, list[frozenset[str]]] = defaultdict(list)
+        for edge in self._program.reach.importers.get(extension, ()):
+            if edge.importer in flagging:
+                spans, line = self._calls.facts(edge.importer).flagged_lines, line_of(edge.step.at)
+                in_force = (words for first, last, words in reversed(spans) if first < line <= last)
+                flags[edge.importer].append(next(in_force, frozenset()))
+        return Load(
+            module=extension,
+            paths=(extension.path,),
+            is_lazy=any(all("RTLD_LAZY" in words for words in imports) for imports in flags.values()),
+            is_global=any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
+        )
 
     def _opened(self, module: Module, deferred: bool) -> Iterator[Load]:
         for opening in self._calls.in_functions(module) if deferred else self._calls.on_import(module):
-            paths = self._meant(module, opening)
-            is_bare = opening.opener in _CTYPES_OPENERS and _SONAME.fullmatch(opening.literal or "")
-            if (paths or is_bare) and (route := self._route(module, opening, deferred)):
-                load = Load(
+            paths, name = self._meant(module, opening), opening.literal or ""
+            # Portable code asks for the C library by the name that each system has for it.
+            if paths or (opening.opener in _CTYPES_OPENERS and _SONAME.fullmatch(name) and not is_base_library(name)):
+                yield Load(
                     module=module,
-                    route=route,
+                    opening=opening,
                     paths=paths,
-                    name=None if paths else opening.literal,
-                    exception="OSError",
-                    # Loaders written in C, which go by this name, mostly bind lazily.
-                    is_lazy=opening.opener == "load_module",
-                    is_certain=not (opening.conditional or deferred),
+                    name=None if paths else name,
+                    # ctypes adds RTLD_NOW, but glibc binds lazily whenever RTLD_LAZY is also set. So do most of the
+                    # loaders written in C, which go by the name `load_module`.
+                    is_lazy="RTLD_LAZY" in opening.words or opening.opener == "load_module",
+                    is_global="RTLD_GLOBAL" in opening.words,
                     is_deferred=deferred,
                 )
-                yield _with_flags(load, opening.words)
 
     def _meant(self, module: Module, opening: Opening) -> tuple[str, ...]:
         def meant(words: frozenset[str]) -> tuple[str, ...]:
@@ -115,20 +157,3 @@ class _Search:
         if not module.owner or not self._shipped.by(module.owner):
             return ()
         return meant(opening.words) or meant(self._calls.returned_words(opening, lambda words: bool(meant(words))))
-
-    def _route(self, module: Module, opening: Opening, deferred: bool) -> Route | None:
-        route = self._program.route(module.name, "OSError", None if deferred else opening.hops[0].line)
-        if route is None:
-            return None
-        route = replace(route, chain=(*route.chain, *opening.hops), when="first-use" if deferred else route.when)
-        if opening.caught:
-            return replace(route, exposure="guarded", reason="the code catches a failed load")
-        if route.exposure == "open" and (opening.conditional or deferred):
-            reason = "the load is in a function that may not be called" if deferred else "the load is conditional"
-            return replace(route, exposure="unsure", reason=reason)
-        return route
-
-
-def _with_flags(load: Load, words: frozenset[str]) -> Load:
-    # Imports and ctypes ask for RTLD_NOW, but glibc binds lazily whenever RTLD_LAZY is also set.
-    return replace(load, is_lazy=load.is_lazy or "RTLD_LAZY" in words, is_global="RTLD_GLOBAL" in words)

@@ -6,19 +6,26 @@ the distribution that ships it, or imports something that loads it.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from packaging.utils import canonicalize_name
 
+from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.linking.finder import Module
 from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.loader import LinkMap, Loader
-from depcheck.linking.native.loads import Load
+from depcheck.linking.native.loads import Load, trace
+from depcheck.linking.native.memo import remembered
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.program import Program
+from depcheck.trees.base import Tree
+
+_LAZY_OPENING = re.compile(rb"DLL\([^\n]{0,200}RTLD_LAZY")
 
 
 class Neighbours:
@@ -35,16 +42,21 @@ class Neighbours:
         self._environment, self._program, self._loader = environment, program, loader
         self._binaries, self._shipped, self._plain_maps = binaries, shipped, plain_maps
         self._required: dict[Distribution, set[Distribution]] = {}
-        self._closures: dict[str, frozenset[str]] = {}
+        self._closures: dict[Module, list[Module]] = {}
+        self._hidden_lazy_loads: dict[Distribution, bool] = {}
 
     def loaded_earlier(self, load: Load, name: str) -> Binary | None:
-        trusted = self._trusted(load.module.owner)
+        if name not in self._loaded_by_name and not self._shipped.named(name):
+            return None
+        if binary := self._supplied_by(self._trusted(load.module.owner), name):
+            return binary
+        imported = self._imported_with(load.module)
+        if binary := self._supplied_by({other for owner in imported for other in self._trusted(owner)}, name):
+            return binary
         loaded = self._loaded_by_name.get(name, [])
-        if binary := next((binary for other, binary in loaded if other.module.owner in trusted), None):
-            return binary
-        if binary := self._loader.first_usable(path for owner, path in self._shipped.named(name) if owner in trusted):
-            return binary
-        return next((binary for other, binary in loaded if other.module.name in self._imported_with(load)), None)
+        route = trace(self._program, load) if loaded else None
+        earlier = {module.owner for module in self._closure(route.root)} if route else set()
+        return next((binary for other, binary in loaded if other.module.owner in earlier), None)
 
     def nearby(self, name: str) -> Binary | None:
         """A copy that the search does not find, but that other code or a start script may supply."""
@@ -74,10 +86,23 @@ class Neighbours:
 
     def is_loaded_lazily(self, load: Load, binary: Binary) -> bool:
         """A library is bound once, by the first load that brings it in."""
-        return load.is_lazy or any(
-            other.is_lazy and other.module.owner is load.module.owner and binary in link_map.binaries
-            for other, link_map in self._plain_maps
-        )
+        owner = load.module.owner
+        maps = (link_map for other, link_map in self._plain_maps if other.is_lazy and other.module.owner is owner)
+        if load.is_lazy or any(binary in link_map.binaries for link_map in maps):
+            return True
+        is_own_need = owner is not None and binary.path not in load.paths and binary.path in self._shipped.by(owner)
+        return is_own_need and owner is not None and self._hides_a_lazy_load(owner)
+
+    def _hides_a_lazy_load(self, owner: Distribution) -> bool:
+        """Whether code that we did not reach asks for one. A bundled package on an edited sys.path may well run."""
+        if owner not in self._hidden_lazy_loads:
+            tree, reached = self._environment.tree, {module.path for module in self._program.reached.values()}
+            paths = [path for path in owner.files if path.endswith(".py") and path not in reached]
+            stamps = (info.stamp for path in paths if (info := tree.info(path)))
+            self._hidden_lazy_loads[owner] = remembered(
+                self._binaries.store, "lazy", stamps, bool, lambda: any(_opens_lazily(tree, path) for path in paths)
+            )
+        return self._hidden_lazy_loads[owner]
 
     @cached_property
     def _loaded_by_name(self) -> dict[str, list[tuple[Load, Binary]]]:
@@ -97,13 +122,25 @@ class Neighbours:
             self._required[owner] = set(found)
         return self._required[owner] if owner else set()
 
-    def _imported_with(self, load: Load) -> Iterator[str]:
-        """The modules that the importers on the way to this load bring in."""
-        for name in {load.module.name, *(self._module_names.get(hop.file, "") for hop in load.route.chain)} - {""}:
-            if name not in self._closures:
-                self._closures[name] = frozenset(self._program.closure(name))
-            yield from self._closures[name]
+    def _supplied_by(self, distributions: set[Distribution], name: str) -> Binary | None:
+        loaded = (binary for load, binary in self._loaded_by_name.get(name, []) if load.module.owner in distributions)
+        shipped = (path for owner, path in self._shipped.named(name) if owner in distributions)
+        return next(loaded, None) or self._loader.first_usable(shipped)
 
-    @cached_property
-    def _module_names(self) -> dict[str, str]:
-        return {module.file: name for name, module in self._program.reached.items()}
+    def _imported_with(self, module: Module) -> set[Distribution | None]:
+        """The distributions that come in with a module, and with those of its own package that import it."""
+        importers = (edge.importer for edge in self._program.reach.importers.get(module, ()))
+        starts = {module, *(importer for importer in importers if importer.home == module.home)}
+        return {other.owner for start in starts for other in self._closure(start)}
+
+    def _closure(self, module: Module) -> list[Module]:
+        if module not in self._closures:
+            self._closures[module] = [self._program.reached[name] for name in self._program.closure(module.name)]
+        return self._closures[module]
+
+
+def _opens_lazily(tree: Tree, path: str) -> bool:
+    try:
+        return _LAZY_OPENING.search(tree.read(path, limits.SOURCE_FILE_BYTES)) is not None
+    except OSError:
+        return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 import msgspec
 
@@ -78,9 +78,13 @@ def _kin(names: Iterable[bytes], bound: list[tuple[bytes, int]]) -> Iterator[tup
         family = _family(name)
         middle = bisect(families, (family, 0))
         neighbours = families[max(middle - 1, 0) : middle + 1]
-        shared, place = max(((len(commonprefix((family, other))), at) for other, at in neighbours), default=(0, 0))
+        shared, place = max(((_shared_length(family, other), at) for other, at in neighbours), default=(0, 0))
         if shared >= (family.find("::") + 2 if "::" in family else _SHORTEST_C_PREFIX) and family:
             yield name, place
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _family(name: bytes) -> str:
