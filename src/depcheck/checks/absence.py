@@ -17,6 +17,7 @@ from depcheck.linking import stdlib
 from depcheck.linking.answers import Exposure, Failure
 from depcheck.linking.failures import NO_MODULE
 from depcheck.linking.finder import Module
+from depcheck.linking.modules import plain_name
 from depcheck.linking.program import Route
 from depcheck.linking.reach import Way
 from depcheck.linking.sites import Site
@@ -25,15 +26,16 @@ from depcheck.settings.package_rules import package_rules
 
 RULE = "missing-module"
 _OPTIONAL = "an optional feature"
-_DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 
 
 def finding_for(context: Context, statement: Import, wanted: str) -> Finding | None:
     program, importer = context.program, statement.importer
     missing = program.linker.modules.first_missing(wanted)
     active = context.environment.requirements.get(importer.home, []) if importer.owner else []
-    required = _requirement_for(context, wanted, active)
-    declared = required or _requirement_for(context, wanted, importer.owner.requirements if importer.owner else ())
+    required = context.program.linker.modules.requirement_for(wanted, active)
+    declared = required or context.program.linker.modules.requirement_for(
+        wanted, importer.owner.requirements if importer.owner else ()
+    )
     known_as = canonicalize_name(declared.name) if declared else package_rules().distribution_of(wanted)
     is_standard = stdlib.is_standard(missing)
     provider = (
@@ -122,26 +124,6 @@ def _may_be_a_fallback(context: Context, statement: Import) -> bool:
     return False
 
 
-def _requirement_for(
-    context: Context, module: str, requirements: tuple[Requirement, ...] | list[Requirement]
-) -> Requirement | None:
-    """The requirement, among those not installed, that would bring a module."""
-    if not requirements:
-        return None
-    parts = canonicalize_name(module.replace("_", "+")).split("-")
-    spellings = {_plain("".join(parts[: index + 1])) for index in range(len(parts))}
-    listed = package_rules().distribution_of(module)
-    for requirement in requirements:
-        name = canonicalize_name(requirement.name)
-        if name not in context.environment.installed and (name == listed or _plain(name) in spellings):
-            return requirement
-    return None
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-+]", "", _DECORATION.sub("", name))
-
-
 def _is_damaged(context: Context, provider: Package | None, missing: str) -> bool:
     """Whether the package that is known to provide the module is installed, and has it no more."""
     return provider is not None and provider.name != STDLIB and provider.version is not None
@@ -157,7 +139,7 @@ def _is_for_an_extra(context: Context, root: Module, wanted: str) -> bool:
     if owner is None or root in starts.asked_for or (root not in starts.scripts and _is_main_package(root, owner)):
         return False
     has_extras = any(point.extras for point in owner.entry_points if point.module == root.name)
-    return has_extras or _requirement_for(context, wanted, owner.requirements) is not None
+    return has_extras or context.program.linker.modules.requirement_for(wanted, owner.requirements) is not None
 
 
 def _is_main_package(root: Module, owner: Distribution) -> bool:
@@ -166,7 +148,7 @@ def _is_main_package(root: Module, owner: Distribution) -> bool:
         for path in owner.files
         if path.endswith(".py")
     }
-    named = {top for top in tops if _plain(canonicalize_name(top)) == _plain(owner.name)}
+    named = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)}
     return not named or root.name.partition(".")[0] in named
 
 

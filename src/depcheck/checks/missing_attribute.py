@@ -87,6 +87,8 @@ class _Check:
             detail = f"module {module!r} has no attribute {name!r}"
             if provider and provider.locations and linker.modules.is_absence(f"{module}.{name}"):
                 return None  # its import is the finding
+            if linker.failures.load_failure(module):
+                return None
         else:
             provider, module, symbol = owner.frame.module, owner.frame.module.name, f"{owner.name}.{name}"
             detail = f"{owner.name!r} has no attribute {name!r}"
@@ -103,6 +105,7 @@ class _Check:
             module=module,
             symbol=symbol,
             doubt=doubt if answer.certain else answer.reason,
+            is_for_another_platform=answer.is_for_another_platform,
         )
         return with_name_hints(context, graded(context, fault), owner, answer)
 

@@ -46,5 +46,6 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
         module=source,
         symbol=name,
         doubt=statement.doubt(context) if answer.certain else answer.reason,
+        is_for_another_platform=answer.is_for_another_platform,
     )
     return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)

@@ -27,6 +27,7 @@ class Fault:
     symbol: str | None = None
     doubt: str | None = None  # why the failure is likely, and not proven
     is_deliberate: bool = False  # a package's own refusal, which the user may never meet
+    is_for_another_platform: bool = False
     hints: tuple[str, ...] = ()
 
 
@@ -41,7 +42,7 @@ def graded(context: Context, fault: Fault) -> Finding | None:
         return None
     module = fault.site.frame.module
     lacks = [
-        fault.doubt,
+        fault.doubt or _bundled(context, fault),
         route.reason if route.exposure == "unsure" else None,
         "it lies within one distribution" if fault.provider and fault.provider.name == module.home else None,
         "it is in a function outside the roots"
@@ -51,10 +52,26 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     reasons = list(filter(None, lacks))
     if route.exposure == "guarded":
         return finding(context, fault, route, "note", route.reason)
+    if fault.is_for_another_platform and route.when != "startup":
+        return finding(context, fault, route, "note", "it serves another platform")
     if fault.is_deliberate and not reasons:
         reasons = ["only this feature is refused"]
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
+
+
+def _bundled(context: Context, fault: Fault) -> str | None:
+    importer, linker = fault.site.frame.module, context.program.linker
+    top = (fault.module or "").partition(".")[0]
+    installed = linker.finder.find(top)
+    is_shadowed = (
+        installed
+        and not installed.is_stdlib
+        and installed.home != importer.home
+        and importer.owner
+        and linker.modules.may_be_bundled(top, importer)
+    )
+    return f"{importer.home} edits sys.path, and has a {top} of its own" if is_shadowed else None
 
 
 def finding(context: Context, fault: Fault, route: Route, severity: Severity, reason: str | None) -> Finding:

@@ -1,4 +1,4 @@
-"""`syntax-error`: syntax that is newer than the target's Python."""
+"""`syntax-error`: syntax that the target's Python does not have yet, or has no more."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from depcheck.checks.severity import Fault, graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import position
 from depcheck.facts.parsing import Unparsable
-from depcheck.facts.syntax import first_too_new
+from depcheck.facts.syntax import first_too_new, outdated_syntax
+from depcheck.linking.finder import Module
 from depcheck.linking.sites import Site
 from depcheck.linking.values import lineage_of
 from depcheck.model import STDLIB, Finding, Unchecked
@@ -21,22 +22,31 @@ def check(context: Context) -> Iterator[Finding]:
     sources, version = context.program.linker.sources, context.environment.python.version
     python = installed_package(context.environment, STDLIB)
     for module in context.program.checked_modules():
-        if module.kind != "source" or sources.facts(module).newest_syntax <= version:
+        facts = sources.facts(module)
+        if module.kind != "source" or (facts.newest_syntax <= version and not facts.problem):
             continue
         try:
-            found = first_too_new(sources.text(module), version)
+            found = first_too_new(sources.text(module), version) if not facts.problem else None
         except Unparsable as problem:
             context.unchecked.append(Unchecked(module.file, str(problem)))
             continue
         if found:
             needed = "{}.{}".format(*found.feature.since)
-            fault = Fault(
-                rule=RULE,
-                site=Site(sources.frame(module), 0, position(found.line), precedes_all=True),
-                failure=lineage_of("SyntaxError"),
-                detail="invalid syntax",
-                message=f"{module.package} uses {found.feature.description}, which needs Python {needed}, not {python.version}",
-                provider=python,
-                symbol=found.feature.symbol,
-            )
-            yield from filter(None, [graded(context, fault)])
+            what = f"{found.feature.description}, which needs Python {needed}, not {python.version}"
+            yield from _finding(context, module, found.line, found.feature.symbol, what)
+        elif outdated := facts.problem and outdated_syntax(sources.text(module), version):
+            what = f"{outdated.description}, which Python {python.version} does not accept"
+            yield from _finding(context, module, outdated.line, outdated.symbol, what)
+
+
+def _finding(context: Context, module: Module, line: int, symbol: str, what: str) -> Iterator[Finding]:
+    fault = Fault(
+        rule=RULE,
+        site=Site(context.program.linker.sources.frame(module), 0, position(line), precedes_all=True),
+        failure=lineage_of("SyntaxError"),
+        detail="invalid syntax",
+        message=f"{module.package} uses {what}",
+        provider=installed_package(context.environment, STDLIB),
+        symbol=symbol,
+    )
+    return filter(None, [graded(context, fault)])

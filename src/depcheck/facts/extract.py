@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from depcheck.facts import sieve
@@ -18,6 +19,7 @@ from depcheck.facts.uses import UseReader
 
 # Below this size, parsing function bodies too costs next to nothing, and shows syntax errors in them.
 _ALWAYS_PARSED_BYTES = 2048
+_OLD_SYNTAX = re.compile(rb"""print +["'\w>]|async(?<![\w"']async) *[=,).]""")
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -38,9 +40,9 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
     """With `cut=False` the whole file goes through the parser: slower, and the judge of the fast path."""
     try:
         text = decode_source(data)
-        if len(text) < _ALWAYS_PARSED_BYTES and "def " in text:
-            parse(text)
         outline, tree, source = _parse_skeleton(text, cut)
+        if outline.functions and (len(text) < _ALWAYS_PARSED_BYTES or _OLD_SYNTAX.search(outline.masked)):
+            parse(text)
         reader = ScopeReader(source, reading.package, outline=outline)
         reader.read(tree.body)
     except Unparsable as problem:

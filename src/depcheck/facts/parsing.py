@@ -13,6 +13,10 @@ from depcheck import limits
 class Unparsable(Exception):
     """The source cannot be decoded or parsed. The message says why."""
 
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason)
+        self.line = line
+
 
 def decode_source(data: bytes) -> str:
     """The text as CPython reads it: by its BOM or coding line, with universal newlines."""
@@ -54,7 +58,7 @@ def parse_native(text: str) -> ast.Module:
             warnings.simplefilter("ignore")  # invalid escapes are the scanned code's own business
             return ast.parse(text)
     except SyntaxError as problem:
-        raise Unparsable(f"cannot be parsed: {problem.msg}, line {problem.lineno}") from None
+        raise Unparsable(f"cannot be parsed: {problem.msg}, line {problem.lineno}", problem.lineno or 1) from None
     except (RecursionError, MemoryError):
         raise Unparsable("is nested too deeply to be parsed") from None
     except ValueError as problem:

@@ -166,6 +166,8 @@ class ScopeReader:
 
     def _visit_AugAssign(self, node: ast.AugAssign, block: int) -> None:
         self._sees(block, node.value)
+        if isinstance(node.target, ast.Attribute):
+            self._sees(block, ast.copy_location(ast.Attribute(node.target.value, node.target.attr, ast.Load()), node))
         self._mutate(node, node.target, block)
 
     def _visit_Expr(self, node: ast.Expr, block: int) -> None:
@@ -182,7 +184,7 @@ class ScopeReader:
         if ":=" in text:
             self._bind_walrus(value, block)
         module = None
-        if "import" in text or "azy" in text:
+        if ("import" in text or "azy" in text) and b"\ndef import_module(" not in self._masked:
             for call in flow.certain_calls(value):
                 if found := literal_import(call, self._package):
                     self._step("lazy" if found.lazy else "import", node, block, found.module)
@@ -304,7 +306,8 @@ class ScopeReader:
             self.scope.blocks[index].rethrows = flow.rethrows(handler.body)
             if handler.name:
                 self.bind(handler.name, Binding("opaque", start(handler), index))
-            self._sees(index, handler.type)
+            # The class is looked up only when an exception arrives, whichever that is.
+            self._sees(self._block("loop", block, start(handler)), handler.type)
             self.read(handler.body, index)
         leaves = self._in_function and bool(node.handlers) and all(flow.exits(h.body) for h in node.handlers)
         succeeded = self._block("no-exception", block, finish(node.body[-1]))

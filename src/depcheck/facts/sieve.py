@@ -45,7 +45,7 @@ def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[
     if not starts:
         return []
     for found in _IMPORT.finditer(masked, starts[0]):
-        source = _FROM.search(masked, masked.rfind(b"\n", 0, found.start() - 40) + 1, found.start())
+        source = _FROM.search(masked, masked.rfind(b"\n", 0, max(found.start() - 40, 0)) + 1, found.start())
         if (line := line_in_function(source.start() if source else found.start())) is None:
             continue
         listed = found[1].decode("utf-8", "replace").replace("\\", " ").strip("() \t\n").split(",")
@@ -60,7 +60,7 @@ def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[
                 steps.append(Step("import", position(line), 0, name))
                 top = name.partition(".")[0]
                 spellings.add(*((top, top) if alias == name else (alias, name)))
-    if b"import_" in masked or b"azy" in masked:
+    if (b"import_" in masked or b"azy" in masked) and b"\ndef import_module(" not in masked:
         for found in _IMPORTING_CALL.finditer(masked, starts[0]):
             if (line := line_in_function(found.start())) is not None:
                 steps += _literal_import_steps(outline, found, line, package, spellings)

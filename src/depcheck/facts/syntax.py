@@ -6,7 +6,9 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from depcheck import limits
 from depcheck.facts.features import Feature, Occurrence, needs_new_tokenizer
 from depcheck.facts.parsing import Unparsable, parse_native
 from depcheck.facts.source_text import SourceText
@@ -18,6 +20,31 @@ _BY_NODE = {
     "TypeAlias": Feature.TYPE_STATEMENT,
     "TemplateStr": Feature.TEMPLATE_STRING,
 }
+
+
+class Outdated(NamedTuple):
+    line: int
+    symbol: str
+    description: str
+
+
+_OUTDATED = (
+    ((3, 0), "print", "the `print` statement of Python 2", re.compile(r"""^[^#]*?(^|:)\s*print +(["'\w]|>>)""")),
+    ((3, 0), "exec", "the `exec` statement of Python 2", re.compile(r"""^\s*exec +["'\w]""")),
+    ((3, 7), "async", "`async` as a name", re.compile(r"\.async\b|\basync *[=,().:]|\bimport +async\b")),
+)
+
+
+def outdated_syntax(text: str, python: tuple[int, int]) -> Outdated | None:
+    """For a file that does not parse: whether the line at fault was sound in an older Python."""
+    try:
+        parse_native(text[: limits.LOWERED_SOURCE_BYTES])
+    except Unparsable as problem:
+        written = "".join(text.split("\n", problem.line)[problem.line - 1 : problem.line])[:1000]
+        for since, symbol, description, pattern in _OUTDATED:
+            if python >= since and pattern.search(written):
+                return Outdated(problem.line, symbol, description)
+    return None
 
 
 def first_too_new(text: str, python: tuple[int, int]) -> Occurrence | None:

@@ -17,6 +17,8 @@ class Answer(NamedTuple):
     loads: tuple[str, ...] = ()  # modules that a lazy provider imports to serve it
     raises: Lineage | None = None  # what a provider raises for it, when not the usual
 
+    is_for_another_platform: bool = False  # missing here, and so taken to be used only there
+
 
 PRESENT = Answer("present")
 PERHAPS = Answer("present", certain=False)
@@ -68,6 +70,7 @@ class Failure:
     module: str | None = None  # the module that is missing, or is looked in
     symbol: str | None = None
     is_absence: bool = False  # it comes down to a package that is not installed, or is for another platform
+    is_optional: bool = False  # and no requirement on the way promised that package
 
     @property
     def exception(self) -> str:

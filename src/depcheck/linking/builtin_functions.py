@@ -85,6 +85,10 @@ def _is_bound(machine: Machine, owner: Value, name: str) -> bool:
     return bool(module and (name in linker.sources.facts(module).scope.bindings or linker.dynamic.is_lazy(module)))
 
 
+def _dir(machine: Machine, owner: Value) -> Value:
+    return Record({"__contains__": Native(lambda name: _hasattr(machine, owner, name))})
+
+
 def _getattr(machine: Machine, owner: Value, name: Value, default: Value = _NOTHING) -> Value:
     if not isinstance(name, str):
         machine.risk()
@@ -191,6 +195,7 @@ BUILTINS: dict[str, Value] = {
     "all": _quantifier(False),
     "map": Native(_map, True, True),
     "hasattr": Native(_hasattr, True, True),
+    "dir": Native(_dir, False, True),
     "getattr": Native(_getattr, True, True),
     "isinstance": Native(_isinstance, True),
     "callable": Native(lambda value: True if operations.is_object(value) else False if value is None else OPAQUE),

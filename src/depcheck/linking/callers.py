@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from depcheck.facts.model import Use, line_of
-from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
+from depcheck.linking.answers import OPEN, Exposure, State, Verdict, worst
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
@@ -14,7 +14,6 @@ from depcheck.linking.reach import Reach, Way
 from depcheck.linking.sites import Site, Sites, site_of_use
 from depcheck.linking.values import ClassValue, FunctionValue, Lineage
 
-_GUARDING_DECORATOR = re.compile(r"(?i)[\w.]*(requir|skip|only|needs|availab|version|suppress|catch|ignore|safe)")
 _DEPTH = 5
 
 
@@ -41,10 +40,9 @@ class Callers:
         result = linker.guards.verdict(frame, binding.block, binding.at, None)
         if frame.function and result.exposure is not Exposure.DEAD:
             result = worst(result, self._definition(frame.function))
-        decorators = (*binding.decorators, *(function.owner.binding.decorators if function.owner else ()))
-        if guard := next(filter(_GUARDING_DECORATOR.match, decorators), None):
-            result = worst(result, Verdict(Exposure.UNSURE, f"@{guard.partition('(')[0]} may guard it"))
-        return result
+        if linker.guards.state(frame, binding.block, binding.at) is State.DEAD and result.exposure < Exposure.DEAD:
+            return Verdict(Exposure.DEAD, "the `try` that defines it fails first")
+        return worst(result, linker.guards.decorator_verdict(function))
 
     def _by_callers(self, function: FunctionValue, failure: Lineage | None, depth: int) -> Verdict:
         # What calls a special method is not written out, but what makes the object is.
@@ -53,9 +51,12 @@ class Callers:
         if function.name != "__init__" and is_special:
             failure = None
         best: Verdict | None = None
+        is_called = False
         for frame, use in self._references(subject):
-            site = site_of_use(frame, use)
+            site, is_called = site_of_use(frame, use), is_called or use.call is not None
             found = self._at_reference(site, failure if use.call else None, depth)
+            if found.exposure is Exposure.OPEN and not use.call and failure and self._catches_somewhere(frame, failure):
+                found = Verdict(Exposure.UNSURE, "a `try` there may catch it")
             if found.exposure is Exposure.OPEN:
                 return OPEN
             if found.reason and (best is None or found.exposure < best.exposure):
@@ -66,6 +67,8 @@ class Callers:
         if best is None:
             unused = is_hidden and function.owner is None and not self._is_quoted(function)
             return Verdict(Exposure.UNSURE, f"nothing refers to {function.name}()") if unused else OPEN
+        if best.exposure is Exposure.DEAD and not is_called and not is_hidden:
+            return best._replace(exposure=Exposure.GUARDED)  # a patch that is never put in place
         # Anyone may call a public function, with no such guard.
         return best if is_hidden else best._replace(exposure=Exposure.UNSURE)
 
@@ -77,6 +80,11 @@ class Callers:
         if depth < _DEPTH and _is_private(caller):
             return worst(result, self.verdict(caller, failure, depth + 1))
         return worst(result, self._definition(caller))
+
+    def _catches_somewhere(self, frame: Frame, failure: Lineage) -> bool:
+        """A function that is passed around may be called under any `try` of the function that names it."""
+        bodies = (block for block in frame.scope.blocks if block.kind == "try") if frame.function else ()
+        return any(self._linker.guards.catcher(frame, body, failure) for body in bodies)
 
     def _is_quoted(self, function: FunctionValue) -> bool:
         return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))

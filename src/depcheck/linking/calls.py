@@ -64,6 +64,7 @@ class Trace:
     ends_in_absence: bool = False  # the last package that was asked about is not installed
     versions: list[str] = field(default_factory=list)  # the distributions whose versions were read, in order
     imports: list[str] = field(default_factory=list)
+    unloadable: list[str] = field(default_factory=list)  # imported modules that are there, and fail
 
     def absent(self) -> None:
         self.met_absence = self.ends_in_absence = True
@@ -162,7 +163,8 @@ class Machine(Statements):
         if isinstance(value, Record):
             if getter := value.attributes.get("__getitem__"):
                 return self.call(getter, [key], {})
-            return value.items.get(key, OPAQUE) if isinstance(key, str) else OPAQUE
+            if isinstance(key, str) and key in value.items:
+                return value.items[key]
         if isinstance(value, Unknown) and isinstance(value.at_most, dict):
             value = value.at_most
         if isinstance(value, str | list | tuple | dict | re.Match) and operations.is_plain(key):
@@ -293,6 +295,8 @@ class Machine(Statements):
     def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
         result = self.linker.failures.importing(place.frame.module if place else None, name, symbols, 0)
         if isinstance(result, Failure):
+            if result.line:
+                self.trace.unloadable.append(name)
             if result.is_absence:
                 self.trace.absent()
             raise Raised(result.lineage, result.detail)

@@ -88,11 +88,10 @@ class Classes:
         linker = self._linker
         assignment = re.compile(rf"(?<!self)\.{re.escape(name)} *(?::[^=\n]+)?=[^=]")
         for base in self.ancestry(cls).classes:
-            if not base.frame.module.is_stdlib and assignment.search(linker.sources.text(base.frame.module)):
+            if assignment.search(linker.sources.text(base.frame.module)):
                 return True
-        owners = {base.name for base in self.ancestry(cls).classes}
-        endings = tuple(f".{owner}.{ending}" for owner in owners for ending in (name, "*"))
-        return any(patch.endswith(endings) for patch in linker.patches.assigned)
+        patched = linker.patches.endings
+        return any(f"{base.name}.{ending}" in patched for base in self.ancestry(cls).classes for ending in (name, "*"))
 
     def _member(self, cls: ClassValue, name: str) -> Answer:
         if found := self.inherited(cls, name):
@@ -111,6 +110,8 @@ class Classes:
                 return unknown(f"{base.name} is completed when it is created")
             if base.frame.module.is_stubbed or _FILLS_CLASSES.search(linker.sources.text(base.frame.module)):
                 return unknown(f"{base.frame.module.name} sets computed attributes")
+        if not ancestry.is_enum and any(linker.handouts.has_class(base) for base in ancestry.classes):
+            return unknown(f"{cls.name} is handed to code that may add to it")
         return PERHAPS if self.is_patched(cls, name) else MISSING
 
     def _has_slot(self, members: dict[str, list[Binding]], name: str) -> bool:

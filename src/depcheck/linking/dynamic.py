@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 _NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
+_PLATFORM_TEST = re.compile(r"""(?i)platform|os\.name|win(32|dows)|darwin|macos|["']nt["']""")
 _MESSAGE_CHARACTERS = 300
 
 
@@ -41,9 +43,24 @@ class Dynamic:
                 best = answer
         if best.status != "missing":
             return self.declared(module, name) or best
-        if linker.failures.load_failure(module.name) and name in linker.sources.frame(module).scope.bindings:
+        if name in linker.sources.frame(module).scope.bindings and linker.failures.load_failure(module.name):
             return unknown(f"{module.name} cannot be loaded")
-        return best
+        if linker.handouts.has_name(module, name):
+            return unknown("a decorator elsewhere may add it")
+        if f"{name} :=" in linker.sources.text(module):  # in a parameter's default, say
+            return PERHAPS
+        if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
+            reason = f"{module.file} may not be compiled from the source beside it"
+            return unknown(reason) if in_binary else Answer("missing", reason, certain=False)
+        return best._replace(is_for_another_platform=self._is_for_another_platform(module, name))
+
+    def _is_for_another_platform(self, module: Module, name: str) -> bool:
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        blocks = [binding.block for binding in frame.scope.bindings.get(name, ())]
+        stars = (star for star in frame.scope.stars if star.block and linker.finder.find(star.text))
+        blocks += [star.block for star in stars if name in linker.sources.text(linker.finder.find(star.text))]
+        return any(_PLATFORM_TEST.search(held.test) for block in blocks for _, held in frame.enclosing(block))
 
     def is_lazy(self, module: Module) -> bool:
         facts = self._linker.sources.facts(module)
@@ -76,6 +93,8 @@ class Dynamic:
         evaluator = self._linker.evaluator
         run = evaluator.call(hook, name)
         if run.raised:
+            if run.trace.unloadable:  # that is a finding of its own
+                return Answer("present", certain=False, loads=tuple(run.trace.unloadable))
             if run.met_absence or "ModuleNotFoundError" in run.raised.lineage:
                 return unknown("it is served lazily, from a module that cannot be loaded")
             if not {"AttributeError", "ImportError"}.intersection(run.raised.lineage):
@@ -97,6 +116,8 @@ class Dynamic:
         hooks = linker.names.reaching(frame, frame.scope.bindings["__getattr__"], 0, END).bindings
         if not hooks:
             return None
+        if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
+            return unknown("its __getattr__ is decorated")
         answer = self.ask(linker.evaluator.name(frame, "__getattr__"), name)
         if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
             return self.declared(module, name) or MISSING  # the stub is the loader's table

@@ -14,6 +14,7 @@ from depcheck.facts.model import END, Binding
 from depcheck.facts.parsing import Unparsable, parse_expression, parse_statement
 from depcheck.facts.scopes import MUTATORS
 from depcheck.linking.answers import State
+from depcheck.linking.builtin_functions import BUILTINS
 from depcheck.linking.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.expressions import Activation
 from depcheck.linking.frame import Frame
@@ -134,7 +135,7 @@ class Evaluator:
         if starred is not None:
             return starred[0]
         if not bindings:
-            return self.natives.implicit(module, name)
+            return self.natives.implicit(machine, module, name)
         if bindings[0].kind == "mutate":
             bindings = bindings[:1]
         value = join([self._bound(machine, frame, name, binding) for binding in bindings])
@@ -146,6 +147,8 @@ class Evaluator:
         linker = self.linker
         if (modelled := self.natives.attribute(machine, owner, name)) is not None:
             return modelled
+        if name == "__dict__":
+            return machine.call(BUILTINS["dir"], [ModuleValue(owner)], {})
         answer, module = linker.names.lookup(owner, name), linker.finder.find(owner)
         if answer.status == "missing" and answer.certain:
             raise (
@@ -199,8 +202,8 @@ class Evaluator:
 
     def _is_filled_later(self, frame: Frame, name: str, value: Value, at: int) -> bool:
         """Registries start small, and are filled by functions or by other modules."""
-        if not value and (at == END or frame.function):
-            return name != "__all__"
+        if not value and (at == END or frame.function) and name != "__all__":
+            return True
         changes = rf"{re.escape(name)}(?:\[[^\n]*\] *[+|]?=[^=]|\.(?:{'|'.join(MUTATORS)})\()"
         sources = self.linker.sources
         text = sources.text(frame.module)
@@ -221,7 +224,9 @@ class Evaluator:
         place = Activation(frame, binding.block, binding.at - 1)
         if binding.kind == "from":
             module, _, symbol = binding.text.partition(":")
-            if module != frame.module.name:
+            if module != frame.module.name and not isinstance(
+                self.linker.names.bound(frame, name, binding).value, ModuleValue
+            ):
                 return self.module_attribute(machine, module, symbol)
         if binding.kind in ("module", "from", "def", "class"):
             return self.natives.known(self.linker.names.bound(frame, name, binding).value)

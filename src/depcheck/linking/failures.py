@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -86,7 +87,7 @@ class Failures:
             if answer.status == "missing" and answer.certain:
                 detail = f"cannot import name {symbol!r} from {name!r}"
                 absent = linker.modules.is_absence(f"{name}.{symbol}")
-                return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent)
+                return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
             result = result or answer.status != "present" or not answer.certain
             for loaded in answer.loads:
                 if failure := self.load_failure(loaded):
@@ -108,8 +109,19 @@ class Failures:
         answer = self._linker.modules.status(name, importer)
         if answer.status == "missing" and answer.certain:
             absent = self._linker.modules.is_absence(name)
-            return Failure(NO_MODULE, f"No module named {name!r}", "", 0, name, None, absent)
-        return self.load_failure(name) or doubted or answer.status != "present"
+            optional = absent and not self._linker.modules.is_promised(importer, name)
+            return Failure(NO_MODULE, f"No module named {name!r}", "", 0, name, None, absent, optional)
+        failure = self.load_failure(name)
+        if failure and failure.is_optional and importer and self._linker.modules.is_promised(importer, name):
+            provider = self._linker.finder.find(name)
+            # A required package that cannot even be imported is a fault. Only parts of it may be optional.
+            return replace(
+                failure,
+                is_optional=provider is not None
+                and provider.name.count(".") > 0
+                and failure.file.startswith(provider.file.partition("/")[0]),
+            )
+        return failure or doubted or answer.status != "present"
 
     def _run(self, frame: Frame, body: int, outcome: Outcome) -> None:
         guards, steps, blocks = self._linker.guards, frame.scope.steps, frame.scope.blocks
@@ -119,11 +131,14 @@ class Failures:
                 break
             if blocks[step.block].inert or (not body and step.kind not in ("import", "raise")):
                 continue
-            # Conditions cost more than look-ups, but a dead import must not be loaded.
+            # A look-up costs less than a condition, and evaluating an expression costs more.
+            result = self._step(frame, step, caught) if step.kind == "import" else True
+            if not result or (result is True and not body and step.kind == "import"):
+                continue
             state = guards.state(frame, step.block, step.at, body) if step.block != body else State.LIVE
             if state is State.DEAD or (state is not State.LIVE and not body):
                 continue
-            result = self._step(frame, step, caught)
+            result = result if step.kind == "import" else self._step(frame, step, caught)
             if not result or self._is_caught_inside(frame, step.block, body, result):
                 continue
             if result is True or state is not State.LIVE:
@@ -131,9 +146,9 @@ class Failures:
                 continue
             if outcome.failure is None:
                 outcome.failure, outcome.failed_at = result, step.at
-            if result.is_absence:
+            if result.is_optional:
                 outcome.absence_at = step.at
-            if result.is_absence or body:
+            if result.is_optional or body:
                 return
 
     def _is_caught_inside(self, frame: Frame, block: int, body: int, result: Failure | bool) -> bool:
@@ -154,16 +169,29 @@ class Failures:
             if isinstance(result, Failure) and result.is_absence and step.block:
                 # A fallback that is not installed does not make the first choice's failure optional.
                 attempt = self.first_attempt(frame, step.block)
-                return replace(result, is_absence=False) if attempt and not attempt.is_absence else result
+                return (
+                    replace(result, is_absence=False, is_optional=False)
+                    if attempt and not attempt.is_absence
+                    else result
+                )
             return result
         if step.kind == "raise":
             return self._raise(frame, step)
         if step.kind == "lazy":
             return False
+        if step.text.isidentifier() and self._is_undefined(frame, step):
+            return Failure(lineage_of("NameError"), f"name {step.text!r} is not defined", frame.module.file, line)
         run = self._linker.evaluator.attempt(frame, step.text, step.block, step.at) if step.kind == "evaluate" else None
         if run and isinstance(run.raised, Raised):
             return Failure(run.raised.lineage, run.raised.message, frame.module.file, line, is_absence=run.met_absence)
         return (run is None or run.is_risky) and not only_import_errors(caught, step.text)
+
+    def _is_undefined(self, frame: Frame, step: Step) -> bool:
+        """A bare name in a `try` asks whether a build or a shell has defined it."""
+        linker, name = self._linker, step.text
+        if linker.names.find(frame, name, step.block, step.at).status != "missing" or hasattr(builtins, name):
+            return False
+        return name not in ("__file__", "__path__", "__builtins__") and not linker.patches.replaces("builtins", name)
 
     def _raise(self, frame: Frame, step: Step) -> Failure | bool:
         attempt = self.first_attempt(frame, step.block)
@@ -175,7 +203,9 @@ class Failures:
         lineage = lineage or lineage_of("Exception")
         # A module that declines to load under some condition is, as a rule, asking for a package or a platform.
         conditional = any(held.kind in ("if", "else") for _, held in frame.enclosing(step.block))
-        return Failure(lineage, step.text, frame.module.file, line_of(step.at), frame.module.name, None, conditional)
+        return Failure(
+            lineage, step.text, frame.module.file, line_of(step.at), frame.module.name, None, conditional, conditional
+        )
 
     def _lineage(self, frame: Frame, step: Step) -> Lineage | None:
         name = step.text.partition("(")[0].strip()

@@ -14,7 +14,12 @@ from depcheck.linking.values import ClassValue, Doubt, FunctionValue, Lineage, U
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+_DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNotFoundError", "TimeoutError")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
+_GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
+_BROAD_HANDLER = re.compile(
+    r"\n( +)except(?:[^\n]*\b(?:\w*Exception|ImportError|AttributeError)\b[^\n]*)?:((?:\n\1 [^\n]*|\n)*)"
+)
 _SWALLOWING_CODE = re.compile(r"\bexcept\b|\bsuppress\(|\breturn (?!False\b|None\b)\S")
 
 
@@ -100,7 +105,9 @@ class Guards:
         if block.kind == "with":
             return State.LIVE
         if block.kind == "loop":
-            return State.ON_INPUT
+            truth = self._linker.evaluator.truth(frame, block.test, block.parent, block.at)
+            asks = truth is False or (isinstance(truth, Unknown) and truth.doubt is Doubt.ENVIRONMENT)
+            return State.ON_INPUT if truth is True or (frame.function and not asks) else State.UNSURE
         return self._condition(frame, block.test, block.kind == "if", block.parent, block.at)
 
     def _condition(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
@@ -112,10 +119,12 @@ class Guards:
     def _after_try(self, frame: Frame, index: int, block: Block) -> State:
         body = frame.scope.blocks[block.partner]
         outcome = self._linker.failures.outcome(frame, block.partner)
+        caught = (text for handler in body.handlers for text in frame.scope.blocks[handler].catches)
+        doubted = State.ON_INPUT if frame.function and all(text in _DATA_ERRORS for text in caught) else State.UNSURE
         if block.kind == "no-exception":
-            return State.DEAD if outcome.failure else State.UNSURE if outcome.is_doubted else State.LIVE
+            return State.DEAD if outcome.failure else doubted if outcome.is_doubted else State.LIVE
         if outcome.failure is None:
-            return State.UNSURE if outcome.is_doubted else State.DEAD
+            return doubted if outcome.is_doubted else State.DEAD
         catcher = self.catcher(frame, body, outcome.failure.lineage)
         if catcher and (catcher[0] == index or index not in body.handlers):
             return State.LIVE if catcher[1] and (len(body.handlers) == 1 or not outcome.is_doubted) else State.UNSURE
@@ -137,6 +146,17 @@ class Guards:
                     result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
         return result
 
+    def decorator_verdict(self, function: FunctionValue) -> Verdict:
+        """A decorator may skip a function, catch what it raises, or compile it as another language."""
+        linker, frame = self._linker, function.frame
+        for binding in filter(None, (function.binding, function.owner and function.owner.binding)):
+            for name in (text.partition("(")[0] for text in binding.decorators):
+                value = linker.names.resolve(frame, name, binding.block, binding.at - 1).value
+                is_read = isinstance(value, FunctionValue) and not value.frame.module.is_stdlib
+                if _GUARDING_DECORATOR.search(name) or (is_read and _swallows(linker.sources.span_text(value))):
+                    return Verdict(Exposure.UNSURE, f"@{name} may guard it")
+        return OPEN
+
     def _may_swallow(self, frame: Frame, block: Block) -> bool:
         linker, name = self._linker, block.test.partition("(")[0]
         manager = linker.names.resolve(frame, name, block.parent, block.at).value
@@ -151,7 +171,11 @@ def _verdict(state: State, block: Block) -> Verdict:
     if state <= State.ON_INPUT:
         return OPEN
     line = line_of(block.at)
-    what = f"`{' '.join(block.test.split())[:80]}`" if block.kind in ("if", "else") else "a `try`"
+    what = f"`{' '.join(block.test.split())[:80]}`" if block.test else "an exception"
     if state is State.UNSURE:
         return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
     return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")
+
+
+def _swallows(code: str) -> bool:
+    return any("raise" not in body for _, body in _BROAD_HANDLER.findall(code))

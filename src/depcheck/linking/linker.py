@@ -15,6 +15,7 @@ from depcheck.linking.evaluator import Evaluator
 from depcheck.linking.failures import Failures
 from depcheck.linking.finder import Finder, Module
 from depcheck.linking.guards import Guards
+from depcheck.linking.handouts import Handouts
 from depcheck.linking.modules import Modules
 from depcheck.linking.names import Names
 from depcheck.linking.patches import Patches
@@ -44,6 +45,7 @@ class Linker:
         self.dynamic = Dynamic(self)
         self.replacements = Replacements(self)
         self.writes = Writes(self)
+        self.handouts = Handouts(self)
         self.guards = Guards(self)
         self.failures = Failures(self)
         self.evaluator = Evaluator(self)

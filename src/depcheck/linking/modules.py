@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.values import OPAQUE, ClassValue, Instance, ModuleValue, Partial
+from depcheck.settings.package_rules import package_rules
 
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 _ALWAYS_THERE = ("__main__", "__mp_main__")
+_DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
-_PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *[^\n]*extend_path\(")
+_PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
 
 
 def ancestors(name: str) -> Iterator[str]:
@@ -37,7 +42,12 @@ class Modules:
         if self._linker.finder.find(name) or name in _ALWAYS_THERE:
             return PRESENT
         answer = self._provided_otherwise(name)
-        if answer.status == "missing" and importer and self._is_put_on_the_path(name.partition(".")[0], importer):
+        if (
+            answer.status == "missing"
+            and importer
+            and self.is_absence(name)
+            and self.may_be_bundled(name.partition(".")[0], importer)
+        ):
             return unknown("it may be found through an edit of sys.path")
         return answer
 
@@ -107,7 +117,7 @@ class Modules:
         text = linker.sources.text(parent)
         if len(_PATH_EDIT.findall(text)) > len(_PLAIN_PATH_SHARING.findall(text)):
             return f"{parent.name} edits its __path__"
-        if linker.patches.replaces(parent.name, "__path__"):
+        if linker.patches.replaces(parent.name, "__path__") or linker.writes.copies_a_namespace(parent):
             return f"the __path__ of {parent.name} is replaced"
         if target := linker.replacements.alias_target(parent.name):
             moved = self.status(target + name[len(parent.name) :])
@@ -134,6 +144,8 @@ class Modules:
     def _computed_alias(self, name: str) -> str | None:
         """A computed key opens its constant prefix; with none, the package below the module that sets it."""
         for prefix, writer in self._linker.patches.alias_prefixes:
+            if not prefix and writer in self._linker.patches.finders:
+                continue  # that is its loader at work
             if name.startswith(prefix or f"{writer.name}.") or (not prefix and self._writer_names(writer, name)):
                 return f"{writer.name} puts computed names into sys.modules"
         return None
@@ -178,21 +190,47 @@ class Modules:
                 asked.append(linker.evaluator.call(method, name, OPAQUE))
         return bool(asked) and all(run.value is None and not run.raised for run in asked)
 
-    def _is_put_on_the_path(self, top: str, importer: Module) -> bool:
+    def may_be_bundled(self, top: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""
         linker = self._linker
-        if linker.finder.find(top):
+        for module in filter(None, map(linker.finder.find, (importer.name, *ancestors(importer.name)))):
+            linker.patches.add(module, linker.sources.facts(module).tampering)
+        editors = {editor.home for editor in linker.patches.path_editors}
+        if importer.owner is None:
+            return top in linker.project_names or (importer.home in editors and not linker.finder.find(top))
+        homes = {importer.home} if linker.finder.find(top) else {importer.home, *self._required_by(importer.home)}
+        return any(top in self._python_files(home) for home in homes & editors if home in linker.environment.installed)
+
+    def is_promised(self, importer: Module | None, name: str) -> bool:
+        """Whether one of the importer's active requirements is, or would bring, this module."""
+        if importer is None or importer.owner is None:
             return False
-        linker.patches.add(importer, linker.sources.facts(importer).tampering)
-        required = importer.owner.requirements if importer.owner else ()
-        homes = {importer.home, *(re.sub(r"[-_.]+", "-", requirement.name).lower() for requirement in required)}
-        for editor in linker.patches.path_editors:
-            if editor.home in homes and (editor.owner is None or top in self._python_files(editor.home)):
-                return editor.owner is not None or editor.home == importer.home
-        return top in linker.project_names and importer.owner is None
+        provider = self._linker.finder.find(name)
+        if provider:
+            return provider.home in self._required_by(importer.home)
+        return self.requirement_for(name, self._linker.environment.requirements.get(importer.home, ())) is not None
+
+    def requirement_for(self, module: str, requirements: Iterable[Requirement]) -> Requirement | None:
+        """The requirement, among those that are not installed, that would bring a module."""
+        installed = self._linker.environment.installed
+        absent = [(name, item) for item in requirements if (name := canonicalize_name(item.name)) not in installed]
+        if not absent:
+            return None
+        parts = module.lower().replace("_", "").split(".")
+        spellings = {plain_name("".join(parts[: index + 1])) for index in range(len(parts))}
+        listed = package_rules().distribution_of(module)
+        return next((item for name, item in absent if name == listed or plain_name(name) in spellings), None)
+
+    def _required_by(self, distribution: str) -> set[str]:
+        return {canonicalize_name(item.name) for item in self._linker.environment.requirements.get(distribution, ())}
 
     def _list_python_files(self, distribution: str) -> set[str]:
-        """The names under which a distribution's modules could be imported from some folder of its own."""
-        files = self._linker.environment.installed[distribution].files
-        stems = (path.removesuffix("/__init__.py") for path in files if path.endswith((".py", ".so")))
-        return {stem.rpartition("/")[2].partition(".")[0] for stem in stems}
+        """The names under which a distribution's inner modules could be imported from some folder of its own."""
+        owner = self._linker.environment.installed[distribution]
+        paths = (path[len(owner.location) + 1 :] for path in owner.files if path.endswith((".py", ".so")))
+        return {part.partition(".")[0] for path in paths for part in path.split("/")[1:]}
+
+
+def plain_name(name: str) -> str:
+    """A distribution's name as a module of its might spell it."""
+    return _DECORATION.sub("", name).replace("-", "")

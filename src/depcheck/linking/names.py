@@ -9,7 +9,7 @@ from depcheck.facts.model import END, Binding, Step
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, State, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
-from depcheck.linking.values import ClassValue, ModuleValue, Unknown, Value
+from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown, Value
 
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
@@ -126,7 +126,10 @@ class Names:
             module, _, symbol = binding.text.partition(":")
             if module == frame.module.name and linker.finder.find(f"{module}.{symbol}"):
                 return Answer("present", value=ModuleValue(f"{module}.{symbol}"))
-            return Answer("present", value=self.lookup(module, symbol).value)
+            answer = self.lookup(module, symbol)
+            if answer is _IN_PROGRESS and linker.finder.find(f"{module}.{symbol}"):
+                return Answer("present", value=ModuleValue(f"{module}.{symbol}"))
+            return Answer("present", value=answer.value)
         if kind == "assign" and owner is None and id(binding) not in self._resolving and len(binding.text) < 200:
             self._resolving.add(id(binding))
             value = self.resolve(frame, binding.text, binding.block, binding.at - 1).value
@@ -190,6 +193,13 @@ class Names:
             answer = self._starred[key] = self._star_export(module, name)
         return answer if state is State.LIVE else answer._replace(certain=False)
 
+    def _exports(self, frame: Frame, decorator: str) -> bool:
+        """Whether a decorator may add what it decorates to `__all__`."""
+        value = self.resolve(frame, decorator.partition("(")[0], 0, END).value
+        if isinstance(value, FunctionValue | ClassValue):
+            return "__all__" in self._linker.sources.span_text(value)
+        return decorator.partition("(")[0] not in ("staticmethod", "property")
+
     def _star_export(self, module: Module, name: str) -> Answer:
         frame = self._linker.sources.frame(module)
         has_list = "__all__" in frame.scope.bindings
@@ -197,7 +207,8 @@ class Names:
             return MISSING
         if has_list and not module.is_stubbed and (listed := self.exported(module)) is not None:
             if name not in listed:
-                return MISSING
+                decorators = [text for binding in frame.scope.bindings.get(name, ()) for text in binding.decorators]
+                return PERHAPS if any(self._exports(frame, text) for text in decorators) else MISSING
             answer = self.lookup(module.name, name)
             return PERHAPS if answer.status == "missing" else answer
         if self._answers.get((module.name, name)) is _IN_PROGRESS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 _NOT_INSTALLED = ("PackageNotFoundError", *lineage_of("ModuleNotFoundError"))
 _NO_DISTRIBUTION = ("DistributionNotFound", "ResolutionError", *lineage_of("Exception"))
 _METADATA_MODULES = ("importlib.metadata", "importlib_metadata")
+_GONE_FROM_PYTHON_3 = ("unicode", "basestring", "long", "xrange", "unichr", "raw_input", "StandardError")
 _VERSION_FACTS = ("sys.version_info", "sys.version", "sys.hexversion")
 _ORDERINGS = {"lt": ast.Lt, "le": ast.LtE, "eq": ast.Eq, "ne": ast.NotEq, "ge": ast.GtE, "gt": ast.Gt}
 
@@ -61,16 +63,19 @@ class Natives:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
 
-    def implicit(self, module: Module, name: str) -> Value:
+    def implicit(self, machine: Machine, module: Module, name: str) -> Value:
         """A name that no statement binds."""
         if name == "__name__":
             return module.name
         if name == "__package__":
             return module.name if module.locations else module.name.rpartition(".")[0]
         if name == "__spec__":
-            return Record({"name": module.name, "parent": self.implicit(module, "__package__")})
+            return Record({"name": module.name, "parent": self.implicit(machine, module, "__package__")})
         if name == "globals":
             return Native(lambda: self._namespace(module))
+        if name in _GONE_FROM_PYTHON_3:
+            raise raised("NameError", f"name {name!r} is not defined")
+        machine.trace.risks += not hasattr(builtins, name)
         lineage = builtin_lineage(name)
         return ExceptionClass(lineage) if lineage else BUILTINS.get(name, unknown_named(name))
 
@@ -162,14 +167,15 @@ class Natives:
         linker = self._linker
 
         def has(name: Value) -> Value:
-            return False if linker.names.own(linker.sources.frame(module), name).status == "missing" else OPAQUE
+            is_bound = linker.names.own(linker.sources.frame(module), name).status != "missing"
+            return OPAQUE if is_bound or linker.writes.lookup(module, name) else False
 
         def get(name: Value, default: Value = None) -> Value:
             return default if has(name) is False else OPAQUE
 
         def item(name: Value) -> Value:
             if has(name) is False:
-                return OPAQUE
+                raise KeyError(name)
             return linker.evaluator.name(linker.sources.frame(module), name)
 
         return Record({"__contains__": Native(has), "get": Native(get), "__getitem__": Native(item)})

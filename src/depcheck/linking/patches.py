@@ -15,14 +15,16 @@ class Patches:
         self.alias_prefixes: list[tuple[str, Module]] = []
         self.finders: list[Module] = []
         self.path_editors: list[Module] = []
-        self._seen: set[Module] = set()
+        self.endings: set[str] = set()  # the last part of each, and its last two
+        self.modules: dict[Module, None] = {}  # all that have been seen
 
     def add(self, module: Module, tampering: Tampering) -> None:
-        if module in self._seen:
+        if module in self.modules:
             return
-        self._seen.add(module)
+        self.modules[module] = None
         for name in tampering.patches:
             self.assigned[name].append(module)
+            self.endings.update((name.rpartition(".")[2], ".".join(name.split(".")[-2:])))
         for key in tampering.aliases:
             if key.endswith("*"):
                 self.alias_prefixes.append((key[:-1], module))

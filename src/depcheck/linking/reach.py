@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from depcheck.facts.model import ModuleFacts, Step, position
@@ -56,6 +57,18 @@ class Reach:
             unsettled, self._unsettled = self._unsettled, []
             for waiting in unsettled:
                 self._settle(*waiting)
+
+    @cached_property
+    def always_loaded(self) -> set[Module]:
+        """What start-up imports under no condition at all."""
+        found = set(self._roots.startup).difference(self._roots.scripts)
+        pending = list(found)
+        while pending:
+            for edge in self.imports[pending.pop()]:
+                if edge.way <= Way.TOP_LEVEL and not edge.step.block and edge.imported not in found:
+                    found.add(edge.imported)
+                    pending.append(edge.imported)
+        return found
 
     def _add(self, module: Module) -> None:
         if module.name not in self.modules:

@@ -142,9 +142,15 @@ class Replacements:
                 if path.endswith(".py"):
                     below = path[len(item.locations[0]) : -3].replace("/", ".") if item.locations else ""
                     origin = (item.name + below).removesuffix(".__init__")
-                    listed.update(dict.fromkeys(self._file_list(item.tree, path), origin))
+                    for name in self._file_list(item.tree, path):
+                        if name not in listed or not self._is_starred_by_its_package(listed[name]):
+                            listed[name] = origin
         listed.update((name, "") for name, origin in list(listed.items()) if origin == module.name)
         return listed
+
+    def _is_starred_by_its_package(self, name: str) -> bool:
+        package = self._linker.finder.find(name.rpartition(".")[0])
+        return package is not None and f".{name.rpartition('.')[2]} import" in self._linker.sources.text(package)
 
     def _read_list(self, tree: Value, path: str) -> list[str]:
         try:

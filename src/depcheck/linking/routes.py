@@ -47,7 +47,7 @@ class _Trail(NamedTuple):
 class Routes:
     def __init__(self, linker: Linker, roots: Roots, reach: Reach) -> None:
         self._linker, self._roots, self._reach = linker, roots, reach
-        self.sites = Sites(linker)
+        self.sites = Sites(linker, reach)
         self.callers = Callers(linker, reach, self.sites)
         self._routes: dict[tuple[Module, Lineage | None], Route | None] = {}
         self._edges: dict[tuple[int, Lineage | None], Verdict] = {}
@@ -82,13 +82,21 @@ class Routes:
             return OPEN
         key = (id(edge), failure)
         if key not in self._edges:
-            site = self._site(edge)
+            site = None if self._is_hidden(edge) else self._site(edge)
             verdict = self.within_module(site, failure) if site else Verdict(Exposure.DEAD)
             if edge.way is Way.MENTION:
                 verdict = worst(verdict, Verdict(Exposure.UNSURE, "only a string names it"))
             where = f"the import at {edge.importer.file}:{line_of(edge.step.at)} is guarded"
             self._edges[key] = verdict._replace(reason=f"{where}: {verdict.reason}") if verdict.reason else verdict
         return self._edges[key]
+
+    def _is_hidden(self, edge: Edge) -> bool:
+        """`from package import name` loads no submodule of that name when the package binds the name itself."""
+        package, _, name = edge.imported.name.rpartition(".")
+        if package != edge.step.text or name not in edge.step.names or edge.importer.name == package:
+            return False
+        answer = self._linker.names.lookup(package, name)
+        return answer.certain and not answer.loads
 
     def _site(self, edge: Edge) -> Site | None:
         frame, step = self._linker.sources.frame(edge.importer), edge.step

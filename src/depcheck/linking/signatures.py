@@ -91,15 +91,18 @@ class Signatures:
             or not (signature := self._of_function(found.value))
         ):
             return None
-        return signature if _is_decorated(found.value, "staticmethod") else signature.bound()
+        return signature if name == "__new__" or _is_decorated(found.value, "staticmethod") else signature.bound()
 
     def is_replaced(self, signature: Signature) -> bool:
         """Whether some code puts another callee in its place. Costly, so it is asked only of a mismatch."""
         function, linker = signature.function, self._linker
         if function is None:
             return False
+        node = linker.sources.node(function)
+        if node and isinstance(node.body[-1], ast.Raise) and len(node.body) <= 2 and function.owner is None:
+            return True  # a marker that a compiler of some kind rewrites
         if function.owner is None:
-            return any(patch.endswith(f".{function.name}") for patch in linker.patches.assigned)
+            return function.name in linker.patches.endings
         text = linker.sources.text(signature.module)
         hooks = [linker.classes.inherited(function.owner, "__init_subclass__")]
         wrapped = any(

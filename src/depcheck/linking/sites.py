@@ -11,6 +11,7 @@ from depcheck.linking.answers import OPEN, Exposure, Failure, Verdict, worst
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
+from depcheck.linking.reach import Reach
 from depcheck.linking.values import Lineage
 
 _INSISTS = re.compile(r"(?i)[\w.]*(requir|ensure|assert|check|raise|verify)")
@@ -38,8 +39,8 @@ def site_of_use(frame: Frame, use: Use) -> Site:
 
 
 class Sites:
-    def __init__(self, linker: Linker) -> None:
-        self._linker = linker
+    def __init__(self, linker: Linker, reach: Reach) -> None:
+        self._linker, self._reach = linker, reach
 
     def of_import(self, module: Module, seen: Step) -> Site | None:
         """The place of an import that the sieve saw in a function. None when it was no import after all."""
@@ -114,7 +115,9 @@ class Sites:
 
     def _earlier_absence(self, site: Site) -> Verdict:
         linker, frame = self._linker, site.frame
-        stopped_at = linker.failures.outcome(linker.sources.frame(frame.module), 0).absence_at
+        # What start-up needs is no option: once it is installed, the next fault would strike.
+        is_optional = frame.module not in self._reach.always_loaded
+        stopped_at = linker.failures.outcome(linker.sources.frame(frame.module), 0).absence_at if is_optional else END
         if stopped_at < site.at or (not site.runs_on_import and stopped_at < END):
             if line_of(stopped_at) != site.line:
                 return Verdict(
@@ -131,7 +134,7 @@ class Sites:
         linker = self._linker
         if step.kind == "import":
             result = linker.failures.importing(frame.module, step.text, step.names, 0)
-            return isinstance(result, Failure) and result.is_absence
+            return isinstance(result, Failure) and result.is_optional
         if step.kind == "evaluate" and frame.function and _INSISTS.match(step.text):
             return linker.evaluator.attempt(frame, step.text, step.block, step.at).raised is not None
         return False

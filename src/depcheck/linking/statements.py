@@ -169,6 +169,30 @@ class Statements(Expressions):
             truth = self.decide(truth)
         self.run(node.body if truth else node.orelse, place)
 
+    def _Match(self, node: ast.Match, place: Activation) -> None:
+        subject = self.expression(node.subject, place)
+        for case in node.cases:
+            truth = self._matches(case.pattern, subject, place)
+            if truth is not False and case.guard:
+                guard = self.truth(self.expression(case.guard, place))
+                truth = truth if guard is True else guard
+            if self.decide(truth) if isinstance(truth, Unknown) else truth:
+                self.run(case.body, place)
+                return
+
+    def _matches(self, pattern: ast.pattern, subject: Value, place: Activation) -> bool | Unknown:
+        match pattern:
+            case ast.MatchValue(value=value):
+                return operations.compare(ast.Eq(), subject, self.expression(value, place))
+            case ast.MatchAs(pattern=None, name=name):
+                place.variables[name or "_"] = subject
+                return True
+            case ast.MatchOr(patterns=options):
+                truths = [self._matches(option, subject, place) for option in options]
+                return True in truths or next((truth for truth in truths if truth is not False), False)
+        self.give_up()
+        return OPAQUE
+
     def _For(self, node: ast.For, place: Activation) -> None:
         items = operations.listed(self.expression(node.iter, place))
         if isinstance(items, Unknown):

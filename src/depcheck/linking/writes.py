@@ -36,6 +36,8 @@ class _Openings:
     names: set[str] = field(default_factory=set)
     patterns: list[str] = field(default_factory=list)
     copied: list[str] = field(default_factory=list)  # modules whose namespaces are copied in
+    exporters: list[Module] = field(default_factory=list)  # those whose decorators write names that they mention
+    takes_all: bool = False
     descriptor: bytes = b""  # the serialised description from which a protobuf builder makes names
 
 
@@ -53,9 +55,14 @@ class Writes:
         for origin in openings.copied:
             if (answer := self._linker.names.lookup(origin, name)).status != "missing":
                 return answer
-        if any(re.fullmatch(pattern, name) for pattern in openings.patterns):
+        named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in openings.exporters)
+        if any(re.fullmatch(pattern, name) for pattern in openings.patterns) or any(named):
             return unknown("it writes computed names into its namespace")
         return None
+
+    def copies_a_namespace(self, module: Module) -> bool:
+        """Whether it takes over all that another module has, and so its `__path__` too."""
+        return self._linker.sources.facts(module).tampering.writes_globals and self._openings(module).takes_all
 
     def may_set(self, writer: Module, target: Module, name: str) -> bool:
         """Whether a computed `setattr` on another module can have this name."""
@@ -79,6 +86,18 @@ class Writes:
             _Search(linker, frame, openings).run(linker.sources.tree(module))
         if any(self._writes_to_its_caller(frame, *call) for call in self._top_level_calls(frame)):
             openings.patterns.append(_ANYTHING)
+        decorators = {
+            text.partition("(")[0]
+            for items in frame.scope.bindings.values()
+            for item in items
+            for text in item.decorators
+        }
+        for name in sorted(decorators):
+            decorator = linker.names.resolve(frame, name, 0, END).value
+            if isinstance(decorator, FunctionValue | ClassValue) and not decorator.frame.module.is_stdlib:
+                code = linker.sources.span_text(decorator)
+                if re.search(r"sys\.modules\[|__globals__|f_globals", code) and re.search(r"setattr\(|\] *=[^=]", code):
+                    openings.exporters += [module, decorator.frame.module]
         return openings
 
     def _top_level_calls(self, frame: Frame) -> Iterator[tuple[str, int]]:
@@ -173,6 +192,7 @@ class _Search:
     def _update(self, source: ast.expr, function: ast.AST | None) -> None:
         match source:
             case ast.Attribute(value=owner, attr="__dict__") | ast.Call(func=ast.Name(id="vars"), args=[owner]):
+                self._openings.takes_all = True
                 value = self._value(owner, function)
                 if isinstance(value, ModuleValue):
                     self._openings.copied.append(value.name)
