@@ -36,7 +36,7 @@ def buildah(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def context(tmp_path_factory, buildah):
-    """A build context, and the image `base`: this Python at /opt/conda, with a sound application in it."""
+    """A build context, the image `base` with this Python and a sound application at /opt/conda, and `broken`."""
     folder = tmp_path_factory.mktemp("context")
     root = folder / "root"
     conda = root / "opt/conda"
@@ -62,6 +62,7 @@ def context(tmp_path_factory, buildah):
     assert site_packages(conda).is_dir()
     build(buildah, folder, "FROM scratch\nCOPY root/ /\nENV PATH=/opt/conda/bin:/bin\n", "base")
     shutil.rmtree(root)
+    build(buildah, folder, "FROM base\n" + BREAK, "broken")
     return folder
 
 
@@ -75,7 +76,6 @@ def build(buildah, context, dockerfile, tag, check=True):
     [("docker-archive", ()), ("oci-archive", ()), ("oci", ("--compression-format", "zstd"))],
 )
 def test_an_upper_layer_that_breaks_the_prefix_fails_the_gate(buildah, context, tmp_path, transport, options):
-    build(buildah, context, "FROM base\n" + BREAK, "broken")
     for image in ("base", "broken"):
         buildah("push", *options, image, f"{transport}:{tmp_path / image}")
     sound = depcheck("scan", tmp_path / "base", "--format", "json")
