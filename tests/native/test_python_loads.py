@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, scan
+from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, runpath, scan
 
 pytestmark = needs_compiler
 
@@ -155,3 +155,26 @@ def test_a_package_that_imports_its_namesake_extension(tmp_path):
     outcome = scan(tmp_path, package(code, app_dot_abi3_dot_so=built))
     assert outcome.verdicts == [("error", "missing-library", "libabsent.so.3")]
     assert "libabsent.so.3" in outcome.run()
+
+
+def test_a_lazy_load_in_a_bundled_package_spares_the_libraries_that_it_brings(tmp_path):
+    base = library(calling("gone"), soname="libbase.so")
+    code = 'sys.path.append(HERE + "/3rd-party")\nimport bundled\nctypes.CDLL(HERE + "/libwork.so")'
+    distributions = package(code, libbase_dot_so=base, libwork_dot_so=library(needs=(base,), flags=runpath("$ORIGIN")))
+    distributions["app 1"]["app/3rd-party/bundled.py"] = HEAD + 'ctypes.CDLL(HERE + "/../libbase.so", os.RTLD_LAZY)'
+    outcome = scan(tmp_path, distributions)
+    assert (outcome.verdicts, outcome.run()) == ([("warning", "missing-native-symbol", "gone")], "")
+
+
+def test_a_library_that_an_imported_package_preloads_from_its_requirements(tmp_path):
+    runtime = library(soname="libruntime.so.13")
+    distributions = {
+        "app 1": {
+            "app/__init__.py": "import base\nfrom app import _ext",
+            f"app/_ext{SUFFIX}": extension("_ext", needs=(runtime,)),
+        },
+        "base 1": {"base.py": HEAD + 'import glob\nctypes.CDLL(glob.glob(HERE + "/runtime/*")[0])'},
+        "runtime 1": {"runtime/libruntime.so.13": runtime},
+    }
+    outcome = scan(tmp_path, distributions, requires={"base": ["runtime"]})
+    assert (outcome.verdicts, outcome.run()) == ([], "")

@@ -22,8 +22,9 @@ _ESTABLISHED = {"reproduced": "reproduced", "reported": "reported, not reproduce
 
 
 def check(context: Context) -> Iterator[Finding]:
+    launches = (context.launch, *context.launch.others) if context.launch else (None,)
     for name, issue in load_known_issues(context.request.rules).items():
-        if _versions_match(context.environment, issue) and _launch_matches(context.launch, issue):
+        if _versions_match(context.environment, issue) and any(_launch_matches(launch, issue) for launch in launches):
             yield _finding(context, name, issue)
 
 

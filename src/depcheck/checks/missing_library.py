@@ -28,7 +28,7 @@ def _finding(context: Context, fault: AbsentLibrary, route: Route) -> Finding:
     finding = finding_for(context, fault, route, RULE)
     severity, reason = _level(fault, route)
     provider = None if is_driver(fault.name) else _provider(context, finding.importer, fault)
-    user = f" for {posixpath.basename(fault.binary.path)}" if fault.binary else ""
+    user = f" for {fault.binary.name}" if fault.binary else ""
     state = "is a driver library" if is_driver(fault.name) else "the loader does not find"
     others = context.native.shipped.other_versions(fault.name)[:1]
     return replace(

@@ -81,7 +81,7 @@ def _lacking(fault: AbsentSymbol, provider: Package | None) -> str:
         return f"{provider} does not have"
     if fault.provider is None:
         return "none of its libraries defines"
-    library = f"{posixpath.basename(fault.provider.path)} of {provider}" if provider else fault.provider.path
+    library = f"{fault.provider.name} of {provider}" if provider else fault.provider.path
     return f"{library} does not define"
 
 

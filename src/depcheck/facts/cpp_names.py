@@ -17,7 +17,7 @@ def readable(symbol: str) -> str | None:
     if not symbol.startswith("_Z"):
         return None
     if len(symbol) <= _LONGEST_SYMBOL and len(_SUBSTITUTION.findall(symbol)) <= _MOST_SUBSTITUTIONS:
-        import itanium_demangler
+        import itanium_demangler  # type: ignore[import-untyped]
 
         try:
             if (parsed := itanium_demangler.parse(symbol)) is not None:

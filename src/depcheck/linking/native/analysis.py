@@ -172,11 +172,11 @@ class _Linking:
                 binary=binary,
                 link_map=link_map,
                 name=symbol.name,
-                version=symbol.version and symbol.version.name,
+                version=symbol.version.name if symbol.version else None,
                 provider=self._provider(symbol, link_map, scope),
                 is_lazy=may_wait and symbol.is_call,
                 is_pythons=_is_pythons(symbol.name),
-                doubt=supplier and f"{posixpath.basename(supplier.path)} has it, and other code may load that first",
+                doubt=f"{supplier.name} has it, and other code may load that first" if supplier else None,
             )
 
     def _can_judge(self, symbol: Unbound, link_map: LinkMap) -> bool:
@@ -225,7 +225,7 @@ def _routed(program: Program, fault: Fault, outcomes: Mapping[Load, list[Fault]]
         if variant := next((other for other in working if _is_optional(trace(program, other))), None):
             name = posixpath.basename(variant.paths[0])
             fault = replace(fault, doubt=f"the package may use {name} instead, which does load")
-    return route and (fault, route)
+    return (fault, route) if route else None
 
 
 def _is_optional(route: Route | None) -> bool:

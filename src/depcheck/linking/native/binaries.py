@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from depcheck.facts.elf import ElfFacts, NotElf
+from depcheck.facts.elf import ElfFacts
 from depcheck.facts.elf_reader import MalformedBinary, Reader
 from depcheck.facts.elf_symbols import SymbolTable
 from depcheck.facts.store import Store
@@ -25,10 +25,14 @@ class Binary:
     elf: ElfFacts | None = None  # None when it could not be read, or is not ELF
     other_system: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
 
 class _Parsed(msgspec.Struct, frozen=True, array_like=True):
     elf: ElfFacts | None = None
-    other: NotElf | None = None
+    other_system: str | None = None
     problem: str | None = None
 
 
@@ -68,7 +72,7 @@ class Binaries:
                 parsed = _Parsed(problem=_described(problem))
             if parsed.problem:
                 self.problems[path] = parsed.problem
-            self._by_real_path[real] = Binary(path, info.stamp, parsed.elf, parsed.other and parsed.other.system)
+            self._by_real_path[real] = Binary(path, info.stamp, parsed.elf, parsed.other_system)
         return self._by_real_path[real]
 
     def _parse(self, path: str) -> _Parsed:
@@ -81,7 +85,7 @@ class Binaries:
             return _Parsed(problem=_described(problem))
         if isinstance(facts, ElfFacts):
             return _Parsed(elf=facts)
-        return _Parsed(other=facts, problem=None if facts.system else "not an ELF file")
+        return _Parsed(other_system=facts.system, problem=None if facts.system else "not an ELF file")
 
 
 def _described(problem: OSError | MalformedBinary) -> str:

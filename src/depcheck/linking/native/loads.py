@@ -49,7 +49,7 @@ class Load:
 
 
 def trace(program: Program, load: Load) -> Route | None:
-    """How a failure of the load would strike. None when it never runs. Weighing guards is slow: do it for faults only."""
+    """How a failure of the load would strike. None when it never runs. It is slow, so it is for faults only."""
     if load.opening is None:
         return program.route(load.module.name)
     route = program.route(load.module.name, "OSError", None if load.is_deferred else load.opening.hops[0].line)
