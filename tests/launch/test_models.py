@@ -87,6 +87,13 @@ def test_a_draft_model_is_renamed_as_the_engine_does(engines, tmp_path, command,
     )
 
 
+def test_a_model_type_that_the_engine_may_handle_by_hand_is_unchecked(tmp_path):
+    make_model(tmp_path / "m", model_type="finch2")
+    venv = make_engines(tmp_path, {"sglang/srt/configs/load.py": "def retry(error): return 'finch2' in str(error)"})
+    launch = read(venv, SGLANG)
+    assert not launch.refusals and "mentions the model type finch2" in reasons(launch)
+
+
 def test_remote_code_needs_trust_and_is_then_a_root(engines, tmp_path):
     tokenizer = json.dumps({"auto_map": {"AutoTokenizer": ["words.Words", None]}})
     files = {**FILES, "words.py": "", "tokenizer_config.json": tokenizer}

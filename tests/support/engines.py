@@ -81,6 +81,8 @@ VLLM = {
 
         def get_kwargs(cls):
             def keywords(hint):
+                if typing.IO in typing.get_args(hint):
+                    hint = typing.get_args(hint)[0]
                 if hint is bool:
                     return {"action": argparse.BooleanOptionalAction}
                 if typing.get_origin(hint) is typing.Literal:
@@ -113,6 +115,7 @@ VLLM = {
     """,
     "vllm/config/__init__.py": "from vllm.config.model import ModelConfig",
     "vllm/config/model.py": """
+        import typing
         from typing import Literal, Optional
 
         Half = Literal["half", "bfloat16"]
@@ -122,7 +125,7 @@ VLLM = {
         class ModelConfig:
             model: str
             model_impl: str | Literal["auto", "vllm"]
-            dtype: DType
+            dtype: DType | typing.IO
             tensor_parallel_size: int
             trust_remote_code: bool
             enforce_eager: bool

@@ -14,15 +14,16 @@ from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.model import Package
 from depcheck.settings.engines import Engine, RegistryRule
 
-# Names that are missing from a table raise `Unreadable` when their absence cannot be proven.
-
 
 class InstalledEngine:
+    """A question about a name that is in no table raises `Unreadable` when its absence cannot be proven."""
+
     def __init__(self, sources: Sources, rules: Engine) -> None:
         self.sources = sources
         self.rules = rules
         self.constants = Constants(sources)
         self._registries: dict[tuple[str, tuple[str, ...]], Registry] = {}
+        self._additions: dict[tuple[str, tuple[str, ...]], list[str]] = {}
 
     @cached_property
     def package(self) -> Package | None:
@@ -98,8 +99,7 @@ class InstalledEngine:
         if declared and declared.form == "number" and re.fullmatch(r"[+ ]*\d{1,18} *", value):
             return str(int(value.strip("+ "))) in accepted
         calls = (*(rule.calls if rule else ()), *(self.rules.options.choice_calls if declared else ()))
-        added = registered(self.constants, calls, [self.rules.package, *self.plugins, *extra], [])
-        if any(_even(name, loose) == _even(value, loose) for name, _ in added):
+        if any(_even(name, loose) == _even(value, loose) for call in calls for name in self._added_by(call, extra)):
             return True
         registry = self.registry(rule, extra) if rule and not (declared and declared.choices) else Registry({})
         if registry.gap:
@@ -109,6 +109,13 @@ class InstalledEngine:
             if re.search(rf"""["']{re.escape(value)}["']""".encode(errors="replace"), self.sources.content(home)):
                 raise Unreadable(f"{home} mentions it, and may accept it")
         return False
+
+    def _added_by(self, call: str, extra: tuple[str, ...]) -> list[str]:
+        """Searches the whole engine, so it waits until a name has been missed."""
+        if (call, extra) not in self._additions:
+            added = registered(self.constants, [call], [self.rules.package, *self.plugins, *extra], [])
+            self._additions[call, extra] = [name for name, _ in added]
+        return self._additions[call, extra]
 
     def require_unmentioned(self, name: str, packages: Iterable[str], any_case: bool = False) -> None:
         """Code that we did not follow may add any name that it spells."""

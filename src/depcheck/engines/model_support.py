@@ -65,9 +65,11 @@ def library_has_class(constants: Constants, library: LibraryRule, architecture: 
 
 
 def library_has_type(constants: Constants, library: LibraryRule, model_type: str) -> bool:
-    table = constants.at(library.model_types)
+    if not constants.sources.exists(library.package):
+        raise Unreadable(f"{library.package} is not installed, so the model type was not looked up")
+    table = constants.first([library.model_types])
     if not isinstance(table, dict) or not table:
-        raise Unreadable(f"{library.model_types} was not recognised")
+        raise Unreadable(f"the model types of {library.package} were not recognised")
     return model_type in table
 
 

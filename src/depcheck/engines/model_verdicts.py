@@ -150,9 +150,8 @@ class ModelJudge:
         if any(isinstance(verdict, Refusal) and not verdict.doubt for verdict in loading.verdicts):
             return  # one cause, already told
         library = engine.sources.environment.distribution(rules.library.package)
-        is_draft_of_own_type = model.is_draft and engine.sources.mentions(rules.renamed_in, model_type)
-        if is_draft_of_own_type:
-            raise Unreadable(f"{is_draft_of_own_type} mentions the model type {model_type}, and may handle it")
+        if not remote and (module := engine.sources.mentions(rules.renamed_in, model_type)):
+            raise Unreadable(f"{module} mentions the model type {model_type}, and may handle it")
         yield Refusal(
             cause="unknown-model-type",
             engine=self.package,

@@ -49,6 +49,9 @@ def fields_of(constants: Constants, definition: Definition) -> dict[str, Field]:
 def typed_flag(constants: Constants, field: Field) -> Flag:
     """The flag for a field whose type alone decides: a `bool` is a negatable switch, a `Literal` has choices."""
     hints = list(_hints(constants, field.scope, field.annotation))
+    if any(hint.name == "Literal" for hint in hints):
+        # In `Literal[…] | torch.dtype` or `… | type[Executor]`, the second member is for callers in Python.
+        hints = [hint for hint in hints if hint.name != "type" and not isinstance(hint.node, ast.Attribute)]
     names = {hint.name for hint in hints} - {"None"}
     if "bool" in names:
         return Flag(takes="none" if names == {"bool"} else "unknown", negatable=True)
