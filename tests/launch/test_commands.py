@@ -115,6 +115,12 @@ def test_secrets_stay_out_of_the_report(engines):
     assert launch.command == "vllm serve m --api-key *** *** --port 1 --hf_token=*** --dtype …"
 
 
+@pytest.mark.parametrize("command", ["vllm serve m", "python -m transformers"])
+def test_a_search_path_keeps_its_known_entries(engines, command):
+    launch = read(engines, f"export A=1 B=$UNSET; LD_LIBRARY_PATH=/a:$UNSET:/b {command}")
+    assert launch.variables == {"A": "1", "LD_LIBRARY_PATH": "/a:/b"}
+
+
 def test_any_other_program_only_sets_the_root(tmp_path):
     files = {"app/__init__.py": "", "app/__main__.py": "", "app/cli.py": ""}
     venv = make_environment(tmp_path, {"app 1": files}, entry_points={"app": {"console_scripts": {"app": "app.cli:f"}}})

@@ -54,6 +54,12 @@ def test_an_unknown_architecture(engines, tmp_path, command, architecture):
     assert refused(read(engines, command)) == [("unknown-architecture", architecture, None)]
 
 
+def test_a_transformers_class_that_may_not_suit_the_engine_is_doubtful(engines, tmp_path):
+    make_model(tmp_path / "m", "OldOwlForCausalLM", "owl")
+    (refusal,) = read(engines, VLLM).refusals
+    assert "transformers has the class" in refusal.doubt
+
+
 def test_a_dropped_architecture_says_when(engines, tmp_path):
     make_model(tmp_path / "m", "DodoForCausalLM")
     assert read(engines, VLLM).refusals[0].remarks == ("it was dropped after 0.9",)

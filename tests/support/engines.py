@@ -19,7 +19,8 @@ TRANSFORMERS = {
         from .auto_mappings import CONFIG_MAPPING_NAMES
         CONFIG_MAPPING_NAMES.update({"late": "LateConfig"})
     """,
-    "transformers/models/owl/modeling_owl.py": "class OwlForCausalLM(object): pass",
+    "transformers/models/owl/modeling_owl.py": "class OwlForCausalLM(object): _supports_attention_backend = True",
+    "transformers/models/owl/modeling_old_owl.py": "class OldOwlForCausalLM(object): pass",
 }
 
 VLLM = {

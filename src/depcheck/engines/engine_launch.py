@@ -84,12 +84,11 @@ def _parse(
                 verdicts.append(Unchecked(f"the options in {option.values[0] or rule.config_flag}", str(problem)))
                 complete = False
             break
-    variables = {**program.places.environment.variables, **program.invocation.variables}
     launch = Launch(
         command=display(program.invocation.words),
         engine=engine.rules.distribution,
         options=options,
-        variables={name: value for name, value in variables.items() if UNKNOWN not in value},
+        variables=program.own_variables,
         complete=complete,
     )
     return launch, parsed, verdicts

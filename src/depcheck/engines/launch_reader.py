@@ -163,6 +163,7 @@ def _of_other_programs(programs: list[Program], sources: Sources, request: Reque
             unchecked.append(Unchecked(display(program.invocation.words[:3]), reason))
     return Launch(
         command=display(usable[-1][0].invocation.words),
+        variables=usable[-1][0].own_variables,
         roots=reduce(or_, (roots for _, roots in usable)),
         unchecked=tuple(unchecked),
     )

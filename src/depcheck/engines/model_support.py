@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.registries import Registry
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.settings.engines import LibraryRule
 
 
@@ -51,17 +50,14 @@ def history(engine: InstalledEngine, architecture: str) -> tuple[str, ...]:
     return tuple(remarks)
 
 
-def library_has_class(constants: Constants, library: LibraryRule, architecture: str) -> bool:
-    sources = constants.sources
+def library_module(sources: Sources, library: LibraryRule, architecture: str) -> str | None:
+    """The module in which the library defines a class of this name."""
     if not sources.exists(library.package):
-        return False
+        return None
     if not sources.modules(library.classes):
         raise Unreadable(f"{library.classes} is not installed as source")
-    # Most classes are listed beside the model types, which spares reading every model.
-    with suppress(Unreadable):
-        if sources.mentions([library.model_types.partition(":")[0].rpartition(".")[0]], architecture):
-            return True
-    return any(sources.containing([library.classes], architecture, rf"^(class )?{re.escape(architecture)}(\(| =)"))
+    defines = rf"^(class )?{re.escape(architecture)}(\(| =)"
+    return next(sources.containing([library.classes], architecture, defines), None)
 
 
 def library_has_type(constants: Constants, library: LibraryRule, model_type: str) -> bool:

@@ -117,7 +117,10 @@ class ModelJudge:
         library = rules.library.package
         remote = [target for key, target in model.auto_map.items() if fnmatchcase(key, rules.remote_classes)]
         refusal = replace(self._unknown(name), remarks=support.history(self.engine, name))
-        if allowed and support.library_has_class(self.engine.constants, rules.library, name):
+        if allowed and (module := support.library_module(self.engine.sources, rules.library, name)):
+            if rules.library.suitable_mark.encode() not in self.engine.sources.content(module):
+                yield replace(refusal, doubt=f"{library} has the class, though with no sign that it suits the engine")
+                return
             origin = library
         elif allowed and remote and self.trusts:
             origin = "the model's own code"

@@ -45,6 +45,16 @@ class Program:
     def variables(self) -> Mapping[str, str]:
         return {**self.inherited, **self.invocation.variables}
 
+    @property
+    def own_variables(self) -> dict[str, str]:
+        """The image's and the script's, less what is unknown. A search path keeps the entries that are known."""
+        known = {}
+        for name, value in {**self.places.environment.variables, **self.invocation.variables}.items():
+            entries = value.split(":") if name.endswith(("PATH", "_PRELOAD")) else [value]
+            if kept := [entry for entry in entries if UNKNOWN not in entry]:
+                known[name] = ":".join(kept)
+        return known
+
     def engine_command(self) -> tuple[Engine, CommandRule] | None:
         first = self.arguments[0].text if self.arguments else None
         for engine in load_engines():

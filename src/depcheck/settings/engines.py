@@ -86,6 +86,7 @@ class LibraryRule(_Table, frozen=True, kw_only=True):
     package: str
     model_types: str
     classes: str
+    suitable_mark: str = ""
 
 
 class ModelsRule(_Table, frozen=True, kw_only=True):
