@@ -5,6 +5,7 @@ import json
 import pytest
 from support.engines import make_engines, make_model, read, reasons, refused
 
+from depcheck import limits
 from depcheck.errors import CannotCheck
 
 VLLM, SGLANG = "vllm serve m", "python -m sglang.launch_server --model-path m"
@@ -202,16 +203,21 @@ def test_config_json_as_people_save_it(engines, tmp_path, encoding):
     assert refused(read(engines, VLLM)) == [("unknown-architecture", "Invented", None)]
 
 
+@pytest.mark.parametrize("text", ['{"architectures": ["A"],}', "[" * 100_000, "[]", ""], ids=lambda text: text[:9])
+def test_a_malformed_config_json_leaves_no_verdict(engines, tmp_path, text):
+    make_model(tmp_path / "m", files={"config.json": text})
+    with pytest.raises(CannotCheck, match=r"config\.json (is not valid JSON|does not hold a JSON object)"):
+        read(engines, VLLM)
+
+
 @pytest.mark.parametrize(
     ("files", "reason"),
     [
-        ({"config.json": '{"architectures": ["A"],}'}, "is not valid JSON"),
-        ({"config.json": "[" * 100_000}, "is not valid JSON"),
-        ({"config.json": "[]"}, "does not hold a JSON object"),
         ({"config.json": '{"architectures": 7, "model_type": [], "auto_map": 1}'}, "names no architecture"),
+        ({"config.json": " " * (limits.MODEL_CONFIG_BYTES + 1)}, "larger than the limit"),
         ({"params.json": "{}"}, "may go by its params.json"),
     ],
-    ids=["comma", "deep", "list", "types", "mistral"],
+    ids=["types", "large", "mistral"],
 )
 def test_a_model_that_cannot_be_read_is_unchecked_and_the_rest_goes_on(engines, tmp_path, files, reason):
     make_model(tmp_path / "m", "Invented", files=files)

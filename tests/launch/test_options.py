@@ -8,6 +8,7 @@ from support.miniature import run_python
 
 from depcheck.engines import knowledge
 from depcheck.environment.discovery import open_environment
+from depcheck.errors import CannotCheck
 from depcheck.model import Finding, Package
 from depcheck.progress import silent
 from depcheck.request import Request
@@ -133,19 +134,23 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (None, "not at hand"),
         ("- a", "does not hold a mapping"),
         ("a: [", "not valid YAML"),
         ("a: !!python/name:os.system x", "not valid YAML"),
         ("a: " + "[" * 2000, "not valid YAML"),
         (BOMB, "expands beyond the limit"),
     ],
-    ids=["absent", "list", "cut", "code", "deep", "aliases"],
+    ids=["list", "cut", "code", "deep", "aliases"],
 )
-def test_a_config_file_that_cannot_be_read_is_unchecked(engines, tmp_path, text, reason):
-    if text:
-        (tmp_path / "serve.yaml").write_text(text)
-    launch = read(engines, "vllm serve m --config serve.yaml")
+def test_a_malformed_config_file_leaves_no_verdict(engines, tmp_path, text, reason):
+    (tmp_path / "serve.yaml").write_text(text)
+    with pytest.raises(CannotCheck, match=f"serve.yaml.*{reason}"):
+        read(engines, "vllm serve m --config serve.yaml")
+
+
+@pytest.mark.parametrize(("given", "reason"), [(" serve.yaml", "not at hand"), ("=serve.yaml", "with a space")])
+def test_a_config_file_that_is_not_read_is_unchecked(engines, given, reason):
+    launch = read(engines, f"vllm serve m --config{given}")
     assert reason in reasons(launch) and not launch.complete and not launch.refusals
 
 

@@ -13,6 +13,7 @@ from depcheck.engines.engine_models import ModelReader
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Refusal, Roots
 from depcheck.engines.option_verdicts import OptionJudge, Verdict
+from depcheck.engines.places import NotAtHand
 from depcheck.engines.programs import Program
 from depcheck.engines.roots import command_roots, registry_roots, settled
 from depcheck.engines.shell.expansion import UNKNOWN
@@ -80,7 +81,7 @@ def _parse(
             try:
                 from_file = _option_file(engine, program, arguments, option.values[0])
                 options = (*parse_arguments(from_file, table.flags, rule).options, *parsed.options)
-            except CannotCheck as problem:
+            except NotAtHand as problem:
                 verdicts.append(Unchecked(f"the options in {option.values[0] or rule.config_flag}", str(problem)))
                 complete = False
             break
@@ -101,10 +102,10 @@ def _option_file(
 
     flag = engine.rules.options.config_flag
     if all(argument.text != flag for argument in arguments):
-        raise CannotCheck(f"the engine reads the file only when it is given as `{flag} FILE`, with a space")
+        raise NotAtHand(f"the engine reads the file only when it is given as `{flag} FILE`, with a space")
     place = program.places.find(path, "file") if path else None
     if place is None:
-        raise CannotCheck("the file is not at hand")
+        raise NotAtHand("the file is not at hand")
     found = read_option_file(place, engine.options.flags)
     _require_few(found)
     return found

@@ -10,7 +10,7 @@ from depcheck.engines.launch import Launch, Model, Roots
 from depcheck.engines.model_files import CONFIG, find_model, read_model, remote_tokenizer
 from depcheck.engines.model_verdicts import ModelJudge
 from depcheck.engines.option_verdicts import Verdict
-from depcheck.engines.places import Place
+from depcheck.engines.places import NotAtHand, Place
 from depcheck.engines.programs import Program
 from depcheck.engines.roots import model_roots
 from depcheck.errors import CannotCheck
@@ -46,7 +46,7 @@ class ModelReader:
 
     def _given_config(self, given: str) -> Place:
         places, path = self.program.places, os.path.expanduser(given)
-        path = path if path.endswith(".json") else os.path.join(path, CONFIG)
+        path = path if path.lower().endswith(".json") else os.path.join(path, CONFIG)
         place = places.on_host(path)
         place = place if place and place.kind == "file" else places.find(path, "file")
         if place is None:
@@ -65,7 +65,7 @@ class ModelReader:
             return
         try:
             self._add(name, config, is_draft)
-        except CannotCheck as problem:
+        except NotAtHand as problem:
             self.verdicts.append(Unchecked(subject, str(problem)))
 
     def _add(self, name: str, config: Place, is_draft: bool) -> None:

@@ -15,6 +15,10 @@ from depcheck.trees.base import Kind, Tree
 from depcheck.trees.local import LocalTree
 
 
+class NotAtHand(CannotCheck):
+    """A file that the real launch may have, and we do not. Unlike a malformed one, it need not stop the scan."""
+
+
 class Place(NamedTuple):
     tree: Tree
     path: str
@@ -30,7 +34,7 @@ class Place(NamedTuple):
         try:
             return self.tree.read(self.path, limit)
         except OSError as problem:
-            raise CannotCheck(f"cannot read {self.path}: {problem.strerror or problem}") from problem
+            raise NotAtHand(f"cannot read {self.path}: {problem.strerror or problem}") from problem
 
     def text(self, limit: int) -> str:
         return decode_text(self.data(limit), self.path)
