@@ -1,5 +1,5 @@
 import pytest
-from native.builder import SUFFIX, calling, extension, needs_compiler, scan
+from native.builder import SUFFIX, calling, extension, library, needs_compiler, runpath, scan
 
 pytestmark = needs_compiler
 
@@ -81,3 +81,12 @@ def test_a_wrong_label_is_an_error_once_a_binary_fails_to_link(tmp_path):
     files = {**IMPORTS, f"app/_ext{SUFFIX}": extension("_ext", calling("gone"))}
     outcome = scan(tmp_path, {"app 1+torch2.7": files, "torch 2.8.0": {"torch.py": ""}})
     assert outcome.verdicts == [("error", "missing-native-symbol", "gone"), ("error", "native-abi", "app")]
+
+
+def test_numpy_1_headers_in_a_library_of_the_module(tmp_path):
+    code = calling("PyCapsule_GetPointer") + "".join(f'char *s{n} = "{text}";' for n, text in enumerate(NUMPY_1))
+    glue = library(code, soname="libglue.so")
+    built = extension("_ext", needs=(glue,), flags=runpath("$ORIGIN"))
+    files = {**IMPORTS, f"app/_ext{SUFFIX}": built, "app/libglue.so": glue}
+    (finding,) = scan(tmp_path, {"app 1": files, "numpy 2.0.0": {"numpy.py": ""}}).findings
+    assert (finding.severity, finding.file) == ("error", "app/libglue.so")

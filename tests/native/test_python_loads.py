@@ -46,7 +46,7 @@ def load_lib(name):
     [
         'ctypes.CDLL(os.path.join(HERE, "libwork.so"))',
         'name = "libwork" + ".so"\nctypes.cdll.LoadLibrary(f"{HERE}/{name}")',
-        'def _load():\n    ctypes.CDLL(HERE + "/libwork.%s" % "so")\n_load()',
+        'def register():\n    ctypes.CDLL(HERE + "/libwork.%s" % "so")\nregister()',
         'from .helper import load_lib\nload_lib("work")',
         "from . import helper\nlib = ctypes.CDLL(helper.find_library())",
         'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept OSError as problem:\n    raise RuntimeError(problem)',

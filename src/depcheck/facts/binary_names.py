@@ -10,6 +10,10 @@ from depcheck.facts.elf_reader import MalformedBinary, Reader
 from depcheck.facts.elf_symbols import SymbolTable
 from depcheck.trees.base import Tree
 
+_MODULE_MAKERS = (b"PyModule_Create2", b"PyModuleDef_Init")
+# Only the data of a binary that builds a module, or fetches another's C API, is ever searched.
+PYTHON_FUNCTIONS = (*_MODULE_MAKERS, b"PyCapsule_GetPointer")
+
 _CYTHON_VERSION = re.compile(rb"_cython_(\d+)_(\d+)")
 # Libraries such as libtorch_python or libboost_python hold binding code, and so names; libpython holds none.
 _BINDING_LIBRARY = re.compile(r"(?!libpython\d).*(py|shiboken)", re.IGNORECASE)
@@ -24,25 +28,27 @@ def mentions(tree: Tree, path: str, name: str) -> bool | None:
 
 
 def constant_data(tree: Tree, path: str) -> bytes:
-    """An extension module's constants. Empty when they cannot be had, or when other code builds the module."""
+    """The constants of a binary that works with Python. Empty for any other, and when they cannot be had."""
     return _contents(tree, path)[0]
 
 
 @lru_cache(maxsize=4)
 def _contents(tree: Tree, path: str) -> tuple[bytes, bool]:
     from depcheck.facts.elf_headers import data_sections, read_facts
-    from depcheck.facts.elf_ranges import creates_module
 
     try:
         with tree.open(path) as file:
             reader = Reader(file)
             facts = read_facts(reader)
-            if not isinstance(facts, ElfFacts) or not creates_module(SymbolTable(reader, facts).imports()):
+            if not isinstance(facts, ElfFacts) or not (symbols := SymbolTable(reader, facts)).names_any(
+                *PYTHON_FUNCTIONS
+            ):
                 return b"", False
+            is_stub = not symbols.names_any(*_MODULE_MAKERS)
             data = b"\0".join(reader.at(*span) for span in data_sections(reader) or ())
     except (OSError, MalformedBinary):
         return b"", False
-    return data, bool(data) and not _keeps_names_elsewhere(facts, data)
+    return data, bool(data) and not is_stub and not _keeps_names_elsewhere(facts, data)
 
 
 def _keeps_names_elsewhere(facts: ElfFacts, data: bytes) -> bool:

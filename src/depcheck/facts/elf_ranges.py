@@ -5,10 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import BinaryIO
 
+from depcheck.facts.binary_names import PYTHON_FUNCTIONS
 from depcheck.facts.elf import ElfFacts, Span
 from depcheck.facts.elf_headers import data_sections, read_facts
 from depcheck.facts.elf_reader import MalformedBinary, Reader
-from depcheck.facts.elf_symbols import Symbol, SymbolTable
+from depcheck.facts.elf_symbols import SymbolTable
 
 _SMALLEST_GAP = 4096
 
@@ -22,14 +23,9 @@ def ranges_read(file: BinaryIO) -> list[Span]:
         if isinstance(facts, ElfFacts):
             symbols = SymbolTable(reader, facts)
             tables += symbols.spans()
-            if creates_module(symbols.imports()):
+            if symbols.names_any(*PYTHON_FUNCTIONS):
                 tables += data_sections(reader) or []
     return _merged([*tables, *reader.spans], reader.size)
-
-
-def creates_module(imports: list[Symbol]) -> bool:
-    """Whether a binary builds a Python module itself. Only then is its data searched for names."""
-    return any(symbol.name in (b"PyModule_Create2", b"PyModuleDef_Init") for symbol in imports)
 
 
 class _RecordingReader(Reader):

@@ -58,6 +58,15 @@ class SymbolTable:
         found = (symbol for symbol, index in self._index.candidates(symbols) if self._defines(symbol, index))
         return list(dict.fromkeys(found))
 
+    def names_any(self, *names: bytes) -> bool:
+        """Whether the string table holds one of these names. It is far quicker than `imports`."""
+        tail = b""
+        for chunk in self._reader.chunks(*self._strings.span):
+            if any(name + b"\0" in tail + chunk for name in names):
+                return True
+            tail = chunk[-max(map(len, names)) :]
+        return False
+
     def spans(self) -> list[Span]:
         """Every table that `imports` and `defined_among` read from."""
         relocations = (*self._facts.relocations, *self._facts.call_relocations)

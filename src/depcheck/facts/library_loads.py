@@ -18,7 +18,7 @@ from depcheck.facts.parsing import decode_source, dotted_name, parse
 
 # Last parts of a callee's name. Any that opens a library itself, or may be a helper that does.
 OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_module", "spec_from_file_location")
-_NAMES_A_LOADER = re.compile(r"(?i)load|dll|dlopen|lib|bootstrap|init|import_module|spec_from_file")
+_NAMES_A_LOADER = re.compile(r"(?i)load|dll|dlopen|lib|bootstrap|init|ext|native|import_module|spec_from_file")
 _HELPER_CALL = re.compile(
     rb"load\w{0,40}(?:[Ll]ib|[Ee]xt|[Ss]hared|_so|dll|DLL|_deps|_ops|_module|[Nn]ative)\w{0,40}\("
 )
@@ -61,7 +61,8 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
 def load_facts(data: bytes) -> LoadFacts:
     """Raises Unparsable."""
     module = parse(_without_other_functions(decode_source(data).encode("utf-8", "replace")).decode())
-    extraction = _Extraction()
+    definitions = (node for node in _statements(module.body) if isinstance(node, ast.FunctionDef))
+    extraction = _Extraction({node.name for node in definitions if node.end_lineno != node.lineno})
     top = _Scope(module.body, (), None)
     calls = tuple(extraction.block(module.body, top, _Setting()))
     return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged_lines))
@@ -159,7 +160,8 @@ class _Scope:
 
 
 class _Extraction:
-    def __init__(self) -> None:
+    def __init__(self, helpers: set[str]) -> None:
+        self._helpers = helpers  # this file's functions that have to do with libraries, whatever their names
         self.functions: dict[str, Function] = {}
         self.imported: dict[str, str] = {}
         self.flagged_lines: list[tuple[int, int, frozenset[str]]] = []
@@ -202,7 +204,7 @@ class _Extraction:
         for _, held in ast.iter_fields(statement):
             for node in held if isinstance(held, list) else [held]:
                 if isinstance(node, ast.expr | ast.withitem):
-                    yield from _calls(node, scope, setting)
+                    yield from _calls(node, scope, setting, self._helpers)
         for body in _blocks(statement):
             if isinstance(statement, ast.With):
                 suppressed = any("suppress" in _called_name(item.context_expr) for item in statement.items)
@@ -212,14 +214,14 @@ class _Extraction:
                 yield from self.block(body, scope, replace(setting, conditional=setting.conditional or not certain))
 
 
-def _calls(root: ast.AST, scope: _Scope, setting: _Setting) -> Iterator[Call]:
+def _calls(root: ast.AST, scope: _Scope, setting: _Setting, helpers: set[str]) -> Iterator[Call]:
     pending = [(root, setting.conditional)]
     while pending:
         node, conditional = pending.pop()
-        if isinstance(node, ast.Call) and _NAMES_A_LOADER.search(_called_name(node)):
+        if isinstance(node, ast.Call) and ((name := _called_name(node)) in helpers or _NAMES_A_LOADER.search(name)):
             arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])
             literal = scope.literal(node.args[0]) if node.args else None
-            callee = dotted_name(node.func) or f"?.{_called_name(node)}"
+            callee = dotted_name(node.func) or f"?.{name}"
             yield Call(callee, node.lineno, arguments, literal, conditional, setting.caught)
         if not isinstance(node, ast.Lambda):
             branches = isinstance(node, ast.IfExp | ast.BoolOp)

@@ -27,6 +27,10 @@ class Fingerprint(msgspec.Struct, frozen=True, forbid_unknown_fields=True, renam
     raises: str
     fails_on_import: bool = True
 
+    @property
+    def exception(self) -> str:
+        return self.raises.partition(":")[0] if self.fails_on_import else "ImportError"
+
     def matches(self, data: bytes) -> bool:
         return all(text.encode() in data for text in self.has) and not any(text.encode() in data for text in self.lacks)
 

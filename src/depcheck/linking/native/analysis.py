@@ -12,7 +12,8 @@ from difflib import SequenceMatcher
 from depcheck.environment.model import Environment
 from depcheck.facts.elf_reader import MalformedBinary
 from depcheck.linking.native.binaries import Binaries, Binary
-from depcheck.linking.native.faults import AbsentLibrary, AbsentSymbol, Fault, ForeignBinary
+from depcheck.linking.native.faults import AbsentLibrary, AbsentSymbol, Fault, ForeignBinary, OldHeaders
+from depcheck.linking.native.fingerprints import Fingerprints
 from depcheck.linking.native.loader import LinkMap, Loader
 from depcheck.linking.native.loads import Load, find_loads, sketch, trace
 from depcheck.linking.native.neighbours import Neighbours
@@ -63,10 +64,11 @@ class _Linking:
         shipped: Shipped,
         loads: Sequence[Load],
     ) -> None:
-        self._binaries, self._loader = binaries, loader
+        self._binaries, self._loader, self._shipped = binaries, loader, shipped
         self._plain = {load: [loader.load(root) for root in self._roots(load)] for load in loads}
         plain_maps = [(load, link_map) for load, maps in self._plain.items() for link_map in maps]
         self._neighbours = Neighbours(environment, program, loader, binaries, shipped, plain_maps)
+        self._fingerprints = Fingerprints(environment, binaries.store)
         self._unbound: dict[tuple[Binary, ...], list[Unbound]] = {}
 
     def faults(self, load: Load) -> list[Fault]:
@@ -78,6 +80,7 @@ class _Linking:
         for link_map, guessed, faults in sorted(attempts, key=lambda attempt: _weight(attempt[2])):
             if not _weight(fault for fault in faults if not fault.doubt) and all(map(self._is_opaque, link_map.absent)):
                 faults += self._symbol_faults(load, link_map, guessed)
+                faults += self._header_faults(load, link_map)
             if not _weight(faults):
                 return faults
             outcomes.append(faults)
@@ -126,6 +129,13 @@ class _Linking:
     def _is_opaque(self, name: str) -> bool:
         """Whether a library will be there at run time, though we cannot read it."""
         return is_driver(name) or (not self._loader.knows_system and is_base_library(name))
+
+    def _header_faults(self, load: Load, link_map: LinkMap) -> Iterator[OldHeaders]:
+        """Another package's library runs its own set-up in its own import, and is judged there."""
+        own = self._shipped.by(load.module.owner) if load.module.owner else []
+        for binary in link_map.binaries:
+            if binary.path in own and (fingerprint := self._fingerprints.of(binary)):
+                yield OldHeaders(load=load, binary=binary, link_map=link_map, fingerprint=fingerprint)
 
     def _symbol_faults(self, load: Load, link_map: LinkMap, guessed: set[Binary]) -> Iterator[AbsentSymbol]:
         for binary in link_map.binaries:
@@ -207,7 +217,7 @@ def _is_pythons(symbol: str) -> bool:
 
 def _weight(faults: Iterable[Fault]) -> int:
     """How far a load is from working. A driver's absence does not count."""
-    weights = {ForeignBinary: 1 << 40, AbsentLibrary: 1 << 20, AbsentSymbol: 1}
+    weights = {ForeignBinary: 1 << 40, AbsentLibrary: 1 << 20, AbsentSymbol: 1, OldHeaders: 1}
     return sum(
         weights[type(fault)] for fault in faults if not (isinstance(fault, AbsentLibrary) and is_driver(fault.name))
     )
@@ -218,7 +228,7 @@ def _routed(program: Program, fault: Fault, outcomes: Mapping[Load, list[Fault]]
     load = fault.load
     if isinstance(fault, AbsentLibrary) and (is_driver(fault.name) or load.is_caught or load.is_deferred):
         return fault, sketch(program, load)
-    route = trace(program, load)
+    route = trace(program, load, fault.fingerprint.exception if isinstance(fault, OldHeaders) else None)
     if route and route.exposure != "open" and isinstance(fault, AbsentSymbol) and not fault.doubt:
         # A package may ship one build for each torch or CUDA, and try them in turn.
         working = (other for other, faults in outcomes.items() if _are_variants(load, other) and not _weight(faults))

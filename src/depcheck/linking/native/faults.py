@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from depcheck.linking.native.binaries import Binary
 from depcheck.linking.native.loader import LinkMap
 from depcheck.linking.native.loads import Load
+from depcheck.settings.native import Fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,3 +36,8 @@ class AbsentSymbol(Fault):
 @dataclass(frozen=True, kw_only=True)
 class ForeignBinary(Fault):
     built_for: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OldHeaders(Fault):
+    fingerprint: Fingerprint

@@ -37,7 +37,8 @@ class Load:
 
     @property
     def exception(self) -> str:
-        return "OSError" if self.opening else "ImportError"
+        is_import = self.opening is None or self.opening.opener in ("import_module", "spec_from_file_location")
+        return "ImportError" if is_import else "OSError"
 
     @property
     def is_conditional(self) -> bool:
@@ -48,11 +49,10 @@ class Load:
         return bool(self.opening and self.opening.caught)
 
 
-def trace(program: Program, load: Load) -> Route | None:
+def trace(program: Program, load: Load, exception: str | None = None) -> Route | None:
     """How a failure of the load would strike. None when it never runs. It is slow, so it is for faults only."""
-    if load.opening is None:
-        return program.route(load.module.name)
-    route = program.route(load.module.name, "OSError", None if load.is_deferred else load.opening.hops[0].line)
+    line = load.opening.hops[0].line if load.opening and not load.is_deferred else None
+    route = program.route(load.module.name, exception or load.exception, line)
     return route and _through_calls(route, load)
 
 
