@@ -71,3 +71,6 @@ SEARCH_WHEEL_BYTES = 256 * MEBIBYTE  # `fix` reads the binaries of larger wheels
 HISTORY_RELEASES = 500  # releases that `versions` reads
 MODULE_NAME_PARTS = 100
 QUOTED_LINE_CHARACTERS = 300
+LIBRARY_OPENER_BYTES = 2 * MEBIBYTE  # of a source file that is searched for such calls, less its other functions
+ELF_SEARCH_FOLDERS = 256  # entries of one RPATH or RUNPATH
+ELF_MISSING_SYMBOLS = 1000  # reported for one binary
