@@ -27,11 +27,11 @@ _BINDINGS = (
 )
 _DECIDABLE = (
     "if sys.version_info >= (3, 6):\nBODY\nelse:\nOTHER",
-    "if sys.platform == 'win32':\nBODY",
     "if TYPE_CHECKING:\nBODY\nelse:\nOTHER",
     "try:\n    import absent\nexcept ImportError:\nBODY\nelse:\nOTHER",
 )
 _DYNAMIC = (
+    "if sys.platform == 'win32':\nBODY",
     "if os.environ.get('UNSET'):\nBODY\nelse:\nOTHER",
     "for _ in os.listdir('/')[:1]:\nBODY",
     "while True:\nBODY\n    break",
