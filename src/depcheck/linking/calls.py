@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import copy
 import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from depcheck.facts.model import END
 from depcheck.linking import operations
@@ -39,9 +40,11 @@ from depcheck.linking.values import (
 if TYPE_CHECKING:
     from depcheck.linking.evaluator import Evaluator
 
-_FUEL = 20_000
+_FUEL = 10_000
 _CALL_DEPTH = 8
-_PATHS = 24
+_CONSTANTS = (str, int, type(None))
+_VERSIONS_KEPT = 8
+_PATHS = 16
 _LONGEST_HELPER_LINES = 250
 _CHANGES_THE_CALL = ("contextmanager", "overload", "singledispatch", "jit", "fixture")
 
@@ -61,10 +64,26 @@ class Trace:
     risks: int = 0
     may_raise: bool = False
     met_absence: bool = False
+    asks_variables: bool = False  # of the process's environment
     ends_in_absence: bool = False  # the last package that was asked about is not installed
     versions: list[str] = field(default_factory=list)  # the distributions whose versions were read, in order
     imports: list[str] = field(default_factory=list)
     unloadable: list[str] = field(default_factory=list)  # imported modules that are there, and fail
+
+    def absorb(self, other: Trace) -> None:
+        self.risks += other.risks
+        self.may_raise |= other.may_raise
+        self.imports += other.imports
+        self.unloadable += other.unloadable
+        self.absorb_questions(other)
+
+    def absorb_questions(self, other: Trace) -> None:
+        """Take over what was asked about the environment."""
+        self.versions += other.versions[-_VERSIONS_KEPT:]
+        self.met_absence |= other.met_absence
+        self.asks_variables |= other.asks_variables
+        if other.versions or other.met_absence:
+            self.ends_in_absence = other.ends_in_absence
 
     def absent(self) -> None:
         self.met_absence = self.ends_in_absence = True
@@ -95,7 +114,7 @@ class Machine(Statements):
     def risks(self) -> int:
         return self.trace.risks
 
-    def give_up(self) -> None:
+    def give_up(self) -> NoReturn:
         raise _TooInvolved
 
     def decide(self, doubt: Unknown) -> bool:
@@ -227,10 +246,12 @@ class Machine(Statements):
         if isinstance(callee, ExceptionClass | ClassValue) and (lineage := self.evaluator.lineage(callee)):
             message = arguments[0] if arguments else ""
             return Raised(lineage, message if isinstance(message, str) else getattr(message, "text", ""))
-        followed = not any(isinstance(item, Unknown) and item.doubt is Doubt.INPUT for item in given)
+        # With unknown arguments a result is seldom known, and finding that out is costly.
+        doubts = [item.doubt for item in given if isinstance(item, Unknown) and item.at_most is None]
+        followed = not doubts or (Doubt.INPUT not in doubts and self._depth < 2 and len(doubts) < len(given))
         if followed and isinstance(callee, FunctionValue | ClassValue) and not callee.frame.module.is_stdlib:
             if isinstance(callee, FunctionValue):
-                return self._call_function(callee, arguments, keywords)
+                return self._call_once(callee, arguments, keywords)
             return self._instantiate(callee, arguments, keywords)
         self.trace.risks += not isinstance(callee, Native)
         return unknown_from(callee, *given)
@@ -248,7 +269,18 @@ class Machine(Statements):
                 instance.attributes.clear()  # the ways through it may have disagreed
         return instance
 
-    def _call_function(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    def _call_once(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        """Helpers such as `is_available("x")` are called from many places with the same constants."""
+        given = (*arguments, *keywords.values())
+        if function.closure or not all(isinstance(item, _CONSTANTS) for item in given):
+            return self.call_function(function, arguments, keywords)
+        value, problem, trace = self.evaluator.call_with_constants(function, given, tuple(keywords), self.by_default)
+        self.trace.absorb(trace)
+        if problem:
+            raise problem.with_traceback(None)
+        return copy.copy(value) if isinstance(value, list | dict | set) else value
+
+    def call_function(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         binding = function.binding
         too_long = binding is not None and binding.end - binding.line > _LONGEST_HELPER_LINES
         changed = any(name.endswith(_CHANGES_THE_CALL) for name in _decorators(function))

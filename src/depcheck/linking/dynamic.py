@@ -88,6 +88,10 @@ class Dynamic:
                     return PRESENT
         return None
 
+    def hook_of(self, module: Module) -> Value:
+        """A module's `__getattr__` as first defined: what rebinds it later only wraps it, in a cache for instance."""
+        return self._linker.evaluator.name(self._linker.sources.frame(module), "__getattr__", initial=True)
+
     def ask(self, hook: Value, name: str) -> Answer:
         """Run a `__getattr__` in the abstract."""
         evaluator = self._linker.evaluator
@@ -118,7 +122,7 @@ class Dynamic:
             return None
         if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
             return unknown("its __getattr__ is decorated")
-        answer = self.ask(linker.evaluator.name(frame, "__getattr__"), name)
+        answer = self.ask(self.hook_of(module), name)
         if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
             return self.declared(module, name) or MISSING  # the stub is the loader's table
         return answer
@@ -135,9 +139,9 @@ class Dynamic:
             return PERHAPS
         for writer in linker.patches.assigned.get(f"{module.name}.*", ()):
             # Only a package's own code is taken to add arbitrary names to it. Others save and restore what is there.
-            if (writer.home == module.home and linker.writes.may_set(writer, module, name)) or any(
-                f"{quote}{name}{quote}" in linker.sources.text(writer) for quote in "\"'"
-            ):
+            if (
+                writer.home == module.home and linker.writes.may_set(writer, module, name)
+            ) or name in linker.modules.quoted_in(writer):
                 return unknown(f"{writer.name} sets computed names on it")
         submodule = linker.modules.status(f"{module.name}.{name}") if module.locations else MISSING
         return submodule if submodule.status != "missing" else None

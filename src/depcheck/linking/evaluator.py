@@ -6,8 +6,8 @@ import ast
 import copy
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from depcheck.facts.flow import TYPE_CHECKING_NAMES
 from depcheck.facts.model import END, Binding
@@ -38,6 +38,7 @@ from depcheck.linking.values import (
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+_NESTED_CALLS = 60
 _CONTAINERS = (list, dict, set)
 _parsed = lru_cache(4096)(parse_expression)
 
@@ -68,7 +69,10 @@ class Evaluator:
     def __init__(self, linker: Linker) -> None:
         self.linker = linker
         self.natives = Natives(linker)
-        self._bindings: dict[int, Run] = {}
+        self._bindings: dict[tuple[int, bool], Run] = {}
+        self._calls: dict[tuple[object, ...], Run] = {}
+        self._nesting = 0
+        self._is_filled_later = cache(self._may_be_filled)
 
     def attempt(self, frame: Frame, text: str, block: int, at: int, *, by_default: bool = False) -> Run:
         """With `by_default`, environment variables are taken to be unset."""
@@ -80,12 +84,41 @@ class Evaluator:
     def evaluate(self, frame: Frame, text: str, block: int, at: int) -> Value:
         return self.attempt(frame, text, block, at).value
 
-    def truth(self, frame: Frame, text: str, block: int, at: int) -> bool | Unknown:
+    def truth(self, frame: Frame, text: str, block: int, at: int, *, by_default: bool = False) -> bool | Unknown:
         node = _parsed(text) if text else None
         if node is None:
             return OPAQUE
-        run = self._run(lambda machine: machine.truth(machine.expression(node, Activation(frame, block, at))))
+        place = Activation(frame, block, at)
+        run = self._run(lambda machine: machine.truth(machine.expression(node, place)), by_default)
         return run.value if isinstance(run.value, bool | Unknown) else OPAQUE
+
+    def call_with_constants(
+        self, function: FunctionValue, given: tuple[Value, ...], named: tuple[str, ...], by_default: bool
+    ) -> Run:
+        split = len(given) - len(named)
+        arguments, keywords = list(given[:split]), dict(zip(named, given[split:], strict=True))
+        key = (function, given, tuple(map(type, given)), named)
+        if self._nesting > _NESTED_CALLS:
+            return Run(OPAQUE, None, Trace(risks=1))
+        self._nesting += 1
+        try:
+            return self._once(
+                self._calls, key, by_default, lambda fresh: fresh.call_function(function, arguments, keywords)
+            )
+        finally:
+            self._nesting -= 1
+
+    def _once(self, known: dict[Any, Run], key: object, by_default: bool, work: Callable[[Machine], Value]) -> Run:
+        """Only what asks for environment variables is worked out a second time, with their defaults."""
+        run = Run(OPAQUE, None, Trace(risks=1))  # for a value that depends on itself
+        for mode in (False, True):
+            if (key, mode) not in known:
+                known[key, mode] = run
+                known[key, mode] = self._run(work, mode)
+            run = known[key, mode]
+            if not (by_default and run.trace.asks_variables):
+                break
+        return run
 
     def execute(self, frame: Frame, text: str, block: int, at: int) -> Run:
         """Run a whole statement of a module's top level, for what it raises."""
@@ -94,8 +127,8 @@ class Evaluator:
     def call(self, callee: Value, *arguments: Value) -> Run:
         return self._run(lambda machine: machine.call(callee, list(arguments), {}))
 
-    def name(self, frame: Frame, name: str) -> Value:
-        return self._run(lambda machine: self.load(machine, frame, name, 0, END)).value
+    def name(self, frame: Frame, name: str, *, initial: bool = False) -> Value:
+        return self._run(lambda machine: self.load(machine, frame, name, 0, END, initial=initial)).value
 
     def lineage(self, value: Value) -> Lineage | None:
         """The class names of an exception, or of an exception class."""
@@ -139,7 +172,11 @@ class Evaluator:
         if bindings[0].kind == "mutate":
             bindings = bindings[:1]
         value = join([self._bound(machine, frame, name, binding) for binding in bindings])
-        if isinstance(value, _CONTAINERS) and not initial and self._is_filled_later(frame, name, value, at):
+        if (
+            isinstance(value, _CONTAINERS)
+            and not initial
+            and self._is_filled_later(frame, name, bool(value), at == END)
+        ):
             return OPAQUE if is_global else INPUT
         return unknown_named(name, value) if isinstance(value, Unknown) and value.at_most is None else value
 
@@ -162,7 +199,10 @@ class Evaluator:
         value = answer.value
         if module and isinstance(value, Unknown) and not module.is_stubbed:
             frame = linker.sources.frame(module)
-            if name in frame.scope.bindings or name.startswith("__") or frame.scope.stars:
+            is_hooked = "__getattr__" in frame.scope.bindings and linker.names.own(frame, name).status == "missing"
+            if is_hooked and answer.status == "present" and not answer.loads:
+                value = machine.call(linker.dynamic.hook_of(module), [name], {})
+            elif name in frame.scope.bindings or name.startswith("__") or frame.scope.stars:
                 value = self.load(machine, frame, name, 0, END)
         if module and module.owner and "version" in name.lower() and not isinstance(value, ModuleValue):
             if isinstance(value, Unknown) and name == "__version__" and "." not in owner:
@@ -178,9 +218,9 @@ class Evaluator:
         try:
             return Run(work(machine), None, machine.trace)
         except Raised as problem:
-            return Run(OPAQUE, problem, machine.trace)
+            return Run(OPAQUE, problem.with_traceback(None), machine.trace)
         except (OutOfFuel, RecursionError, MemoryError):
-            return Run(OPAQUE, None, Trace(risks=1))
+            return Run(OPAQUE, None, Trace(risks=1, asks_variables=machine.trace.asks_variables))
 
     def _from_star(
         self, machine: Machine, frame: Frame, name: str, at: int, bindings: list[Binding]
@@ -200,9 +240,9 @@ class Evaluator:
         rebound = name in linker.sources.facts(frame.module).tampering.rebinds
         return rebound or linker.patches.replaces(frame.module.name, name)
 
-    def _is_filled_later(self, frame: Frame, name: str, value: Value, at: int) -> bool:
+    def _may_be_filled(self, frame: Frame, name: str, has_items: bool, is_final: bool) -> bool:
         """Registries start small, and are filled by functions or by other modules."""
-        if not value and (at == END or frame.function) and name != "__all__":
+        if not has_items and (is_final or frame.function) and name != "__all__":
             return True
         changes = rf"{re.escape(name)}(?:\[[^\n]*\] *[+|]?=[^=]|\.(?:{'|'.join(MUTATORS)})\()"
         sources = self.linker.sources
@@ -211,13 +251,10 @@ class Evaluator:
         return frame.function is None and any(sources.function_at(frame, line) for line in lines)
 
     def _bound(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:
-        run = self._bindings.get(id(binding))
-        if run is None:
-            self._bindings[id(binding)] = Run(OPAQUE, None, Trace())  # for a value that depends on itself
-            run = self._bindings[id(binding)] = self._run(lambda fresh: self._compute(fresh, frame, name, binding))
-        for distribution in dict.fromkeys(run.trace.versions):
-            machine.trace.read_version(distribution)
-        machine.trace.met_absence |= run.trace.met_absence
+        run = self._once(
+            self._bindings, id(binding), machine.by_default, lambda fresh: self._compute(fresh, frame, name, binding)
+        )
+        machine.trace.absorb_questions(run.trace)
         return run.value
 
     def _compute(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:

@@ -55,7 +55,10 @@ class Guards:
         for index, held in reversed(list(frame.enclosing(block))):
             # A `try` body is judged by its handlers. One failure in it does not hide the next.
             if held.kind != "try" or self._stops_for_absence(frame, index, at):
-                result = worst(result, _verdict(self._own_state(frame, index, held, at), held))
+                state = self._own_state(frame, index, held, at)
+                if state is State.UNSURE and held.kind in ("if", "else"):
+                    state = self._by_default(frame, held.test, held.kind == "if", held.parent, held.at)
+                result = worst(result, _verdict(state, held))
             if result.exposure is Exposure.DEAD:
                 return result
         for test, holds in tests:
@@ -115,6 +118,12 @@ class Guards:
         if isinstance(truth, Unknown):
             return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
         return State.LIVE if truth == wanted else State.DEAD
+
+    def _by_default(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
+        """A line that runs unless some environment variable is set is as good as unguarded."""
+        truth = self._linker.evaluator.truth(frame, test, block, at, by_default=True)
+        is_open = truth is wanted or (isinstance(truth, Unknown) and truth.doubt is Doubt.INPUT)
+        return State.ON_INPUT if is_open else State.UNSURE
 
     def _after_try(self, frame: Frame, index: int, block: Block) -> State:
         body = frame.scope.blocks[block.partner]

@@ -33,6 +33,7 @@ class Linker:
         self, environment: Environment, store: Store, jobs: int | None = 1, projects: Sequence[Project] = ()
     ) -> None:
         self.environment, self.store = environment, store
+        self.variables = environment.variables  # those that are known to be set
         self.library = Library(store, jobs)
         self.finder = Finder(environment, projects)
         # What the user's own files and folders could be imported as, by a script that lies beside them.

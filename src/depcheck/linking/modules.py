@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
+_QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
@@ -36,6 +38,9 @@ class Modules:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._provided_otherwise = cache(self._other_ways)
+        self.quoted_in = cache(self._read_quoted)
+        self._startup_finders = cache(self._find_startup_finders)
+        self._requirements = cache(self._required_by)
         self._python_files = cache(self._list_python_files)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:
@@ -146,29 +151,27 @@ class Modules:
         for prefix, writer in self._linker.patches.alias_prefixes:
             if not prefix and writer in self._linker.patches.finders:
                 continue  # that is its loader at work
-            if name.startswith(prefix or f"{writer.name}.") or (not prefix and self._writer_names(writer, name)):
+            if name.startswith(prefix or f"{writer.name}.") or (not prefix and name in self.quoted_in(writer)):
                 return f"{writer.name} puts computed names into sys.modules"
         return None
 
-    def _writer_names(self, writer: Module, name: str) -> bool:
-        return bool(re.search(rf"""["']{re.escape(name)}["']""", self._linker.sources.text(writer)))
+    def _read_quoted(self, module: Module) -> frozenset[str]:
+        return frozenset(_QUOTED.findall(self._linker.sources.text(module)))
 
     def _from_finders(self, name: str, parents: list[Module]) -> Answer:
         linker, top = self._linker, name.partition(".")[0]
         result = MISSING
         for module in (*linker.patches.finders, *self._startup_finders()):
-            text = linker.sources.text(module)
-            if module.name.partition(".")[0] != top and (
-                parents or not re.search(rf"""["'_]{re.escape(top)}["'(.]""", text)
-            ):
+            if module.name.partition(".")[0] != top and (parents or top not in self.quoted_in(module)):
                 continue
+            text = linker.sources.text(module)
             if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
                 result = Answer("missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires")
             elif module in parents or not self._declines(module, name):
                 return unknown(f"{module.name} installs an import hook")
         return result
 
-    def _startup_finders(self) -> list[Module]:
+    def _find_startup_finders(self) -> list[Module]:
         linker = self._linker
         named = (name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line))
         modules = (module for module in map(linker.finder.find, named) if module and not module.is_stdlib)
@@ -198,8 +201,17 @@ class Modules:
         editors = {editor.home for editor in linker.patches.path_editors}
         if importer.owner is None:
             return top in linker.project_names or (importer.home in editors and not linker.finder.find(top))
-        homes = {importer.home} if linker.finder.find(top) else {importer.home, *self._required_by(importer.home)}
-        return any(top in self._python_files(home) for home in homes & editors if home in linker.environment.installed)
+        if linker.finder.find(top):  # to shadow an installed package, the edit must name the folder
+            named = {
+                part
+                for editor in linker.patches.path_editors
+                if editor.home == importer.home
+                for text in self.quoted_in(editor)
+                for part in text.split("/")[-1:]
+            }
+            return bool(named) and not named.isdisjoint(self._python_files(importer.home).get(top, ()))
+        homes = editors.intersection((importer.home, *self._requirements(importer.home)), linker.environment.installed)
+        return any(top in self._python_files(home) for home in homes)
 
     def is_promised(self, importer: Module | None, name: str) -> bool:
         """Whether one of the importer's active requirements is, or would bring, this module."""
@@ -207,7 +219,7 @@ class Modules:
             return False
         provider = self._linker.finder.find(name)
         if provider:
-            return provider.home in self._required_by(importer.home)
+            return provider.home in self._requirements(importer.home)
         return self.requirement_for(name, self._linker.environment.requirements.get(importer.home, ())) is not None
 
     def requirement_for(self, module: str, requirements: Iterable[Requirement]) -> Requirement | None:
@@ -224,11 +236,15 @@ class Modules:
     def _required_by(self, distribution: str) -> set[str]:
         return {canonicalize_name(item.name) for item in self._linker.environment.requirements.get(distribution, ())}
 
-    def _list_python_files(self, distribution: str) -> set[str]:
-        """The names under which a distribution's inner modules could be imported from some folder of its own."""
+    def _list_python_files(self, distribution: str) -> dict[str, set[str]]:
+        """The names of a distribution's inner modules and folders, each with the folders that hold one."""
         owner = self._linker.environment.installed[distribution]
-        paths = (path[len(owner.location) + 1 :] for path in owner.files if path.endswith((".py", ".so")))
-        return {part.partition(".")[0] for path in paths for part in path.split("/")[1:]}
+        holders: dict[str, set[str]] = {}
+        for path in owner.files:
+            if path.endswith((".py", ".so")):
+                for holder, name in pairwise(path[len(owner.location) + 1 :].partition(".")[0].split("/")):
+                    holders.setdefault(name, set()).add(holder)
+        return holders
 
 
 def plain_name(name: str) -> str:

@@ -215,11 +215,27 @@ class Names:
             return MISSING
         if not has_list and name.startswith("_") and self.own(frame, "__all__").status == "missing":
             return unknown(f"it may come from {module.name}") if module.is_stubbed and name[:2] != "__" else MISSING
+        if not module.is_stubbed and not has_list:
+            return self._in_namespace(module, name)
         answer = self.lookup(module.name, name)
         if answer.status == "missing" and not answer.certain:
             return unknown(f"it may come from {module.name}, which is compiled")
-        is_unloaded_submodule = answer.loads and name not in frame.scope.bindings
-        return answer._replace(certain=False) if answer.status == "present" and is_unloaded_submodule else answer
+        return answer._replace(certain=False) if answer.status == "present" and has_list else answer
+
+    def _in_namespace(self, module: Module, name: str) -> Answer:
+        """With no `__all__`, a star import copies what is there, and asks no hook."""
+        linker = self._linker
+        facts = linker.sources.facts(module)
+        if facts.problem or module.name in facts.tampering.aliases:
+            return self.lookup(module.name, name)
+        answer = self.find(linker.sources.frame(module), name, 0, END)
+        if answer.status != "missing":
+            return answer
+        if linker.patches.replaces(module.name, name) or (
+            module.locations and linker.finder.find(f"{module.name}.{name}")
+        ):
+            return PERHAPS
+        return linker.writes.lookup(module, name) or MISSING
 
 
 def _are_exclusive(frame: Frame, first: int, second: int) -> bool:

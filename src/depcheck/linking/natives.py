@@ -233,7 +233,8 @@ class Natives:
 
 
 def _environment_variable(machine: Machine, key: Value, default: Value = None) -> Value:
-    return default if machine.by_default else ENVIRONMENT
+    machine.trace.asks_variables = True
+    return machine.linker.variables.get(key, default) if machine.by_default else ENVIRONMENT
 
 
 def _exit(*given: Value) -> None:

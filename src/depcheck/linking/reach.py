@@ -42,6 +42,7 @@ class Reach:
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
+        self._providers: dict[str, None] = {}  # of functions that are checked but not followed
         self._pending: deque[Module] = deque()
         self._unsettled: list[tuple[Module, Module | None, Way, Step]] = []
 
@@ -57,6 +58,8 @@ class Reach:
             unsettled, self._unsettled = self._unsettled, []
             for waiting in unsettled:
                 self._settle(*waiting)
+        for provider in filter(None, map(self._linker.finder.find, self._providers)):
+            self._linker.sources.request(provider, with_mentions=False)
 
     @cached_property
     def always_loaded(self) -> set[Module]:
@@ -74,8 +77,7 @@ class Reach:
         if module.name not in self.modules:
             self.modules[module.name] = module
             self._pending.append(module)
-            if not module.is_stdlib:
-                self._linker.sources.request(module)
+            self._linker.sources.request(module, with_mentions=not module.is_stdlib)
 
     def _link(self, importer: Module, imported: Module, way: Way, step: Step) -> None:
         if imported is importer or (way > Way.TOP_LEVEL and self._ruled_out and self._is_ruled_out(imported.name)):
@@ -106,6 +108,8 @@ class Reach:
                 self._import(module, Way.LATER, step)
         if is_root:
             self._follow_later(module, facts)
+        elif self._roots.are_default:
+            self._providers.update(dict.fromkeys(step.text for step in facts.mentions.imports))
 
     def _follow_later(self, module: Module, facts: ModuleFacts) -> None:
         for step in facts.mentions.imports:

@@ -44,12 +44,13 @@ class Sources:
         self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
         self.tree = lru_cache(8)(self._parse)
 
-    def request(self, module: Module) -> None:
-        """Start reading a module whose own uses will be checked."""
-        self._with_mentions.add(module)
-        if module.source and (module not in self._facts):
+    def request(self, module: Module, *, with_mentions: bool) -> None:
+        """Start reading a module. Mentions are needed of one whose own uses will be checked."""
+        if with_mentions:
+            self._with_mentions.add(module)
+        if module.source and module not in self._facts:
             self._library.request(module.tree, module.source, self._reading(module))
-        elif module.source:  # it was read as a provider only
+        elif module.source and with_mentions:  # it was read as a provider only
             fresh = self._library.facts(module.tree, module.source, self._reading(module))
             self._facts[module].mentions = fresh.mentions
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import NoReturn
 
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.linking import operations
@@ -48,7 +49,7 @@ class Statements(Expressions):
     def risks(self) -> int: ...
 
     @abstractmethod
-    def give_up(self) -> None: ...
+    def give_up(self) -> NoReturn: ...
 
     @abstractmethod
     def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value: ...
@@ -191,13 +192,11 @@ class Statements(Expressions):
                 truths = [self._matches(option, subject, place) for option in options]
                 return True in truths or next((truth for truth in truths if truth is not False), False)
         self.give_up()
-        return OPAQUE
 
     def _For(self, node: ast.For, place: Activation) -> None:
         items = operations.listed(self.expression(node.iter, place))
         if isinstance(items, Unknown):
-            self._unknown_loop(node, items, place)
-            return
+            self.give_up()
         for item in items:
             self.assign(node.target, item, place)
             try:
@@ -206,23 +205,6 @@ class Statements(Expressions):
                 continue
             except _Break:
                 return
-        self.run(node.orelse, place)
-
-    def _unknown_loop(self, node: ast.For, doubt: Unknown, place: Activation) -> None:
-        """One round with an unknown item stands for any number, once all that the loop changes is forgotten."""
-        if self.decide(doubt):
-            self.assign(node.target, doubt, place)
-            try:
-                self.run(node.body, place)
-            except (_Break, _Continue):
-                pass
-            for inner in ast.walk(node):
-                match inner:
-                    case ast.Name(ctx=ast.Store()):
-                        self.assign(inner, doubt, place)
-                    case ast.Attribute(value=ast.Name(id=name)) | ast.Subscript(value=ast.Name(id=name)):
-                        if isinstance(place.variables.get(name), list | dict | set):
-                            place.variables[name] = doubt
         self.run(node.orelse, place)
 
     def _With(self, node: ast.With, place: Activation) -> None:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 _ANYTHING = ".*"
+_TELLTALE = re.compile(r"globals\(\)|vars\(\)|locals\(\)|exec\(|modules[\[.]|\(__name__\)")
+_HARMLESS = re.compile(
+    r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
+)
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
 _REACHES_ITS_CALLER = re.compile(
@@ -83,7 +87,7 @@ class Writes:
         linker, openings = self._linker, _Openings()
         frame = linker.sources.frame(module)
         if linker.sources.facts(module).tampering.writes_globals:
-            _Search(linker, frame, openings).run(linker.sources.tree(module))
+            _Search(linker, frame, openings).run()
         if any(self._writes_to_its_caller(frame, *call) for call in self._top_level_calls(frame)):
             openings.patterns.append(_ANYTHING)
         decorators = {
@@ -109,7 +113,7 @@ class Writes:
         """A helper that is handed `__name__`, or that looks up the stack, can fill the module that calls it."""
         linker = self._linker
         name = call.partition("(")[0]
-        if name.endswith("._convert_") or name.endswith("global_enum"):
+        if name.endswith(("._convert_", "global_enum")):
             return True
         callee = linker.names.resolve(frame, name, 0, at).value
         if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
@@ -128,9 +132,16 @@ class _Search:
         self._module_names: set[str] = set()
         self._keys: list[ast.expr] = []
 
-    def run(self, tree: ast.Module) -> None:
-        for statement in tree.body:
-            self._visit(statement, (), None)
+    def run(self) -> None:
+        sources = self._linker.sources
+        text = sources.text(self._frame.module)
+        if not _TELLTALE.search(_HARMLESS.sub("", text)):
+            return
+        lines = text.split("\n")
+        for statement in sources.tree(self._frame.module).body:
+            code = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
+            if _TELLTALE.search(code) or any(name in code for name in (*self._namespace_names, *self._module_names)):
+                self._visit(statement, (), None)
 
     def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):

@@ -28,6 +28,7 @@ def analyse(
 ) -> tuple[Report, Program]:
     def work() -> tuple[Report, Program]:
         program = Program(environment, selection, store, request.jobs)
+        program.linker.variables = launch.variables if launch else environment.variables
         context = Context(environment, request, program, launch)
         with closing(program.linker.library):
             program.link(progress)
