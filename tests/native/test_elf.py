@@ -201,3 +201,17 @@ def test_the_loader_cache_is_read_after_an_old_table_too():
     assert parse_loader_cache(cache + strings) == {"liba.so": ["/x/liba.so"]}
     assert parse_loader_cache(b"ld.so-1.7.0" + bytes(5) + cache + strings) == {"liba.so": ["/x/liba.so"]}
     assert parse_loader_cache(cache[:60]) is None
+
+
+def test_a_search_path_past_the_limit_is_refused():
+    with pytest.raises(MalformedBinary, match="more than 256 folders"):
+        read_facts(Reader(io.BytesIO(library(flags=runpath(*(f"/{number}" for number in range(300)))))))
+
+
+def test_a_hash_chain_that_loops_is_refused():
+    data = bytearray(library(defining("f"), flags=("-Wl,--hash-style=sysv",)))
+    table = read_facts(Reader(io.BytesIO(data))).sysv_hash
+    entries = sum(struct.unpack_from("=II", data, table))
+    data[table + 8 : table + 8 + 4 * entries] = struct.pack("=I", 1) * entries
+    with pytest.raises(MalformedBinary, match="no end"):
+        defined(bytes(data), Symbol(b"absent"))

@@ -166,3 +166,10 @@ def test_a_replaced_library_is_read_again(tmp_path):
     assert rescan(venv).verdicts == []
     (site_packages(venv) / "core/libcore.so.1").write_bytes(core("core_b"))
     assert rescan(venv).verdicts == [("error", "missing-native-symbol", "core_a")]
+
+
+def test_past_the_limit_on_missing_symbols_the_rest_are_listed_as_unchecked(tmp_path):
+    built = extension("app", calling(*(f"gone_{number}" for number in range(1010))))
+    outcome = scan(tmp_path, {"app 1": {f"app{SUFFIX}": built}})
+    assert len(outcome.report.errors) == 1000
+    assert "first 1000" in outcome.report.unchecked[0].reason

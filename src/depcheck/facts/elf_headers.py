@@ -23,6 +23,7 @@ _MACHINES = {"EM_386": "i686", "EM_S390": "s390x", "EM_RISCV": "riscv64", "EM_LO
 _DATA_SECTIONS = (b".rodata", b".data", b".lrodata", b".ldata")
 _DF_BIND_NOW, _DF_1_NOW, _DF_1_NODEFLIB = 0x8, 0x1, 0x800
 _VER_FLG_WEAK = 0x2
+_PATH_MAX = 4096
 
 
 def read_facts(reader: Reader) -> ElfFacts | NotElf:
@@ -66,9 +67,10 @@ class _Headers:
         strings = Table(self._reader, self._offset("DT_STRTAB"), self._value("DT_STRSZ"))
 
         def names(tag: str) -> tuple[str, ...]:
-            return tuple(text(strings.string(index)) for index in self._tags[tag])
+            return tuple(_name(strings, index) for index in self._tags[tag])
 
-        rpath, runpath, soname = names("DT_RPATH"), names("DT_RUNPATH"), names("DT_SONAME")
+        rpath, runpath = self._folders(strings, "DT_RPATH"), self._folders(strings, "DT_RUNPATH")
+        soname = names("DT_SONAME")
         flags, more_flags = self._value("DT_FLAGS"), self._value("DT_FLAGS_1")
         calls = (self._offset("DT_JMPREL"), self._value("DT_PLTRELSZ"), self._value("DT_PLTREL") == 7)  # DT_RELA
         return ElfFacts(
@@ -77,8 +79,8 @@ class _Headers:
             little_endian=self._little_endian,
             soname=soname[-1] if soname else None,
             needed=names("DT_FILTER") + names("DT_NEEDED"),
-            rpath=tuple(rpath[-1].split(":")) if rpath and not runpath else (),
-            runpath=tuple(runpath[-1].split(":")) if runpath else None,
+            rpath=() if runpath else rpath,
+            runpath=runpath or None,
             binds_now=bool(self._tags["DT_BIND_NOW"] or flags & _DF_BIND_NOW or more_flags & _DF_1_NOW),
             skips_default_folders=bool(more_flags & _DF_1_NODEFLIB),
             needed_versions=dict(self._needed_versions(strings)),
@@ -123,6 +125,12 @@ class _Headers:
             self._tags[entry.d_tag].append(entry.d_val)
         raise MalformedBinary("its dynamic segment has no end")
 
+    def _folders(self, strings: Table, tag: str) -> tuple[str, ...]:
+        folders = text(strings.string(self._value(tag))).split(":") if self._tags[tag] else []
+        if len(folders := list(dict.fromkeys(folders))) > limits.ELF_SEARCH_FOLDERS:
+            raise MalformedBinary(f"it names more than {limits.ELF_SEARCH_FOLDERS} folders to search")
+        return tuple(folders)
+
     def _relocations(self, calls: Span) -> Iterator[tuple[int, int, bool]]:
         for kind, fields in (("DT_RELA", 3), ("DT_REL", 2)):
             if offset := self._offset(kind):
@@ -136,16 +144,16 @@ class _Headers:
     def _needed_versions(self, strings: Table) -> Iterator[tuple[int, NeededVersion]]:
         seen = 0
         for offset, library in self._chain("Elf_Verneed", self._offset("DT_VERNEED"), "vn_next"):
-            file = text(strings.string(library.vn_file))
+            file = _name(strings, library.vn_file)
             for _, version in self._chain("Elf_Vernaux", offset + library.vn_aux, "vna_next"):
                 if (seen := seen + 1) > limits.ELF_ENTRIES:
                     raise MalformedBinary("its list of versions has no end")
-                name = text(strings.string(version.vna_name))
+                name = _name(strings, version.vna_name)
                 yield version.vna_other & 0x7FFF, NeededVersion(file, name, bool(version.vna_flags & _VER_FLG_WEAK))
 
     def _defined_versions(self, strings: Table) -> Iterator[tuple[int, str]]:
         for offset, version in self._chain("Elf_Verdef", self._offset("DT_VERDEF"), "vd_next"):
-            name = text(strings.string(self._parse("Elf_Verdaux", offset + version.vd_aux).vda_name))
+            name = _name(strings, self._parse("Elf_Verdaux", offset + version.vd_aux).vda_name)
             yield version.vd_ndx & 0x7FFF, name
 
     def _chain(self, structure: str, offset: int, link: str) -> Iterator[tuple[int, Any]]:
@@ -188,6 +196,10 @@ class _Headers:
             return layout.parse(self._reader.at(offset, _size(layout)))
         except ConstructError as problem:
             raise MalformedBinary(f"a header is invalid: {problem}") from problem
+
+
+def _name(strings: Table, index: int) -> str:
+    return text(strings.string(index, _PATH_MAX))
 
 
 @cache

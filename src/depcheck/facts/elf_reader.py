@@ -62,8 +62,8 @@ class Table:
             self._whole = self._reader.at(*self.span)
         return self._whole[start : start + length]
 
-    def string(self, start: int) -> bytes:
-        for wanted in (256, limits.ELF_NAME_BYTES):
+    def string(self, start: int, longest: int = limits.ELF_NAME_BYTES) -> bytes:
+        for wanted in (256, longest):
             name, ended, _ = self.at(start, min(wanted, self.span[1] - start)).partition(b"\0")
             if ended:
                 return name

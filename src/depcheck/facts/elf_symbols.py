@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from operator import mul
 
 from depcheck import limits
@@ -14,7 +15,8 @@ from depcheck.facts.elf_reader import MalformedBinary, Reader, Table, words
 _WEAK, _EXPORTED_BINDINGS = 2, (1, 2, 10)  # STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE
 _HIDDEN_VERSION = 0x8000
 _POWERS_OF_33 = tuple(pow(33, power, 1 << 32) for power in range(1024))
-_LONGEST_CHAIN = 1000  # linkers aim for a handful
+_LONGEST_CHAIN = 256  # linkers aim for a handful
+_MOST_TRIES = 64  # for each symbol, on average
 
 
 class Symbol:
@@ -55,8 +57,12 @@ class SymbolTable:
         return found
 
     def defined_among(self, symbols: Sequence[Symbol]) -> list[Symbol]:
-        found = (symbol for symbol, index in self._index.candidates(symbols) if self._defines(symbol, index))
-        return list(dict.fromkeys(found))
+        candidates = self._index.candidates(symbols)
+        tried = islice(candidates, _MOST_TRIES * len(symbols) + _LONGEST_CHAIN)
+        found = dict.fromkeys(symbol for symbol, index in tried if self._defines(symbol, index))
+        if next(candidates, None):
+            raise MalformedBinary("its hash table does not tell its symbols apart")
+        return list(found)
 
     def names_any(self, *names: bytes) -> bool:
         """Whether the string table holds one of these names. It is far quicker than `imports`."""
@@ -165,6 +171,8 @@ class _GnuHash:
                         yield symbol, at + self._first
                     if stored & 1:
                         break
+                else:
+                    raise MalformedBinary("a hash chain has no end")
 
     @cached_property
     def _buckets(self) -> Sequence[int]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from depcheck import limits
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import decode_source, dotted_name, parse
 
@@ -60,7 +61,10 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
 
 def load_facts(data: bytes) -> LoadFacts:
     """Raises Unparsable."""
-    module = parse(_without_other_functions(decode_source(data).encode("utf-8", "replace")).decode())
+    source = _without_other_functions(decode_source(data).encode("utf-8", "replace"))
+    if len(source) > limits.LIBRARY_OPENER_BYTES:
+        raise Unparsable("is too large to be searched for the libraries that it opens")
+    module = parse(source.decode())
     definitions = (node for node in _statements(module.body) if isinstance(node, ast.FunctionDef))
     extraction = _Extraction({node.name for node in definitions if node.end_lineno != node.lineno})
     top = _Scope(module.body, (), None)
@@ -98,6 +102,8 @@ class _Scope:
     def __init__(self, body: Sequence[ast.stmt], parameters: Iterable[str], outer: _Scope | None) -> None:
         self._parameters, self._outer = frozenset(parameters), outer
         self._values: dict[str, list[ast.expr]] = {}
+        # Shared by the file's scopes: each call may draw on every assignment, which would take quadratic time.
+        self._budget: Iterator[int] = outer._budget if outer else iter(range(limits.LIBRARY_OPENER_BYTES))
         self.returned: list[ast.expr] = []
         for statement in _statements(body):
             self._note(statement)
@@ -106,7 +112,7 @@ class _Scope:
         words, results_of, parameters = set[str](), set[str](), False
         pending: list[tuple[ast.AST, _Scope]] = [(expression, self) for expression in expressions]
         seen: set[tuple[str, _Scope]] = set()
-        while pending:
+        while pending and next(self._budget, None) is not None:
             node, scope = pending.pop()
             if (word := _word(node)) is not None and _PLAUSIBLE_WORD.fullmatch(word):
                 words.add(re.sub(r"\{\w*\}|%[sd]", "*", word))

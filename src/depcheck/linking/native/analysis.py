@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from depcheck import limits
 from depcheck.environment.model import Environment
 from depcheck.facts.elf_reader import MalformedBinary
 from depcheck.linking.native.binaries import Binaries, Binary
@@ -168,6 +169,9 @@ class _Linking:
         pending = [symbol for symbol in self._unbound[scope] if self._can_judge(symbol, link_map)]
         if not pending:
             return
+        if len(pending) > limits.ELF_MISSING_SYMBOLS:
+            del pending[limits.ELF_MISSING_SYMBOLS :]
+            self._binaries.problems[binary.path] = f"only its first {len(pending)} unbound symbols were followed up"
         namesakes = (other for name in link_map.by_name for other in self._neighbours.namesakes(name))
         others = [*link_map.binaries, *self._neighbours.global_libraries, *namesakes]
         suppliers = self._suppliers(pending, (other for other in others if other not in scope))
