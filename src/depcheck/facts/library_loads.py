@@ -15,7 +15,7 @@ import msgspec
 
 from depcheck import limits
 from depcheck.facts.outline import Outline
-from depcheck.facts.parsing import decode_source, dotted_name, parse
+from depcheck.facts.parsing import Unparsable, decode_source, dotted_name, parse
 
 # Last parts of a callee's name. Any that opens a library itself, or may be a helper that does.
 OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_module", "spec_from_file_location")
