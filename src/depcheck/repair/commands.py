@@ -18,9 +18,7 @@ from depcheck.request import Request
 from depcheck.settings.text import read_text
 from depcheck.settings.version_ranges import admits
 
-_RANGE = re.compile(
-    r"(\s*[\w.-]+\s*(?:\[[^\]]*\])?)\s*(?:\(?\s*[<>=!~]=*\s*[\w.*+!-]+\s*,?\)?\s*?)*(?=\s*(?:[;#\\]|--|$))"
-)
+_RANGE = re.compile(r"([\w.-]+(?:\s*\[[^\]]*\])?)[^;#\\]*?(?=\s*[;#\\]|\s+--|$)")
 
 
 def install_command(changes: Sequence[Change], environment: Environment, request: Request) -> str | None:
@@ -85,5 +83,5 @@ def _edit(wanted: Wanted, version: str | None) -> LineEdit:
     if version is None:
         return LineEdit(line.file, line.number, before, None)
     named = None if wanted.url else _RANGE.match(before)
-    after = f"{named[1].strip()}=={version}{before[named.end() :]}" if named else f"{wanted.name}=={version}"
+    after = f"{named[1]}=={version}{before[named.end() :]}" if named else f"{wanted.name}=={version}"
     return LineEdit(line.file, line.number, before, after)
