@@ -138,7 +138,9 @@ def _is_for_an_extra(context: Context, root: Module, wanted: str) -> bool:
     starts, owner = context.program.starts, root.owner
     if owner is None or root in starts.asked_for or (root not in starts.scripts and _is_main_package(root, owner)):
         return False
-    has_extras = any(point.extras for point in owner.entry_points if point.module == root.name)
+    has_extras = any(point.extras for point in owner.entry_points if point.module == root.name) or (
+        root in starts.scripts and bool(owner.extras) and not context.program.is_root(root)
+    )
     return has_extras or context.program.linker.modules.requirement_for(wanted, owner.requirements) is not None
 
 

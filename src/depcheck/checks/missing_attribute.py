@@ -105,7 +105,7 @@ class _Check:
             module=module,
             symbol=symbol,
             doubt=doubt if answer.certain else answer.reason,
-            is_for_another_platform=answer.is_for_another_platform,
+            is_optional=answer.is_optional,
         )
         return with_name_hints(context, graded(context, fault), owner, answer)
 

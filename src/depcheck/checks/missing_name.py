@@ -33,7 +33,8 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
     site = statement.site(context)
     if site is None:
         return None
-    package = package_of(context, provider) if provider else None
+    provider = provider or next(filter(None, map(linker.finder.find, _tails(source))), None)
+    package = package_of(context, linker.modules.owning_module(provider)) if provider else None
     importer, lacking = statement.importer.package, package or source
     failure = answer.raises if answer.raises and "AttributeError" not in answer.raises else IMPORT_ERROR
     fault = Fault(
@@ -46,6 +47,12 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
         module=source,
         symbol=name,
         doubt=statement.doubt(context) if answer.certain else answer.reason,
-        is_for_another_platform=answer.is_for_another_platform,
+        is_optional=answer.is_optional,
     )
     return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)
+
+
+def _tails(alias: str) -> Iterator[str]:
+    """An alias such as `vendor.lib.util` ends, as a rule, in the name of the module that it stands for."""
+    while alias := alias.partition(".")[2]:
+        yield alias

@@ -27,7 +27,7 @@ class Fault:
     symbol: str | None = None
     doubt: str | None = None  # why the failure is likely, and not proven
     is_deliberate: bool = False  # a package's own refusal, which the user may never meet
-    is_for_another_platform: bool = False
+    is_optional: bool = False
     hints: tuple[str, ...] = ()
 
 
@@ -38,7 +38,7 @@ def package_of(context: Context, module: Module) -> Package:
 def graded(context: Context, fault: Fault) -> Finding | None:
     """An error needs proof, a boundary, a root and no guard. Lacking one it is a warning; lacking two, a note."""
     route = context.program.route_to(fault.site, fault.failure)
-    if route is None:
+    if route is None or context.program.linker.modules.is_intercepted((fault.module or "").partition(".")[0]):
         return None
     module = fault.site.frame.module
     lacks = [
@@ -52,8 +52,8 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     reasons = list(filter(None, lacks))
     if route.exposure == "guarded":
         return finding(context, fault, route, "note", route.reason)
-    if fault.is_for_another_platform and route.when != "startup":
-        return finding(context, fault, route, "note", "it serves another platform")
+    if fault.is_optional and route.when != "startup":
+        return finding(context, fault, route, "note", "it exists only on another platform, or with an optional package")
     if fault.is_deliberate and not reasons:
         reasons = ["only this feature is refused"]
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]

@@ -17,7 +17,7 @@ class Answer(NamedTuple):
     loads: tuple[str, ...] = ()  # modules that a lazy provider imports to serve it
     raises: Lineage | None = None  # what a provider raises for it, when not the usual
 
-    is_for_another_platform: bool = False  # missing here, and so taken to be used only there
+    is_optional: bool = False  # it is defined on another platform, or with a package that is not installed
 
 
 PRESENT = Answer("present")
@@ -50,6 +50,7 @@ class Exposure(IntEnum):
 class Verdict(NamedTuple):
     exposure: Exposure
     reason: str | None = None
+    is_accident: bool = False  # the code stops earlier, which nobody meant as a guard
 
 
 OPEN = Verdict(Exposure.OPEN)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from depcheck.facts.binary_names import mentions
-from depcheck.facts.model import END
+from depcheck.facts.model import END, Block
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
+from depcheck.linking.frame import Frame
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Value
 
 if TYPE_CHECKING:
@@ -47,20 +48,45 @@ class Dynamic:
             return unknown(f"{module.name} cannot be loaded")
         if linker.handouts.has_name(module, name):
             return unknown("a decorator elsewhere may add it")
-        if f"{name} :=" in linker.sources.text(module):  # in a parameter's default, say
+        text = linker.sources.text(module)
+        if f"{name} :=" in text or (
+            re.search(r"(?m)^\s*exec_?\(", text)
+            and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
+        ):
             return PERHAPS
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
             reason = f"{module.file} may not be compiled from the source beside it"
             return unknown(reason) if in_binary else Answer("missing", reason, certain=False)
-        return best._replace(is_for_another_platform=self._is_for_another_platform(module, name))
+        return best._replace(is_optional=self._is_optional(module, name))
 
-    def _is_for_another_platform(self, module: Module, name: str) -> bool:
+    def _is_optional(self, module: Module, name: str) -> bool:
         linker = self._linker
         frame = linker.sources.frame(module)
         blocks = [binding.block for binding in frame.scope.bindings.get(name, ())]
-        stars = (star for star in frame.scope.stars if star.block and linker.finder.find(star.text))
-        blocks += [star.block for star in stars if name in linker.sources.text(linker.finder.find(star.text))]
-        return any(_PLATFORM_TEST.search(held.test) for block in blocks for _, held in frame.enclosing(block))
+        for star in frame.scope.stars:
+            origin = linker.finder.find(star.text) if star.block else None
+            blocks += [star.block] if origin is None or name in linker.sources.text(origin) else []
+        return any(self._asks_for_an_option(frame, *held) for block in blocks for held in frame.enclosing(block))
+
+    def _asks_for_an_option(self, frame: Frame, index: int, block: Block) -> bool:
+        linker = self._linker
+        if block.kind in ("try", "no-exception"):
+            failure = linker.failures.outcome(frame, block.partner or index).failure
+            return failure is not None and failure.is_optional
+        if block.kind not in ("if", "else") or block.inert:
+            return False
+        if (
+            _PLATFORM_TEST.search(block.test)
+            or linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence
+        ):
+            return True
+        flags = (item for name in re.findall(r"\w+", block.test) for item in frame.scope.bindings.get(name, ()))
+        held = (frame.scope.blocks[flag.block] for flag in flags if flag.at < block.at)
+        return any(
+            self._asks_for_an_option(frame, handler.partner, frame.scope.blocks[handler.partner])
+            for handler in held
+            if handler.kind == "handler"
+        )
 
     def is_lazy(self, module: Module) -> bool:
         facts = self._linker.sources.facts(module)

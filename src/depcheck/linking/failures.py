@@ -86,7 +86,7 @@ class Failures:
             answer = linker.names.lookup(name, symbol)
             if answer.status == "missing" and answer.certain:
                 detail = f"cannot import name {symbol!r} from {name!r}"
-                absent = linker.modules.is_absence(f"{name}.{symbol}")
+                absent = answer.is_optional or linker.modules.is_absence(f"{name}.{symbol}")
                 return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
             result = result or answer.status != "present" or not answer.certain
             for loaded in answer.loads:

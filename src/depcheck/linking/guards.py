@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 _DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNotFoundError", "TimeoutError")
+_INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
 _GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
 _BROAD_HANDLER = re.compile(
@@ -181,6 +182,8 @@ def _verdict(state: State, block: Block) -> Verdict:
         return OPEN
     line = line_of(block.at)
     what = f"`{' '.join(block.test.split())[:80]}`" if block.test else "an exception"
+    if state is State.UNSURE and _INSPECTS_A_SIGNATURE.search(block.test):
+        return Verdict(Exposure.GUARDED, f"{what} at line {line} asks what the callee takes")
     if state is State.UNSURE:
         return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
     return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")

@@ -1,9 +1,9 @@
-"""Classes and modules that a package hands to its own decorators and helpers, which may add names to them."""
+"""Classes and modules that are handed to decorators and helpers, which may add names to them."""
 
 from __future__ import annotations
 
 import re
-from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from depcheck.linking.finder import Module
@@ -19,18 +19,22 @@ _ONLY_LOOKS = re.compile(r"(?i)register|dispatch|overload|wraps|implements|doc|i
 class Handouts:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._of_home = cache(self._gather)
+        self._handed: set[str] = set()
+        self._searched = 0  # of the modules that have been seen
 
     def has_class(self, cls: ClassValue) -> bool:
-        return cls.name in self._of_home(cls.frame.module.home)
+        return cls.name in self._gathered()
 
     def has_name(self, module: Module, name: str) -> bool:
         """Whether something of this name is decorated with the module's name, by code that sets attributes."""
-        return f"{module.name}:{name}" in self._of_home(module.home)
+        return f"{module.name}:{name}" in self._gathered()
 
-    def _gather(self, home: str) -> set[str]:
-        found: set[str] = set()
-        for module in [module for module in self._linker.patches.modules if module.home == home]:
+    def _gathered(self) -> set[str]:
+        found, modules = self._handed, self._linker.patches.modules
+        if self._searched == len(modules):
+            return found
+        fresh, self._searched = list(islice(modules, self._searched, None)), len(modules)
+        for module in fresh:
             scope = self._linker.sources.facts(module).scope
             calls = [("", step.text) for step in scope.steps if step.kind == "evaluate"]
             calls += [

@@ -56,6 +56,10 @@ class Modules:
             return unknown("it may be found through an edit of sys.path")
         return answer
 
+    def is_intercepted(self, top: str) -> bool:
+        """Whether a finder that is installed at start-up names this package, and so may serve another in its place."""
+        return any(top in self.quoted_in(module) and top != module.home for module in self._startup_finders())
+
     def first_missing(self, name: str) -> str:
         """The shortest part of a dotted name that has no module."""
         return next((part for part in reversed([name, *ancestors(name)]) if not self._linker.finder.find(part)), name)
@@ -78,7 +82,12 @@ class Modules:
         """A name in a module that has no file, but may be another module's alias."""
         if target := self._linker.replacements.alias_target(module):
             return self._linker.names.lookup(target, name)
-        return unknown(self.status(module).reason or f"{module} has no source")
+        reason = self.status(module).reason
+        # `sys.modules["vendor." + name] = sys.modules[name]` keeps an old spelling alive.
+        for prefix, _ in self._linker.patches.alias_prefixes:
+            if prefix.endswith(".") and module.startswith(prefix) and self._linker.finder.find(module[len(prefix) :]):
+                return self._linker.names.lookup(module[len(prefix) :], name)
+        return unknown(reason or f"{module} has no source")
 
     def _is_shared_namespace(self, package: Module) -> bool:
         """A folder with no `__init__.py` inside a regular package belongs to that package alone."""
@@ -94,6 +103,8 @@ class Modules:
         parents = [module for module in map(linker.finder.find, ancestors(name)) if module]
         for parent in parents:
             patches.add(parent, linker.sources.facts(parent).tampering)
+        if self.is_intercepted(name.partition(".")[0]):
+            return unknown("an import hook that a .pth file installs may serve it")
         if name in patches.aliases:
             return PRESENT._replace(value=ModuleValue(name))
         if aliased := next((part for part in ancestors(name) if part in patches.aliases), None):
@@ -161,7 +172,7 @@ class Modules:
     def _from_finders(self, name: str, parents: list[Module]) -> Answer:
         linker, top = self._linker, name.partition(".")[0]
         result = MISSING
-        for module in (*linker.patches.finders, *self._startup_finders()):
+        for module in list(linker.patches.finders):
             if module.name.partition(".")[0] != top and (parents or top not in self.quoted_in(module)):
                 continue
             text = linker.sources.text(module)

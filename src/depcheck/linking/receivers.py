@@ -12,7 +12,7 @@ from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.facts.uses import CALLED, listed_names
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
-from depcheck.linking.values import OPAQUE, ClassValue, ModuleValue, Value
+from depcheck.linking.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
 
 _COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
 
@@ -64,13 +64,23 @@ def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str
         if _makes_its_own_instances(linker, made):
             yield Receiver(made, attributes, True, "the object may have been changed since it was made")
         return
-    annotation = _annotated_type(binding.annotation)
+    annotations = _alternatives(parse_expression(binding.annotation) if binding.annotation else None)
     if binding.kind == "element" and isinstance(node, ast.Name):
         source = _only_binding(linker, frame, node.id, binding.block, binding.at - 1)
-        annotation = _element_type(_annotated_type(source.annotation)) if source else None
-    cls = _named_class(linker, frame, dotted_name(annotation) or "") if annotation else None
-    if cls:
-        yield Receiver(cls, attributes, True, "the receiver's class is known only from an annotation")
+        collections = _alternatives(parse_expression(source.annotation) if source and source.annotation else None)
+        annotations = [element for collection in collections for element in _alternatives(_element_type(collection))]
+    classes = [_named_class(linker, frame, dotted_name(annotation) or "") for annotation in annotations]
+    first = classes[0] if classes and all(classes) else None
+    # Of a union, only what all its members have in common can be judged.
+    found = [linker.classes.member(cls, attributes[0]) for cls in classes if cls]
+    if first and all(answer.status == found[0].status and _is_alike(answer.value, found[0].value) for answer in found):
+        yield Receiver(first, attributes, True, "the receiver's class is known only from an annotation")
+
+
+def _is_alike(left: Value, right: Value) -> bool:
+    if isinstance(left, FunctionValue) and isinstance(right, FunctionValue) and left.binding and right.binding:
+        return left.binding.text == right.binding.text
+    return left is right
 
 
 def _named_class(linker: Linker, frame: Frame, dotted: str) -> ClassValue | None:
@@ -86,29 +96,30 @@ def _named_class(linker: Linker, frame: Frame, dotted: str) -> ClassValue | None
     return value if isinstance(value, ClassValue) else None
 
 
-def _annotated_type(text: str) -> ast.expr | None:
-    """The one type that an annotation allows, None aside."""
-    node = parse_expression(text) if text else None
-    while True:
-        match node:
-            case ast.Constant(value=str(quoted)):
-                node = parse_expression(quoted)
-            case ast.Subscript(value=wrapper, slice=inner) if (dotted_name(wrapper) or "").endswith("Optional"):
-                node = inner
-            case ast.BinOp(left=inner, op=ast.BitOr(), right=ast.Constant(value=None)):
-                node = inner
-            case _:
-                return node
+def _alternatives(node: ast.expr | None) -> list[ast.expr]:
+    """The types that an annotation allows, None aside."""
+    match node:
+        case None | ast.Constant(value=None):
+            return []
+        case ast.Constant(value=str(quoted)):
+            return _alternatives(parse_expression(quoted))
+        case ast.Subscript(value=wrapper, slice=inner) if (dotted_name(wrapper) or "").endswith(("Optional", "Union")):
+            return [
+                one for item in (inner.elts if isinstance(inner, ast.Tuple) else [inner]) for one in _alternatives(item)
+            ]
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            return _alternatives(left) + _alternatives(right)
+    return [node]
 
 
-def _element_type(node: ast.expr | None) -> ast.expr | None:
+def _element_type(node: ast.expr) -> ast.expr:
+    """For anything but a collection of one type, an expression that names no class."""
     if isinstance(node, ast.Subscript) and (dotted_name(node.value) or "").rpartition(".")[2] in _COLLECTIONS:
         match node.slice:
             case ast.Tuple(elts=[item, ast.Constant(value=_)]):
                 return item
-            case item:
-                return _annotated_type(ast.unparse(item))
-    return None
+        return node.slice
+    return ast.Constant(...)
 
 
 def _is_narrowed(linker: Linker, frame: Frame, name: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import count
 from typing import Literal, NamedTuple
 
-from depcheck.facts.model import line_of
+from depcheck.facts.model import END, line_of
 from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
 from depcheck.linking.callers import Callers
 from depcheck.linking.finder import Module
@@ -192,8 +192,18 @@ class Routes:
             edge.importer.home == module.home
             and edge.way in (Way.TOP_LEVEL, Way.LATER)
             and not self._is_descendant_import(edge)
+            and not self._is_accidental(edge)
             for edge in self._reach.importers.get(module, ())
         )
+
+    def _is_accidental(self, edge: Edge) -> bool:
+        """Whether an import never runs because its module lacks an optional package."""
+        site = (
+            self._site(edge)
+            if edge.way is Way.TOP_LEVEL
+            else Site(self._linker.sources.frame(edge.importer), 0, END, deferred=True)
+        )
+        return site is not None and self.sites.verdict(site, None).is_accident
 
     def _route(self, start: _Trail | None) -> Route | None:
         if start is None:

@@ -121,13 +121,13 @@ class Sites:
         if stopped_at < site.at or (not site.runs_on_import and stopped_at < END):
             if line_of(stopped_at) != site.line:
                 return Verdict(
-                    Exposure.GUARDED, f"the module stops at line {line_of(stopped_at)}, for want of a package"
+                    Exposure.GUARDED, f"the module stops at line {line_of(stopped_at)}, for want of a package", True
                 )
         for step in frame.scope.steps if site.block or frame.function else ():
             if line_of(step.at) >= site.line:
                 break
             if frame.is_within(site.block, step.block) and self._stops(frame, step):
-                return Verdict(Exposure.GUARDED, f"line {line_of(step.at)} fails first, for want of a package")
+                return Verdict(Exposure.GUARDED, f"line {line_of(step.at)} fails first, for want of a package", True)
         return OPEN
 
     def _stops(self, frame: Frame, step: Step) -> bool:

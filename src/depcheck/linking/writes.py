@@ -187,6 +187,8 @@ class _Search:
     def _given_away(self, node: ast.Call, callee: str) -> None:
         if callee in _READERS or _READING_NAME.search(callee):
             return
+        if self._only_reads(node, callee):
+            return
         if "Descriptors" in callee or "BuildServices" in callee:
             literals = (
                 item.value
@@ -199,6 +201,33 @@ class _Search:
             if self._openings.descriptor:
                 return
         self._openings.patterns.append(_ANYTHING)
+
+    def _only_reads(self, call: ast.Call, callee: str) -> bool:
+        """Whether a function does nothing with its parameters but look into them."""
+        linker = self._linker
+        value = linker.names.resolve(self._frame, callee, 0, position(call.lineno)).value
+        node = linker.sources.node(value) if isinstance(value, FunctionValue) else None
+        if node is None or call.keywords or node.args.vararg:
+            return False
+        given = zip((*node.args.posonlyargs, *node.args.args), call.args, strict=False)
+        held = {parameter.arg for parameter, item in given if not isinstance(item, ast.Constant)}
+        unexplained = 0
+        for inner in ast.walk(node):
+            match inner:
+                case ast.Name(id=name) if name in held:
+                    unexplained += 1
+                case (
+                    ast.Attribute(value=ast.Name(id=name), attr="items" | "keys" | "values" | "get" | "copy")
+                    | ast.Subscript(value=ast.Name(id=name), ctx=ast.Load())
+                    | ast.Compare(comparators=[ast.Name(id=name)])
+                    | ast.For(iter=ast.Name(id=name))
+                    | ast.comprehension(iter=ast.Name(id=name))
+                    | ast.Call(
+                        func=ast.Name(id="list" | "sorted" | "set" | "dir" | "getattr"), args=[ast.Name(id=name), *_]
+                    )
+                ) if name in held:
+                    unexplained -= 1
+        return not unexplained
 
     def _update(self, source: ast.expr, function: ast.AST | None) -> None:
         match source:
