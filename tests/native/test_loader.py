@@ -173,3 +173,18 @@ def test_past_the_limit_on_missing_symbols_the_rest_are_listed_as_unchecked(tmp_
     outcome = scan(tmp_path, {"app 1": {f"app{SUFFIX}": built}})
     assert len(outcome.report.errors) == 1000
     assert "first 1000" in outcome.report.unchecked[0].reason
+
+
+@pytest.mark.parametrize(
+    ("init", "expected"),
+    [("", []), ("try:\n    import app_hook\nexcept ImportError:\n    pass", ["note"]), ("import app_hook", ["error"])],
+)
+def test_a_helper_at_the_top_level_counts_only_as_it_is_imported(tmp_path, init, expected):
+    files = {
+        "app/__init__.py": init,
+        "app_hook.abi3.so": extension("app_hook", needs=(core("core_a"),)),
+        "_stray.cpython-36m-x86_64-linux-gnu.so": b"",
+    }
+    outcome = scan(tmp_path, {"app 1": files})
+    assert [finding.severity for finding in outcome.findings] == expected
+    assert bool(outcome.run()) == (expected == ["error"])

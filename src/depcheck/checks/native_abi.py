@@ -13,6 +13,7 @@ from depcheck.checks.unmet_requirement import installed_package
 from depcheck.environment.distribution import Distribution
 from depcheck.linking.finder import Module
 from depcheck.linking.native.faults import ForeignBinary, OldHeaders
+from depcheck.linking.native.loads import trace_import
 from depcheck.linking.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
 from depcheck.settings.native import BuildLabel, native_rules
@@ -23,8 +24,8 @@ _PYTHON_TAG = re.compile(r"\.(?:cpython-|cp)(\d)(\d+)([a-z]*)(?:-([\w-]+))?\.(?:
 
 
 def check(context: Context) -> Iterator[Finding]:
-    for name, module in context.program.reached.items():
-        if module.kind == "foreign" and (route := context.program.route(name, "ModuleNotFoundError")):
+    for module in context.program.reached.values():
+        if module.kind == "foreign" and (route := trace_import(context.program, module, "ModuleNotFoundError")):
             yield _wrong_tag(context, module, route)
     yield from once_each(_of_faults(context))
     for label in native_rules().build_labels:

@@ -22,13 +22,17 @@ _MOST_TRIES = 64  # for each symbol, on average
 class Symbol:
     """A name to look up, with the version that it must have."""
 
-    __slots__ = ("gnu_hash", "is_call", "name", "version")
+    __slots__ = ("_hash", "is_call", "name", "version")
 
     def __init__(self, name: bytes, version: NeededVersion | None = None, is_call: bool = False) -> None:
         self.name = name
         self.version = version
         self.is_call = is_call  # used only through the PLT, so the loader may put off binding it
-        self.gnu_hash = _gnu_hash(name)
+        self._hash = 0
+
+    def gnu_hash(self) -> int:
+        self._hash = self._hash or _gnu_hash(self.name)
+        return self._hash
 
 
 class SymbolTable:
@@ -159,7 +163,7 @@ class _GnuHash:
     def candidates(self, symbols: Sequence[Symbol]) -> Iterator[tuple[Symbol, int]]:
         bloom, shift, bits, size = self._bloom, self._shift, self._facts.bits, len(self._bloom)
         for symbol in symbols:
-            word = bloom[(hashed := symbol.gnu_hash) // bits % size]
+            word = bloom[(hashed := symbol.gnu_hash()) // bits % size]
             if word >> hashed % bits & 1 and word >> (hashed >> shift) % bits & 1:
                 start = self._buckets[hashed % len(self._buckets)]
                 if start < self._first or not start:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from depcheck.facts.elf import ElfFacts
+from depcheck.facts.elf import ElfFacts, NeededVersion
 from depcheck.facts.elf_reader import MalformedBinary, Reader
 from depcheck.facts.elf_symbols import SymbolTable
 from depcheck.facts.store import Store
@@ -40,6 +40,7 @@ class Binaries:
     def __init__(self, tree: Tree, store: Store) -> None:
         self.tree, self.store = tree, store
         self.problems: dict[str, str] = {}  # why a file could not be read, by its path
+        self.definers: dict[tuple[bytes, NeededVersion | None], Binary] = {}  # a library found to define each symbol
         self._by_path: dict[str, Binary | None] = {}
         self._by_real_path: dict[str, Binary] = {}
 

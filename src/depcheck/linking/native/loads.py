@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from packaging.utils import canonicalize_name
+
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
@@ -18,7 +20,9 @@ from depcheck.linking.native.calls import Calls, Opening
 from depcheck.linking.native.memo import remembered
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.program import Program, Route
-from depcheck.model import When
+from depcheck.linking.reach import Way
+from depcheck.linking.routes import EXPOSURES
+from depcheck.model import Location, When
 from depcheck.settings.native import is_base_library
 
 _SONAME = re.compile(r"lib[\w+.-]+\.so(\.\d+)*")
@@ -51,9 +55,31 @@ class Load:
 
 def trace(program: Program, load: Load, exception: str | None = None) -> Route | None:
     """How a failure of the load would strike. None when it never runs. It is slow, so it is for faults only."""
-    line = load.opening.hops[0].line if load.opening and not load.is_deferred else None
+    if load.opening is None:
+        return trace_import(program, load.module, exception or load.exception)
+    line = None if load.is_deferred else load.opening.hops[0].line
     route = program.route(load.module.name, exception or load.exception, line)
     return route and _through_calls(route, load)
+
+
+def trace_import(program: Program, binary: Module, exception: str) -> Route | None:
+    """Wheels put helpers, preload hooks and strays at the top level. Those run only if some code imports them."""
+    route = program.route(binary.name, exception)
+    if route is None or route.chain or binary in program.starts.named or _is_the_product(binary):
+        return route
+    routes = []
+    for edge in program.reach.importers.get(binary, ()):
+        line = line_of(edge.step.at)
+        if edge.way <= Way.LATER and (outer := program.route(edge.importer.name, exception, line)):
+            routes.append(replace(outer, chain=(*outer.chain, Location(edge.importer.file, line))))
+    return min(routes, key=lambda way: (EXPOSURES.index(way.exposure), way.when != "startup"), default=None)
+
+
+def _is_the_product(binary: Module) -> bool:
+    owner = binary.owner
+    if owner is None or canonicalize_name(binary.name) == owner.name:
+        return True
+    return sum(path.endswith((".py", ".so")) for path in owner.files) == 1
 
 
 def sketch(program: Program, load: Load) -> Route:

@@ -60,16 +60,29 @@ def has_version(library: Binary, version: NeededVersion) -> bool:
 
 def _unbound(binaries: Binaries, binary: Binary, scope: Sequence[Binary]) -> list[Unbound]:
     with binaries.symbols(binary) as table:
-        pending = table.imports()
-    bound: list[tuple[bytes, int]] = []
-    for place, library in enumerate(scope):
-        if pending and library is not binary:
-            with binaries.symbols(library) as table:
-                found = set(table.defined_among(pending))
-            bound += [(symbol.name, place) for symbol in found]
-            pending = [symbol for symbol in pending if symbol not in found]
-    kin = dict(_kin((symbol.name for symbol in pending), bound)) if pending else {}
+        imports = table.imports()
+    # Binaries take much the same symbols from the same few libraries.
+    in_scope = set(scope)
+    fresh = [symbol for symbol in imports if binaries.definers.get((symbol.name, symbol.version)) not in in_scope]
+    if len(_bind(binaries, fresh, scope)) == len(fresh):
+        return []
+    bound = _bind(binaries, imports, scope)
+    pending = [symbol for symbol in imports if symbol not in bound]
+    kin = dict(_kin((symbol.name for symbol in pending), [(symbol.name, place) for symbol, place in bound.items()]))
     return [Unbound(text(symbol.name), symbol.version, symbol.is_call, kin.get(symbol.name)) for symbol in pending]
+
+
+def _bind(binaries: Binaries, pending: list[Symbol], scope: Sequence[Binary]) -> dict[Symbol, int]:
+    """The place of the first library that defines each symbol. The scope starts with the binary that needs them."""
+    bound: dict[Symbol, int] = {}
+    for place, library in enumerate(scope):
+        if place and pending:
+            with binaries.symbols(library) as table:
+                found = table.defined_among(pending)
+            bound.update(dict.fromkeys(found, place))
+            binaries.definers.update({(symbol.name, symbol.version): library for symbol in found})
+            pending = [symbol for symbol in pending if symbol not in bound] if found else pending
+    return bound
 
 
 def _kin(names: Iterable[bytes], bound: list[tuple[bytes, int]]) -> Iterator[tuple[bytes, int]]:
