@@ -10,6 +10,7 @@ import pytest
 from support.command import MINIATURE, REPOSITORY
 
 import depcheck
+from depcheck.api import _Options
 from depcheck.cli.options import build_parser
 from depcheck.request import Request
 
@@ -51,6 +52,7 @@ def test_the_manual_names_every_option():
 
 def test_the_python_api():
     assert depcheck.__all__ == ["CannotCheck", "Finding", "Report", "fix", "scan"]
+    assert [getattr(depcheck, name).__name__ for name in dir(depcheck)] == depcheck.__all__
     assert names(depcheck.Report) == {"target", "findings", "unchecked", "coverage", "what_if", "suppressed", "stale"}
     assert names(depcheck.Finding) == {
         *("rule", "severity", "when", "message", "importer", "provider", "module", "symbol", "file", "line", "chain"),
@@ -60,7 +62,7 @@ def test_the_python_api():
 
 def test_the_api_and_the_command_line_reach_every_field_of_a_request():
     commands = build_parser()[1]
-    assert {"target", *depcheck._Options.__annotations__} == names(Request)
+    assert {"target", *_Options.__annotations__} == names(Request)
     assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= names(Request)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.command import COMMAND, MINIATURE, child, depcheck
+from support.command import COMMAND, MINIATURE, Outcome, child, depcheck
 from support.miniature import make_environment, site_packages
 from support.sample_reports import assert_fits_schema
 
@@ -109,6 +109,12 @@ def test_progress_goes_to_a_terminal_s_standard_error_only():
     assert b"0:00:00" in os.read(ours, 1 << 16)
     os.close(ours)
     os.close(theirs)
+
+
+def test_python_m_imports_nothing_from_the_working_folder(project):
+    for name in ("__future__", "typing", "dataclasses", "argparse", "msgspec"):
+        (project / f"{name}.py").write_text("print('ran')")
+    assert child(*COMMAND, "scan", MINIATURE, "--quiet", "--output", "a.json") == Outcome(1, "", "")
 
 
 def test_a_piped_scan_loads_no_library_that_it_does_not_need():

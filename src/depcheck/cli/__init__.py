@@ -49,11 +49,7 @@ def _internal_error(problem: BaseException) -> str:
 
 @contextmanager
 def _unwinding_on_terminate() -> Iterator[None]:
-    ours = os.getpid()
-
     def unwind(number: int, frame: object) -> None:
-        if os.getpid() != ours:  # a forked worker, which has nothing to clean up
-            os._exit(128 + number)
         raise _Terminated
 
     before = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
@@ -12,8 +11,6 @@ from typing import TextIO
 from depcheck.errors import CannotCheck
 from depcheck.progress import Progress, silent
 from depcheck.reports.lines import Line, plain_text, visible, wrapped
-
-_REDRAW_SECONDS = 0.1
 
 
 def show(lines: Iterable[Line], colour: str = "auto") -> None:
@@ -57,21 +54,16 @@ def watching(quiet: bool) -> Iterator[Progress]:
     from rich.console import Console
 
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(20), bars.TimeElapsedColumn())
-    # No refresh thread: workers are forked while this is up.
     display = bars.Progress(
-        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+        *columns, console=Console(stderr=True), refresh_per_second=5, transient=True, redirect_stdout=False
     )
     task = display.add_task("starting", total=None)
-    last, drawn = "", 0.0
 
     def advance(activity: str, done: int, total: int | None) -> None:
-        nonlocal last, drawn
-        if activity != last or time.monotonic() - drawn > _REDRAW_SECONDS:
-            last, drawn = activity, time.monotonic()
-            count = f" {done:,}/{total:,}" if total else f" {done:,}" if done else ""
-            display.tasks[0].total = total  # `update` cannot go back to an unknown total
-            display.tasks[0].finished_time = None
-            display.update(task, description=visible(activity) + count, completed=done, refresh=True)
+        count = f" {done:,}/{total:,}" if total else f" {done:,}" if done else ""
+        display.update(task, description=visible(activity) + count, completed=done)
+        display.tasks[0].total = total  # `update` cannot go back to an unknown total
+        display.tasks[0].finished_time = None  # or the clock would stop with the first activity
 
     with display:
         yield advance

@@ -1,0 +1,75 @@
+"""The functions of the public API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from depcheck.model import Report
+from depcheck.progress import silent
+from depcheck.request import Request
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from depcheck.repair.plan import Plan
+
+_Path = str | os.PathLike[str]
+
+
+class _Options(TypedDict, total=False):
+    requirements: _Path | Iterable[_Path]
+    packages: str | Iterable[str]
+    entries: str | Iterable[str]
+    sources: _Path | Iterable[_Path]
+    all: bool
+    with_requirements: str | Iterable[str]
+    no_deps: bool
+    launch: str | None
+    launch_file: _Path | None
+    model: _Path | None
+    python: str | None
+    python_version: str | None
+    python_platform: str | None
+    index_url: str | None
+    offline: bool
+    allow_build: bool
+    fetch_native: bool
+    allow_change: str | Iterable[str]
+    rules: _Path | Iterable[_Path]
+    confirm: bool
+    no_cache: bool
+    cache_dir: _Path | None
+    jobs: int | None
+
+
+def scan(target: _Path | None = None, **options: Unpack[_Options]) -> Report:
+    """What is broken in an environment, an image or a requirements set.
+
+    The options are those of `depcheck scan`. No config file is read. Raises `CannotCheck` if there is no verdict.
+    """
+    from depcheck import pipeline
+
+    return pipeline.scan(_request(target, options))
+
+
+def fix(
+    target: _Path | None = None, *, fail_on: Literal["error", "warning"] = "error", **options: Unpack[_Options]
+) -> Plan:
+    """The smallest change that cures the findings at or above `fail_on`. Nothing is installed."""
+    from depcheck.repair import search
+
+    return search.fix(_request(target, options), silent, fail_on)
+
+
+def _request(target: _Path | None, options: _Options) -> Request:
+    values = {"target": target, **options}
+    return Request(**{name: _frozen(name, value) for name, value in values.items()})
+
+
+def _frozen(name: str, value: Any) -> Any:
+    if getattr(Request, name, None) == ():
+        many = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(_frozen("", each) for each in (value if many else [value]))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
