@@ -11,17 +11,15 @@ from depcheck.checks.context import Context
 from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import Fault, finding, graded, package_of
 from depcheck.checks.unmet_requirement import installed_package
-from depcheck.environment.distribution import Distribution
 from depcheck.facts.model import line_of
 from depcheck.linking import stdlib
 from depcheck.linking.answers import Exposure, Failure
 from depcheck.linking.failures import NO_MODULE
 from depcheck.linking.finder import Module
-from depcheck.linking.modules import plain_name
 from depcheck.linking.program import Route
 from depcheck.linking.reach import Way
 from depcheck.linking.sites import Site
-from depcheck.model import STDLIB, Finding, Package
+from depcheck.model import STDLIB, Finding, Package, Severity
 from depcheck.settings.package_rules import package_rules
 
 RULE = "missing-module"
@@ -73,14 +71,16 @@ def _graded_by_route(context: Context, fault: Fault, is_declared: bool, wanted: 
     if local.exposure is Exposure.DEAD:
         return None
     is_exposed = site.runs_on_import and local.exposure < Exposure.GUARDED
-    if is_exposed and (program.routes.could_start(module) or module in program.starts.asked_for):
+    if is_exposed and (program.routes.could_start(module) or program.starts.asked_for):
         route = program.route_to(site, NO_MODULE)
         if route is None:
             return None
-        if (route.when == "startup" or route.root in program.starts.asked_for) and route.exposure == "open":
-            if not _is_for_an_extra(context, route.root, wanted):
-                return finding(context, fault, route, "error", None)
-            return finding(context, fault, route, "note", "it serves an extra that nothing asks for")
+        if (
+            route.exposure == "open"
+            and route.is_direct
+            and (route.root in program.starts.asked_for or route.when == "startup")
+        ):
+            return finding(context, fault, route, *_level_at_startup(context, route.root, wanted))
     if is_exposed and not is_declared and not local.exposure and _is_needed_by_roots(context, site):
         route = program.route_to(site, NO_MODULE)
         if route and route.exposure == "open":
@@ -133,25 +133,19 @@ def _is_the_users(context: Context, importer: Module) -> bool:
     return importer.owner is None and importer in context.program.starts.modules
 
 
-def _is_for_an_extra(context: Context, root: Module, wanted: str) -> bool:
-    """A script, or a side package, may need what only an extra brings. Naming it asks for that extra."""
-    starts, owner = context.program.starts, root.owner
-    if owner is None or root in starts.asked_for or (root not in starts.scripts and _is_main_package(root, owner)):
-        return False
-    has_extras = any(point.extras for point in owner.entry_points if point.module == root.name) or (
-        root in starts.scripts and bool(owner.extras) and not context.program.is_root(root)
-    )
-    return has_extras or context.program.linker.modules.requirement_for(wanted, owner.requirements) is not None
-
-
-def _is_main_package(root: Module, owner: Distribution) -> bool:
-    tops = {
-        path[len(owner.location) + 1 :].partition("/")[0].removesuffix(".py")
-        for path in owner.files
-        if path.endswith(".py")
-    }
-    named = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)}
-    return not named or root.name.partition(".")[0] in named
+def _level_at_startup(context: Context, root: Module, wanted: str) -> tuple[Severity, str | None]:
+    """A script, a side package or a plugin may need what only an extra brings. Naming it asks for that extra."""
+    program, owner = context.program, root.owner
+    if owner is None or program.starts.rank(root) == 0:
+        return "error", None
+    names_extras = any(point.extras for point in owner.entry_points if point.module == root.name)
+    if names_extras or program.linker.modules.requirement_for(wanted, owner.requirements):
+        return "note", "it serves an extra that nothing asks for"
+    if root in program.starts.strays:
+        return "note", f"only {root.name}, which is not the main package of {owner.name}, needs it"
+    if root in program.starts.scripts:
+        return "warning" if program.is_root(root) else "note", "only a console script needs it, and nothing declares it"
+    return "error", None
 
 
 def _is_needed_by_roots(context: Context, site: Site) -> bool:

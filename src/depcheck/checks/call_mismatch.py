@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from depcheck.checks.context import Context
 from depcheck.checks.severity import Fault, graded, package_of
 from depcheck.checks.suspects import Dotted, uses_of
-from depcheck.facts.model import Shape, Use
+from depcheck.facts.model import Shape, Use, line_of
 from depcheck.facts.uses import CALLED
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
@@ -108,7 +108,13 @@ class _Check:
             provider=package,
             module=callee.module.name,
             symbol=f"{callee.name}({found.argument or ''})",
-            doubt=doubt,
+            doubt=doubt or ("the line raises either way" if _is_being_raised(frame, use) else None),
             hints=tuple(f"did you mean {name}?" for name in near if name != found.argument),
         )
         return graded(self._context, fault)
+
+
+def _is_being_raised(frame: Frame, use: Use) -> bool:
+    line = line_of(use.at)
+    raises = (step for step in frame.scope.steps if step.kind == "raise")
+    return any(line_of(step.at) <= line <= line_of(step.at) + step.text.count("\n") for step in raises)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from depcheck import limits
 from depcheck.checks.context import Context
 from depcheck.facts.model import Use
 from depcheck.linking.answers import PRESENT, Answer
@@ -24,8 +25,8 @@ class Dotted(dict[str, Answer]):
     def __missing__(self, dotted: str) -> Answer:
         parent, _, name = dotted.rpartition(".")
         linker = self._linker
-        if not parent:
-            answer = Answer("present", value=ModuleValue(name)) if linker.finder.find(name) else PRESENT
+        if not parent or dotted.count(".") >= limits.MODULE_NAME_PARTS:
+            answer = Answer("present", value=ModuleValue(name)) if linker.finder.find(dotted) else PRESENT
         elif (owner := self[parent]).status == "missing":
             answer = owner
         else:

@@ -23,7 +23,7 @@ _CODE_THEN_TEXT = re.compile(
 )
 _FIELD = re.compile(rb"\{([A-Za-z_][\w.]*\w)")
 _UNUSUAL_FIELD = re.compile(rb"\{[^{}]*(?:\\|\Z)")
-_DEF = re.compile(rb"\n([ \t]*)(async[ \t]+)?def[ \t]+([\w\x80-\xff]+)")
+_DEF = re.compile(rb"\n([ \t]*)(async(?:[ \t]|\\\n)+)?def(?:[ \t]|\\\n)+([\w\x80-\xff]+)")
 _ONE_BRACKET = bytes.maketrans(b"[]{}", b"()()")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
 _F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR")
@@ -79,7 +79,7 @@ class Outline:
                 return
             first = line + masked.count(b"\n", offset, start) + 1
             line = first - 1 + masked.count(b"\n", start, end)
-            head = b"%sdef %s():0" % (found[1] + (found[2] or b""), found[3])
+            head = b"%sdef %s():0" % (found[1] + (b"async " if found[2] else b""), found[3])
             self.functions.append(Span(first, line, start, end, self._parameters(found.end()), head))
             offset = end
 

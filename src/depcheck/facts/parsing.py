@@ -21,7 +21,7 @@ class Unparsable(Exception):
 def decode_source(data: bytes) -> str:
     """The text as CPython reads it: by its BOM or coding line, with universal newlines."""
     try:
-        head = data[:512]
+        head = data[: data.find(b"\n", data.find(b"\n") + 1) % (len(data) + 1)]  # two lines
         plain = b"coding" not in head and not head.startswith(b"\xef\xbb\xbf")
         text = data.decode("utf-8" if plain else tokenize.detect_encoding(io.BytesIO(data).readline)[0])
     except (SyntaxError, UnicodeError, LookupError) as problem:

@@ -74,6 +74,10 @@ class ScopeReader:
     def _step(self, kind: StepKind, node: ast.stmt, block: int, text: str = "", names: tuple[str, ...] = ()) -> None:
         self.scope.steps.append(Step(kind, start(node), block, text, names))
 
+    def _may_raise(self, node: ast.stmt, block: int) -> None:
+        if self._in_try:
+            self._step("other", node, block)
+
     def _sees(self, block: int, *nodes: ast.expr | None) -> None:
         if self._on_expression:
             for node in filter(None, nodes):
@@ -107,6 +111,8 @@ class ScopeReader:
 
     def _visit_ClassDef(self, node: ast.ClassDef, block: int) -> None:
         self._sees(block, *node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords))
+        if node.bases or node.decorator_list:
+            self._may_raise(node, block)
         outer, self._bindings = self._bindings, {}
         self.read(node.body, block)
         members, self._bindings = self._bindings, outer
@@ -139,6 +145,8 @@ class ScopeReader:
         kind: BindingKind = "assign"
         if module := self._evaluate(node, value, text, block, needed=False):
             kind, text = "module", module
+        if not isinstance(targets[0], ast.Name):
+            self._may_raise(node, block)
         for target in targets:
             self._store(node, target, Binding(kind, finish(node), block, text, note))
 
@@ -168,6 +176,7 @@ class ScopeReader:
         self._sees(block, node.value)
         if isinstance(node.target, ast.Attribute):
             self._sees(block, ast.copy_location(ast.Attribute(node.target.value, node.target.attr, ast.Load()), node))
+        self._may_raise(node, block)
         self._mutate(node, node.target, block)
 
     def _visit_Expr(self, node: ast.Expr, block: int) -> None:
@@ -199,6 +208,7 @@ class ScopeReader:
                 self.bind(node.target.id, Binding("assign", finish(node), block, self._source.of(node.value)))
 
     def _visit_Delete(self, node: ast.Delete, block: int) -> None:
+        self._may_raise(node, block)
         for target in node.targets:
             self._store(node, target, Binding("del", finish(node), block))
 
@@ -248,8 +258,8 @@ class ScopeReader:
         outer, self._loop = self._loop, self._loop or node
         if outer is None and not self._in_function:
             self._step("run", node, block, self._source.statement(node))
-        elif self._in_try:
-            self._step("other", node, block)
+        else:
+            self._may_raise(node, block)
         body = self._block("loop", block, finish(head), text)
         if not isinstance(node, ast.While):
             self._store(node, node.target, Binding("element", finish(head), body, text))

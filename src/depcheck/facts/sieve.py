@@ -18,7 +18,7 @@ from depcheck.facts.parsing import parse_expression
 from depcheck.facts.spelling import Spellings, occurrences, words
 
 _IMPORT = re.compile(rb"import(?<![\w.\"']import)[ \t]*(\([^)]*\)|[ \t](?:[^\n;\\]|\\\n)+)")
-_FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.]*)[ \t\\\n]*$")
+_FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\n]*$")
 _IMPORTING_CALL = re.compile(rb"(?:import_module|__import__|[Ll]azy\w*)\((?=\s*[\"'])")
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.facts.binary_names import mentions
 from depcheck.facts.model import END, Block
+from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
@@ -44,14 +45,16 @@ class Dynamic:
                 best = answer
         if best.status != "missing":
             return self.declared(module, name) or best
-        if name in linker.sources.frame(module).scope.bindings and linker.failures.load_failure(module.name):
+        bindings = linker.sources.frame(module).scope.bindings.get(name, ())
+        if any(binding.text != f"{module.name}:{name}" for binding in bindings) and linker.failures.load_failure(
+            module.name
+        ):
             return unknown(f"{module.name} cannot be loaded")
         if linker.handouts.has_name(module, name):
             return unknown("a decorator elsewhere may add it")
         text = linker.sources.text(module)
         if f"{name} :=" in text or (
-            re.search(r"(?m)^\s*exec_?\(", text)
-            and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
+            re.search(r"\bexec_?\(", text) and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
         ):
             return PERHAPS
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
@@ -65,7 +68,11 @@ class Dynamic:
         blocks = [binding.block for binding in frame.scope.bindings.get(name, ())]
         for star in frame.scope.stars:
             origin = linker.finder.find(star.text) if star.block else None
-            blocks += [star.block] if origin is None or name in linker.sources.text(origin) else []
+            blocks += (
+                [star.block]
+                if origin is None or re.search(rf"\b{re.escape(name)}\b", linker.sources.text(origin))
+                else []
+            )
         return any(self._asks_for_an_option(frame, *held) for block in blocks for held in frame.enclosing(block))
 
     def _asks_for_an_option(self, frame: Frame, index: int, block: Block) -> bool:
@@ -161,6 +168,7 @@ class Dynamic:
 
     def _from_outside(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
+        linker.patches.add(module, linker.sources.facts(module).tampering)
         if linker.patches.replaces(module.name, name):
             return PERHAPS
         for writer in linker.patches.assigned.get(f"{module.name}.*", ()):
@@ -193,7 +201,7 @@ class Dynamic:
         linker = self._linker
         frame = linker.sources.frame(module)
         bindings = frame.scope.bindings.get(name)
-        if not bindings:
+        if not bindings or name.startswith("_") or linker.environment.python.version < stdlib.OLDEST_STUBBED:
             return unknown(f"{module.name} is known only from its stub")
         states = [linker.guards.state(frame, binding.block, binding.at) for binding in bindings]
         if min(states) < max(states) or min(states).name != "DEAD":

@@ -195,6 +195,7 @@ class Evaluator:
             )
         if answer.status != "present" or not answer.certain:
             machine.trace.risks += 1
+            machine.trace.may_raise = True
         machine.trace.imports += answer.loads
         value = answer.value
         if module and isinstance(value, Unknown) and not module.is_stubbed:

@@ -8,11 +8,12 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from depcheck import limits
 from depcheck.facts.model import END, Step, line_of
 from depcheck.linking.answers import Failure, State
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
-from depcheck.linking.values import Lineage, Raised, builtin_lineage, lineage_of
+from depcheck.linking.values import Lineage, Raised, Unknown, builtin_lineage, lineage_of
 
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
@@ -102,7 +103,7 @@ class Failures:
         return self._imports[key]
 
     def _import_with_parents(self, importer: Module | None, name: str) -> Failure | bool:
-        parent = name.rpartition(".")[0].rstrip(".")
+        parent = name.rpartition(".")[0].rstrip(".") if name.count(".") < limits.MODULE_NAME_PARTS else ""
         doubted = self._import_module(importer, parent) if parent else False
         if isinstance(doubted, Failure):
             return doubted
@@ -184,7 +185,9 @@ class Failures:
         run = self._linker.evaluator.attempt(frame, step.text, step.block, step.at) if step.kind == "evaluate" else None
         if run and isinstance(run.raised, Raised):
             return Failure(run.raised.lineage, run.raised.message, frame.module.file, line, is_absence=run.met_absence)
-        return (run is None or run.is_risky) and not only_import_errors(caught, step.text)
+        return (run is None or run.is_risky or isinstance(run.value, Unknown)) and not only_import_errors(
+            caught, step.text
+        )
 
     def _is_undefined(self, frame: Frame, step: Step) -> bool:
         """A bare name in a `try` asks whether a build or a shell has defined it."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from depcheck import limits
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
+_WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
@@ -46,6 +48,8 @@ class Modules:
     def status(self, name: str, importer: Module | None = None) -> Answer:
         if self._linker.finder.find(name) or name in _ALWAYS_THERE:
             return PRESENT
+        if name.count(".") >= limits.MODULE_NAME_PARTS:
+            return unknown("its name is too long")
         answer = self._provided_otherwise(name)
         if (
             answer.status == "missing"
@@ -202,7 +206,10 @@ class Modules:
             if isinstance(cls, ClassValue) and cls.frame is frame and "find_spec" in linker.sources.members(cls):
                 method = Partial(linker.classes.member(cls, "find_spec").value, (Instance(cls),))
                 asked.append(linker.evaluator.call(method, name, OPAQUE))
-        return bool(asked) and all(run.value is None and not run.raised for run in asked)
+        if asked and all(run.value is None and not run.raised for run in asked):
+            return True
+        # One that waits for a single module, in order to patch it, names that module.
+        return bool(_WAITS_FOR_ONE.search(linker.sources.text(module))) and name not in self.quoted_in(module)
 
     def may_be_bundled(self, top: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""

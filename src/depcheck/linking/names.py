@@ -9,6 +9,7 @@ from depcheck.facts.model import END, Binding, Step
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, State, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.memo import Memo
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown, Value
 
 if TYPE_CHECKING:
@@ -31,18 +32,13 @@ class Reaching(NamedTuple):
 class Names:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._answers: dict[tuple[str, str], Answer] = {}
-        self._starred: dict[tuple[Module, str], Answer] = {}
+        self._memo = Memo()
         self._resolving: set[int] = set()
 
     def lookup(self, module_name: str, name: str) -> Answer:
         """Whether `from module import name` finds something."""
         key = (module_name, name)
-        answer = self._answers.get(key)
-        if answer is None:
-            self._answers[key] = _IN_PROGRESS
-            answer = self._answers[key] = self._lookup(module_name, name)
-        return answer
+        return self._memo.settled.get(key) or self._memo.answer(key, self._lookup, _IN_PROGRESS)
 
     def attribute(self, value: Value, name: str) -> Answer:
         if isinstance(value, ModuleValue):
@@ -77,6 +73,8 @@ class Names:
     def own(self, frame: Frame, name: str, block: int = 0, at: int = END) -> Answer:
         """What the scope's own statements bind."""
         bindings, certain = self.reaching(frame, frame.scope.bindings.get(name, []), block, at)
+        if bindings and bindings[-1].kind == "from" and self._imports_only_itself(frame, name, bindings[-1]):
+            bindings, certain = self.reaching(frame, frame.scope.bindings[name], block, bindings[-1].at - 1)
         answers = [self.bound(frame, name, binding) for binding in bindings if binding.kind != "mutate"]
         if frame.scope.stars:
             since = bindings[-1].at if certain else 0
@@ -147,6 +145,12 @@ class Names:
         known = isinstance(listed, list | tuple | set) and all(isinstance(item, str) for item in listed)
         return list(listed) if known else None
 
+    def _imports_only_itself(self, frame: Frame, name: str, binding: Binding) -> bool:
+        """`from . import x` in a package's `__init__.py` cannot supply the `x` that it asks for."""
+        module = frame.module.name
+        is_own = frame.function is None and binding.text == f"{module}:{name}"
+        return is_own and self._linker.modules.status(f"{module}.{name}").status == "missing"
+
     def _state(self, frame: Frame, binding: Binding, seen_from: int) -> State:
         if seen_from and _are_exclusive(frame, binding.block, seen_from):
             return State.DEAD
@@ -186,11 +190,8 @@ class Names:
         if module is None:
             found = linker.modules.status(star.text, frame.module).status
             return MISSING if found == "missing" and star.block else unknown(f"it may come from {star.text}")
-        key = (module, name)
-        answer = self._starred.get(key)
-        if answer is None:
-            self._starred[key] = MISSING  # a cycle of star imports adds nothing
-            answer = self._starred[key] = self._star_export(module, name)
+        # A cycle of star imports adds nothing.
+        answer = self._memo.answer((module, name), self._star_export, MISSING)
         return answer if state is State.LIVE else answer._replace(certain=False)
 
     def _exports(self, frame: Frame, decorator: str) -> bool:
@@ -211,7 +212,7 @@ class Names:
                 return PERHAPS if any(self._exports(frame, text) for text in decorators) else MISSING
             answer = self.lookup(module.name, name)
             return PERHAPS if answer.status == "missing" else answer
-        if self._answers.get((module.name, name)) is _IN_PROGRESS:
+        if self._memo.is_open((module.name, name)):
             return MISSING
         if not has_list and name.startswith("_") and self.own(frame, "__all__").status == "missing":
             return unknown(f"it may come from {module.name}") if module.is_stubbed and name[:2] != "__" else MISSING

@@ -13,12 +13,14 @@ from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.linking.finder import Finder, Module
+from depcheck.linking.modules import plain_name
 from depcheck.linking.projects import Project
 from depcheck.linking.selection import Selection
+from depcheck.settings.package_rules import package_rules
 
 SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
 _NOT_THE_PRODUCT = re.compile(
-    r"(?:^|\.)(?:_?tests?|unittests?|test_\w+|\w+_tests?|conftest|examples?|samples?|demos?|docs?|setup"
+    r"(?:^|\.)(?:_test\w*|tests?|unittests?|sandbox|test_\w+|\w+_tests?|conftest|examples?|samples?|demos?|docs?|setup"
     r"|_?vendor(?:ed)?|_?vendoring|_?third_?party|3rdparty|_?extern(?:als?)?)(?:\.|$)"
 )
 _NOT_A_TOP_LEVEL = re.compile(r"(?:benchmarks?|scripts?|tools|build|noxfile|__editable__\w*|sitecustomize)$")
@@ -33,7 +35,14 @@ class Roots:
     named: set[Module] = field(default_factory=set)  # those that the user, or an entry point, names
     asked_for: set[Module] = field(default_factory=set)  # those that the user names
     scripts: set[Module] = field(default_factory=set)
+    strays: set[Module] = field(default_factory=set)  # top-level packages beside a distribution's main one
     are_default: bool = False
+
+    def rank(self, module: Module) -> int:
+        """Of start-up modules, how far each is from what the user means to run."""
+        if module in self.asked_for:
+            return 0
+        return (module.home not in self.homes) + 2 * (module in self.scripts) + 4 * (module in self.strays)
 
 
 def choose_roots(environment: Environment, finder: Finder, selection: Selection, projects: Iterable[Project]) -> Roots:
@@ -43,7 +52,10 @@ def choose_roots(environment: Environment, finder: Finder, selection: Selection,
     if selection.everything:
         chosen = list(environment.installed.values())
     elif roots.are_default:
-        wanted = [requirement.name for requirement in environment.requested] or _unrequired(environment)
+        # Nothing requires the installers that come with every environment, yet nobody chose them.
+        seeded = {seed.name for seed in package_rules().seeded}
+        unrequired = (name for name in _unrequired(environment) if name not in seeded)
+        wanted = [requirement.name for requirement in environment.requested] or unrequired
         chosen = [*filter(None, map(environment.distribution, (*selection.always, *wanted)))]
     for distribution in dict.fromkeys(chosen):
         roots.names.append(distribution.name)
@@ -113,12 +125,16 @@ def _closure(start: str, edges: dict[str, set[str]] | dict[str, list[str]], know
 
 
 def _add_distribution(roots: Roots, environment: Environment, finder: Finder, owner: Distribution, whole: bool) -> None:
-    for name, is_top in _module_names(environment, owner, whole):
+    names = list(_module_names(environment, owner, whole))
+    tops = {name.partition(".")[0] for name, is_top in names if is_top}
+    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
+    for name, is_top in names:
         module = finder.find(name)
         if module and module.owner is owner and (module.kind == "source" or is_top):
             roots.modules[module] = None
             if is_top:
                 roots.startup[module] = None
+                roots.strays.update([module] if name.partition(".")[0] not in main else [])
     for entry_point in owner.entry_points:
         is_script = entry_point.group in SCRIPT_GROUPS
         if (is_script or whole) and (module := finder.find(entry_point.module)) and not module.is_stdlib:

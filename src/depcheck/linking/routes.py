@@ -6,7 +6,7 @@ import heapq
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, groupby
 from typing import Literal, NamedTuple
 
 from depcheck.facts.model import END, line_of
@@ -21,6 +21,7 @@ from depcheck.linking.values import Lineage
 from depcheck.model import Location, When
 
 _FAR = 1 << 40
+_RANK_COST = 1 << 12
 _LATER_COST = 1 << 20  # one import in a function outweighs any chain at module level
 
 
@@ -32,6 +33,7 @@ class Route:
     reason: str | None
     root: Module
     last_importer: Module | None = None
+    is_direct: bool = False  # loading the root is enough to get there
 
 
 class _Trail(NamedTuple):
@@ -42,6 +44,7 @@ class _Trail(NamedTuple):
     verdict: Verdict
     edge: Edge | None = None
     rest: _Trail | None = None
+    is_start: bool = False  # the way is complete: `module` is loaded at start-up
 
 
 class Routes:
@@ -109,11 +112,11 @@ class Routes:
     @cached_property
     def _distances(self) -> tuple[dict[Module, int], dict[Module, Edge]]:
         """How far each module is from start-up, and the edge by which a short way arrives."""
-        distances = dict.fromkeys(self._roots.startup, 0)
+        distances: dict[Module, int] = {}
         arrivals: dict[Module, Edge] = {}
-        current = deque(distances)
-        while current:
-            later: list[Edge] = []
+        later: list[Edge] = []
+
+        def spread(current: deque[Module]) -> None:
             while current:
                 for edge in self._reach.imports[current.popleft()]:
                     if edge.imported in distances:
@@ -123,10 +126,17 @@ class Routes:
                     else:
                         distances[edge.imported], arrivals[edge.imported] = distances[edge.importer] + 1, edge
                         current.append(edge.imported)
-            for edge in later:
-                if edge.imported not in distances:
-                    distances[edge.imported], arrivals[edge.imported] = distances[edge.importer] + _LATER_COST, edge
-                    current.append(edge.imported)
+
+        for rank, starts in groupby(sorted(self._roots.startup, key=self._roots.rank), self._roots.rank):
+            fresh = deque(module for module in starts if module not in distances)
+            distances.update(dict.fromkeys(fresh, rank * _RANK_COST))
+            spread(fresh)
+        while later:
+            firsts = {edge.imported: edge for edge in reversed(later) if edge.imported not in distances}
+            later.clear()
+            arrivals.update(firsts)
+            distances.update((module, distances[edge.importer] + _LATER_COST) for module, edge in firsts.items())
+            spread(deque(reversed(firsts)))
         return distances, arrivals
 
     def _search(self, target: Module, failure: Lineage | None) -> _Trail | None:
@@ -139,7 +149,8 @@ class Routes:
         met_guard = OPEN
 
         def push(trail: _Trail, later: int, weighed: bool) -> None:
-            distance = min(distances.get(trail.module, _FAR) + later * _LATER_COST, _FAR)
+            own = self._roots.rank(trail.module) * _RANK_COST if trail.is_start else distances.get(trail.module, _FAR)
+            distance = min(own + later * _LATER_COST, _FAR)
             heapq.heappush(heap, (trail.verdict.exposure, distance, next(order), later, weighed, trail))
 
         push(_Trail(target, failure, OPEN), 0, True)
@@ -147,6 +158,8 @@ class Routes:
             exposure, distance, _, later, weighed, trail = heapq.heappop(heap)
             if fallback and (exposure > fallback.verdict.exposure or distance >= _FAR):
                 return fallback
+            if trail.is_start:
+                return self._prefer(trail, public)
             key = (trail.module, trail.failure is None, later > 0)
             if key in seen:
                 continue
@@ -159,8 +172,8 @@ class Routes:
                 continue
             seen.add(key)
             if trail.module in self._roots.startup:
-                return self._prefer(trail, public)
-            if trail.module in self._roots.modules:
+                push(trail._replace(is_start=True), later, True)
+            elif trail.module in self._roots.modules:
                 if self._stands_alone(trail.module):
                     fallback = fallback or self._prefer(trail, public)
                 elif public is None and not exposure and "._" not in trail.module.name:
@@ -209,17 +222,17 @@ class Routes:
         if start is None:
             return None
         chain: list[Location] = []
-        at_startup, last_importer = start.module in self._roots.startup, None
+        is_direct, last_importer = True, None
         trail: _Trail | None = start
         while trail and (edge := trail.edge):
             if edge.way is not Way.PARENT:
                 site = self._site(edge) if edge.way > Way.TOP_LEVEL else None
                 chain.append(Location(edge.importer.file, line_of(edge.step.at), site and site.frame.function_name))
-                at_startup, last_importer = at_startup and edge.way is Way.TOP_LEVEL, edge.importer
+                is_direct, last_importer = is_direct and edge.way is Way.TOP_LEVEL, edge.importer
             trail = trail.rest
         exposure = EXPOSURES[start.verdict.exposure]
-        when: When = "startup" if at_startup else "first-use"
-        return Route(when, exposure, tuple(chain), start.verdict.reason, start.module, last_importer)
+        when: When = "startup" if is_direct and start.is_start else "first-use"
+        return Route(when, exposure, tuple(chain), start.verdict.reason, start.module, last_importer, is_direct)
 
 
 EXPOSURES: tuple[Literal["open", "unsure", "guarded"], ...] = ("open", "unsure", "guarded")

@@ -111,7 +111,12 @@ class Signatures:
             and re.search(rf"setattr|{function.name}\b", linker.sources.span_text(hook.value))
             for hook in hooks
         )
-        return wrapped or linker.classes.is_patched(function.owner, function.name) or f"self.{function.name} =" in text
+        return (
+            wrapped
+            or linker.handouts.has_class(function.owner)
+            or linker.classes.is_patched(function.owner, function.name)
+            or f"self.{function.name} =" in text
+        )
 
     def _of(self, callee: Value) -> Signature | None:
         if isinstance(callee, FunctionValue):

@@ -11,6 +11,7 @@ from depcheck.linking.answers import OPEN, Exposure, Failure, Verdict, worst
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
+from depcheck.linking.modules import ancestors
 from depcheck.linking.reach import Reach
 from depcheck.linking.values import Lineage
 
@@ -123,6 +124,13 @@ class Sites:
                 return Verdict(
                     Exposure.GUARDED, f"the module stops at line {line_of(stopped_at)}, for want of a package", True
                 )
+        for package in ancestors(frame.module.name) if is_optional else ():
+            if (
+                (failure := linker.failures.load_failure(package))
+                and failure.is_optional
+                and failure.file != frame.module.file
+            ):
+                return Verdict(Exposure.GUARDED, f"{package} does not load, for want of a package", True)
         for step in frame.scope.steps if site.block or frame.function else ():
             if line_of(step.at) >= site.line:
                 break

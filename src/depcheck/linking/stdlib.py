@@ -35,6 +35,7 @@ _FORGOTTEN = {
 _UNDOCUMENTED = frozenset({"_sha2", "_testcapi", "_testinternalcapi", "_testbuffer", "_suggestions", "_sysconfig"})
 
 Version = tuple[int, int]
+OLDEST_STUBBED = (3, 10)
 
 
 @cache

@@ -119,6 +119,10 @@ class Writes:
         if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
             return False
         code = linker.sources.span_text(callee)
+        helpers = (linker.names.resolve(frame, inner, 0, at).value for inner in re.findall(r"([\w.]+)\(", call)[1:4])
+        given = (linker.sources.span_text(helper) for helper in helpers if isinstance(helper, FunctionValue))
+        if "setattr(" in code and any("currentframe" in text or "_getframe" in text for text in given):
+            return True
         reaches = "__name__" in call or "_getframe" in code or "currentframe" in code or "stack()" in code
         return bool(reaches and _REACHES_ITS_CALLER.search(code) and _WRITES_SOMEWHERE.search(code))
 
