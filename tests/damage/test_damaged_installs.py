@@ -6,6 +6,8 @@ from support.miniature import install, make_environment, run_python, site_packag
 from depcheck import pipeline
 from depcheck.request import Request
 
+SHARES_ITS_PATH = "import pkgutil\n__path__ = pkgutil.extend_path(__path__, __name__)"
+
 
 def found(venv, rule, **options):
     report = pipeline.scan(Request(target=str(venv), jobs=1, **options))
@@ -68,6 +70,8 @@ def test_a_use_that_wanted_the_winner_is_not_blamed_on_the_overwriting(tmp_path)
         ({"same.py": "x = 1"}, {"same.py": "x = 1"}, []),
         ({"tests/__init__.py": "a", "README": "a"}, {"tests/__init__.py": "bb", "README": "bb"}, ["note"]),
         ({"ns/__init__.py": "# a", "ns/a/x.py": ""}, {"ns/__init__.py": "# bb", "ns/b/x.py": ""}, ["note"]),
+        ({"ns/__init__.py": "# a", "ns/a.py": ""}, {"ns/__init__.py": SHARES_ITS_PATH, "ns/b.py": ""}, ["note"]),
+        ({"build_backend.py": "x = 1"}, {"build_backend.py": "x = 22"}, ["note"]),
     ],
 )
 def test_harmless_sharing(tmp_path, first, second, expected):
@@ -114,6 +118,7 @@ def test_a_module_compiled_in_place_is_not_lost(tmp_path):
         ("console_scripts", "tool.gone:main", True, ["warning"]),
         ("console_scripts", "tool.gone:main [fancy]", False, ["note"]),
         ("host.plugins", "tool.gone:main", False, ["warning"]),
+        ("host.plugins", "tool.tests.gone:main", False, ["note"]),
         ("host.settings", "enabled", False, ["note"]),
         ("vllm.general_plugins", "tool.cli:gone", True, ["error"]),
     ],

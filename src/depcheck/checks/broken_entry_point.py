@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from depcheck.checks.context import Context
+from depcheck.checks.damage import NEVER_RUN
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.distribution import Distribution, EntryPoint
 from depcheck.linking.answers import Answer
@@ -69,6 +70,8 @@ def _level(
         return "note", f"it needs the extra {entry_point.extras[0]}"
     if not is_run and not context.program.linker.finder.find(entry_point.module.partition(".")[0]):
         return "note", "its value may not be meant as a module"
+    if not is_run and not NEVER_RUN.isdisjoint(entry_point.module.split(".")):
+        return "note", "it belongs to the package's tests or examples"
     if not answer.certain:
         return "warning", answer.reason
     if not is_run:

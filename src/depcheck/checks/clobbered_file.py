@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from packaging.utils import canonicalize_name
 
@@ -35,7 +37,11 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _finding(context: Context, loser: Distribution, winner: Distribution, paths: list[str]) -> Finding:
-    telling = [path for path in paths if _may_run(context, loser, path) and not _is_namespace_stub(loser, winner, path)]
+    telling = [
+        path
+        for path in paths
+        if _may_run(context, loser, path) and not _is_namespace_stub(context, loser, winner, path)
+    ]
     file = min((relative(loser, path) for path in telling or paths), key=lambda file: (file.count("/"), file))
     others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     matters = bool(telling) and (context.in_use(loser.name) or context.in_use(winner.name))
@@ -114,10 +120,13 @@ def _may_run(context: Context, loser: Distribution, path: str) -> bool:
     return module is not None and bool(context.program.reach.importers.get(module))
 
 
-def _is_namespace_stub(loser: Distribution, winner: Distribution, path: str) -> bool:
-    """Whether both put only a marker there, and keep their own code in different places below it."""
+def _is_namespace_stub(context: Context, loser: Distribution, winner: Distribution, path: str) -> bool:
+    """Whether the file only marks a shared folder, below which each keeps its own code."""
     if not path.endswith("/__init__.py") or (loser.files[path].size or 0) > _NAMESPACE_STUB_BYTES:
         return False
+    with suppress(OSError):
+        if re.search(rb"extend_path\(|declare_namespace\(", context.environment.tree.read(path, _NAMESPACE_STUB_BYTES)):
+            return True
     folder = path.removesuffix("__init__.py")
     below = (other for other in loser.files if other.startswith(folder) and other.endswith(".py") and other != path)
     return {("/" in other[len(folder) :] and other not in winner.files) for other in below} == {True}

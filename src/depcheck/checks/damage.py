@@ -10,7 +10,7 @@ from depcheck.environment.distribution import Distribution
 from depcheck.linking.native.shipped import is_library
 from depcheck.model import Finding
 
-_NEVER_RUN = frozenset(("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmark", "benchmarks"))
+NEVER_RUN = frozenset(("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmark", "benchmarks"))
 _USE_RULES = ("missing-module", "missing-name", "missing-attribute", "call-mismatch")
 
 
@@ -18,7 +18,7 @@ def is_code(distribution: Distribution, path: str) -> bool:
     """Whether a recorded file is a module or a library, and not one of its tests or examples."""
     if not (path.endswith((".py", ".pyd")) or is_library(path)) or not path.startswith(distribution.location + "/"):
         return False
-    return _NEVER_RUN.isdisjoint(relative(distribution, path).split("/")[:-1])
+    return NEVER_RUN.isdisjoint(relative(distribution, path).split("/")[:-1])
 
 
 def relative(distribution: Distribution, path: str) -> str:

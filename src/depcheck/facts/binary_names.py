@@ -27,25 +27,27 @@ def mentions(tree: Tree, path: str, name: str) -> bool | None:
     return False if holds_every_name else None
 
 
-def constant_data(tree: Tree, path: str) -> bytes:
-    """The constants of a binary that works with Python. Empty for any other, and when they cannot be had."""
-    return _contents(tree, path)[0]
+def constant_data(reader: Reader, facts: ElfFacts) -> bytes:
+    """The constants of a binary that works with Python; empty for any other. Raises MalformedBinary."""
+    from depcheck.facts.elf_headers import data_sections
+
+    if not SymbolTable(reader, facts).names_any(*PYTHON_FUNCTIONS):
+        return b""
+    return b"\0".join(reader.at(*span) for span in data_sections(reader) or ())
 
 
 @lru_cache(maxsize=4)
 def _contents(tree: Tree, path: str) -> tuple[bytes, bool]:
-    from depcheck.facts.elf_headers import data_sections, read_facts
+    """A module's constants, and whether they hold every name that it has."""
+    from depcheck.facts.elf_headers import read_facts
 
     try:
         with tree.open(path) as file:
             reader = Reader(file)
             facts = read_facts(reader)
-            if not isinstance(facts, ElfFacts) or not (symbols := SymbolTable(reader, facts)).names_any(
-                *PYTHON_FUNCTIONS
-            ):
+            if not isinstance(facts, ElfFacts):
                 return b"", False
-            is_stub = not symbols.names_any(*_MODULE_MAKERS)
-            data = b"\0".join(reader.at(*span) for span in data_sections(reader) or ())
+            data, is_stub = constant_data(reader, facts), not SymbolTable(reader, facts).names_any(*_MODULE_MAKERS)
     except (OSError, MalformedBinary):
         return b"", False
     return data, bool(data) and not is_stub and not _keeps_names_elsewhere(facts, data)

@@ -69,7 +69,7 @@ class _Linking:
         self._plain = {load: [loader.load(root) for root in self._roots(load)] for load in loads}
         plain_maps = [(load, link_map) for load, maps in self._plain.items() for link_map in maps]
         self._neighbours = Neighbours(environment, program, loader, binaries, shipped, plain_maps)
-        self._fingerprints = Fingerprints(environment, binaries.store)
+        self._fingerprints = Fingerprints(environment, binaries)
         self._unbound: dict[tuple[Binary, ...], list[Unbound]] = {}
 
     def faults(self, load: Load) -> list[Fault]:

@@ -10,7 +10,6 @@ import msgspec
 
 from depcheck.facts.elf import ElfFacts, NeededVersion
 from depcheck.facts.elf_reader import MalformedBinary, Reader
-from depcheck.facts.elf_symbols import SymbolTable
 from depcheck.facts.store import Store
 from depcheck.linking.native.memo import remembered
 from depcheck.trees.base import Tree
@@ -51,12 +50,12 @@ class Binaries:
         return self._by_path[path]
 
     @contextmanager
-    def symbols(self, binary: Binary) -> Iterator[SymbolTable]:
-        """Raises MalformedBinary when the tables cannot be read, having noted the problem."""
+    def reading(self, binary: Binary) -> Iterator[tuple[Reader, ElfFacts]]:
+        """Raises MalformedBinary when the file cannot be read, having noted the problem."""
         assert binary.elf is not None
         try:
             with self.tree.open(binary.path) as file:
-                yield SymbolTable(Reader(file), binary.elf)
+                yield Reader(file), binary.elf
         except (OSError, MalformedBinary) as problem:
             self.problems[binary.path] = _described(problem)
             raise MalformedBinary(str(problem)) from problem

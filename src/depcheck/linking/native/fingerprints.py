@@ -6,16 +6,16 @@ from packaging.specifiers import SpecifierSet
 
 from depcheck.environment.model import Environment
 from depcheck.facts.binary_names import constant_data
-from depcheck.facts.store import Store
-from depcheck.linking.native.binaries import Binary
+from depcheck.facts.elf_reader import MalformedBinary
+from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.memo import remembered
 from depcheck.settings.native import Fingerprint, native_rules
 from depcheck.settings.version_ranges import admits
 
 
 class Fingerprints:
-    def __init__(self, environment: Environment, store: Store) -> None:
-        self._environment, self._store = environment, store
+    def __init__(self, environment: Environment, binaries: Binaries) -> None:
+        self._environment, self._binaries = environment, binaries
         self._in_force = [
             fingerprint
             for fingerprint in native_rules().fingerprints
@@ -32,12 +32,17 @@ class Fingerprints:
     def _match(self, binary: Binary) -> Fingerprint | None:
         owners = {owner.name for owner in self._environment.owners(binary.path)}
         candidates = [fingerprint for fingerprint in self._in_force if fingerprint.provider not in owners]
-        if not owners or not candidates:
+        if not owners or not candidates or binary.elf is None:
             return None
 
         def match() -> list[bool]:
-            data = constant_data(self._environment.tree, binary.path)
+            with self._binaries.reading(binary) as file:
+                data = constant_data(*file)
             return [fingerprint.matches(data) for fingerprint in candidates]
 
-        matched = remembered(self._store, "fingerprints", (binary.stamp, repr(candidates)), list[bool], match)
+        try:
+            inputs = (binary.stamp, repr(candidates))
+            matched = remembered(self._binaries.store, "fingerprints", inputs, list[bool], match)
+        except MalformedBinary:  # it is listed as unchecked
+            return None
         return candidates[matched.index(True)] if True in matched else None

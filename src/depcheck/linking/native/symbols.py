@@ -11,7 +11,7 @@ import msgspec
 from depcheck.facts.cpp_names import qualified_name
 from depcheck.facts.elf import NeededVersion
 from depcheck.facts.elf_reader import text
-from depcheck.facts.elf_symbols import Symbol
+from depcheck.facts.elf_symbols import Symbol, SymbolTable
 from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.loader import LinkMap
 from depcheck.linking.native.memo import remembered
@@ -37,8 +37,10 @@ def defined_in(binaries: Binaries, library: Binary, wanted: Sequence[Unbound]) -
     """The names among these that a library defines. Raises MalformedBinary."""
 
     def look_up() -> set[str]:
-        with binaries.symbols(library) as table:
-            found = table.defined_among([Symbol(symbol.name.encode(), symbol.version) for symbol in wanted])
+        with binaries.reading(library) as file:
+            found = SymbolTable(*file).defined_among(
+                [Symbol(symbol.name.encode(), symbol.version) for symbol in wanted]
+            )
         return {text(symbol.name) for symbol in found}
 
     inputs = (library.stamp, *(f"{symbol.name}@{symbol.version}" for symbol in wanted))
@@ -59,8 +61,8 @@ def has_version(library: Binary, version: NeededVersion) -> bool:
 
 
 def _unbound(binaries: Binaries, binary: Binary, scope: Sequence[Binary]) -> list[Unbound]:
-    with binaries.symbols(binary) as table:
-        imports = table.imports()
+    with binaries.reading(binary) as file:
+        imports = SymbolTable(*file).imports()
     # Binaries take much the same symbols from the same few libraries.
     in_scope = set(scope)
     fresh = [symbol for symbol in imports if binaries.definers.get((symbol.name, symbol.version)) not in in_scope]
@@ -77,8 +79,8 @@ def _bind(binaries: Binaries, pending: list[Symbol], scope: Sequence[Binary]) ->
     bound: dict[Symbol, int] = {}
     for place, library in enumerate(scope):
         if place and pending:
-            with binaries.symbols(library) as table:
-                found = table.defined_among(pending)
+            with binaries.reading(library) as file:
+                found = SymbolTable(*file).defined_among(pending)
             bound.update(dict.fromkeys(found, place))
             binaries.definers.update({(symbol.name, symbol.version): library for symbol in found})
             pending = [symbol for symbol in pending if symbol not in bound] if found else pending
