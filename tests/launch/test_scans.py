@@ -47,7 +47,14 @@ def test_sglangs_swallowed_import_error_is_reported_as_itself(engines, tmp_path)
 def test_a_platform_plugin_is_a_root(tmp_path):
     plugin = {
         "chip/__init__.py": "def register(): return 'chip.platform.Chip'",
-        "chip/platform.py": "WORKER = 'chip.worker.Worker'",
+        "chip/platform.py": """
+            def choose(config):
+                if config.is_special:
+                    config.worker = "chip.special.Worker"
+                else:
+                    config.worker = "chip.worker.Worker"
+        """,
+        "chip/special.py": "import optional_kernels",
         "chip/worker.py": "from vllm.config import GoneForChips",
     }
     groups = {"chip": {"vllm.platform_plugins": {"chip": "chip:register"}}}

@@ -10,7 +10,7 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.engines.reading.registries import Registry, modules_of, named_modules
-from depcheck.engines.reading.scopes import string
+from depcheck.engines.reading.scopes import inner_statements, string
 from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.settings.engines import CommandRule, RegistryRule
 
@@ -26,7 +26,7 @@ def command_roots(engine: InstalledEngine, command: CommandRule, variables: Mapp
     ]
     platform_plugins = [plugin.module for plugin in plugins if plugin.group == rules.platform_group]
     platforms = [module for plugin in platform_plugins for module in _named_by_strings(sources, plugin)]
-    workers = [module for platform in platforms for module in _named_by_strings(sources, platform)]
+    workers = [module for platform in platforms for module in _named_by_strings(sources, platform, default_only=True)]
     entries = (command.module, *command.loads, *(plugin.module for plugin in plugins), *platforms)
     return Roots(
         entries=tuple(filter(sources.exists, entries)),
@@ -35,14 +35,24 @@ def command_roots(engine: InstalledEngine, command: CommandRule, variables: Mapp
     )
 
 
-def _named_by_strings(sources: Sources, module: str) -> Iterator[str]:
-    """A plugin hands the engine its platform, and that its worker, as "package.module.Class"."""
+def _named_by_strings(sources: Sources, module: str, default_only: bool = False) -> Iterator[str]:
+    """A plugin hands the engine its platform, and that its worker, as "package.module.Class".
+
+    A class that is named in the body of an `if`, or in a table, is one alternative, and may never be loaded.
+    """
     prefix = module.partition(".")[0] + "."
     with suppress(Unreadable):
-        for node in ast.walk(sources.tree(module)):
-            text = string(node) or ""
-            if text.startswith(prefix) and text.rpartition(".")[2][:1].isupper():
-                yield from modules_of(sources, text)
+        pending = [(statement, False) for statement in reversed(sources.tree(module).body)]
+        while pending:
+            statement, is_alternative = pending.pop()
+            alternatives = statement.body if isinstance(statement, ast.If) else []
+            pending += [(inner, inner in alternatives) for inner in reversed(inner_statements(statement))]
+            value = getattr(statement, "value", None)
+            if value is None or (default_only and is_alternative):
+                continue
+            for text in filter(None, map(string, [value] if default_only else ast.walk(value))):
+                if text.startswith(prefix) and text.rpartition(".")[2][:1].isupper():
+                    yield from modules_of(sources, text)
 
 
 def model_roots(registry: Registry, architectures: Iterable[str]) -> Roots:
