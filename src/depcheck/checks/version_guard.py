@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from depcheck.checks.context import Context
 from depcheck.checks.severity import Fault, graded
 from depcheck.checks.unmet_requirement import installed_package
-from depcheck.facts.model import END, Step, line_of
+from depcheck.facts.model import END, Step, line_of, position
 from depcheck.linking.answers import State
 from depcheck.linking.evaluator import Run
 from depcheck.linking.finder import Module
@@ -45,7 +45,8 @@ def _at_step(context: Context, frame: Frame, step: Step) -> Fault | None:
     if step.kind == "raise":
         return _at_raise(context, site, step)
     if step.kind == "run" and _VERSION.search(step.text):
-        return _from_run(context, site, evaluator.execute(frame, step.text, step.block, step.at))
+        run = evaluator.execute(frame, step.text, step.block, step.at)
+        return _from_run(context, site._replace(at=max(step.at, position(run.trace.line))), run)
     if step.kind == "evaluate" and _CHECKING_CALL.match(step.text):
         return _from_run(context, site, evaluator.attempt(frame, step.text, step.block, step.at, by_default=True))
     return None

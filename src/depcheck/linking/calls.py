@@ -62,6 +62,7 @@ class Trace:
     """What an evaluation came across."""
 
     risks: int = 0
+    line: int = 0  # of the top-level statement that raised
     may_raise: bool = False
     met_absence: bool = False
     asks_variables: bool = False  # of the process's environment
@@ -141,6 +142,7 @@ class Machine(Statements):
                     returns.append(returned.value)
                 except Raised as problem:
                     problems.append(problem)
+                    self.trace.line = current.line
                 del self._choices[self._taken :]
                 while self._choices and self._choices[-1]:
                     self._choices.pop()

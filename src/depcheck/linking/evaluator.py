@@ -10,11 +10,10 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from depcheck.facts.flow import TYPE_CHECKING_NAMES
-from depcheck.facts.model import END, Binding
+from depcheck.facts.model import END, Binding, line_of
 from depcheck.facts.parsing import Unparsable, parse_expression, parse_statement
 from depcheck.facts.scopes import MUTATORS
 from depcheck.linking.answers import State
-from depcheck.linking.builtin_functions import BUILTINS
 from depcheck.linking.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.expressions import Activation
 from depcheck.linking.frame import Frame
@@ -122,7 +121,9 @@ class Evaluator:
 
     def execute(self, frame: Frame, text: str, block: int, at: int) -> Run:
         """Run a whole statement of a module's top level, for what it raises."""
-        return self._run(lambda machine: machine.explore(_statement(text), lambda: Activation(frame, block, at)), True)
+        return self._run(
+            lambda machine: machine.explore(_statement(text, line_of(at)), lambda: Activation(frame, block, at)), True
+        )
 
     def call(self, callee: Value, *arguments: Value) -> Run:
         return self._run(lambda machine: machine.call(callee, list(arguments), {}))
@@ -184,9 +185,10 @@ class Evaluator:
         linker = self.linker
         if (modelled := self.natives.attribute(machine, owner, name)) is not None:
             return modelled
+        module = linker.finder.find(owner)
         if name == "__dict__":
-            return machine.call(BUILTINS["dir"], [ModuleValue(owner)], {})
-        answer, module = linker.names.lookup(owner, name), linker.finder.find(owner)
+            return self.natives.namespace(module) if module and not module.is_stubbed else OPAQUE
+        answer = linker.names.lookup(owner, name)
         if answer.status == "missing" and answer.certain:
             raise (
                 Raised(answer.raises, answer.reason or "")
@@ -301,8 +303,8 @@ class Evaluator:
         return Unknown(Doubt.OPAQUE, bound) if isinstance(bound, (*_CONTAINERS, tuple)) else bound
 
 
-def _statement(text: str) -> list[ast.stmt]:
+def _statement(text: str, line: int = 1) -> list[ast.stmt]:
     try:
-        return [parse_statement(text)[0]]
+        return [parse_statement(text, line)[0]]
     except Unparsable:
         raise OutOfFuel from None

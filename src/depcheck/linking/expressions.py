@@ -39,6 +39,7 @@ class Activation:
     outer: Activation | None = None
     function: FunctionValue | None = None
     globals: set[str] = field(default_factory=set)
+    line: int = 0  # of the statement at a module's top level that is being run
 
     def inner(self) -> Activation:
         return Activation(self.frame, self.block, self.at, {}, self, self.function)

@@ -57,9 +57,8 @@ class Guards:
             # A `try` body is judged by its handlers. One failure in it does not hide the next.
             if held.kind != "try" or self._stops_for_absence(frame, index, at):
                 state = self._own_state(frame, index, held, at)
-                if state is State.UNSURE and held.kind in ("if", "else"):
-                    state = self._by_default(frame, held.test, held.kind == "if", held.parent, held.at)
-                result = worst(result, _verdict(state, held))
+                is_open = state is State.UNSURE and held.kind in ("if", "else")
+                result = worst(result, self._by_default(frame, held) if is_open else _verdict(state, held))
             if result.exposure is Exposure.DEAD:
                 return result
         for test, holds in tests:
@@ -120,11 +119,14 @@ class Guards:
             return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
         return State.LIVE if truth == wanted else State.DEAD
 
-    def _by_default(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
+    def _by_default(self, frame: Frame, block: Block) -> Verdict:
         """A line that runs unless some environment variable is set is as good as unguarded."""
-        truth = self._linker.evaluator.truth(frame, test, block, at, by_default=True)
-        is_open = truth is wanted or (isinstance(truth, Unknown) and truth.doubt is Doubt.INPUT)
-        return State.ON_INPUT if is_open else State.UNSURE
+        run = self._linker.evaluator.attempt(frame, f"bool({block.test})", block.parent, block.at, by_default=True)
+        if run.value is (block.kind == "if") or (isinstance(run.value, Unknown) and run.value.doubt is Doubt.INPUT):
+            return OPEN
+        if isinstance(run.value, bool) and run.trace.versions:  # a test of versions, which a variable could override
+            return _verdict(State.DEAD, block)._replace(exposure=Exposure.GUARDED)
+        return _verdict(State.UNSURE, block)
 
     def _after_try(self, frame: Frame, index: int, block: Block) -> State:
         body = frame.scope.blocks[block.partner]

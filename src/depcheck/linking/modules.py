@@ -12,10 +12,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from depcheck import limits
+from depcheck.facts.model import END
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
-from depcheck.linking.values import OPAQUE, ClassValue, Instance, ModuleValue, Partial
+from depcheck.linking.values import OPAQUE, Instance, ModuleValue, Partial, Value
 from depcheck.settings.package_rules import package_rules
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
 _WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
+_INSTALLED_FINDER = re.compile(r"meta_path\.(?:append\(|insert\(\w+, *)([^\n#]*)\)")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
@@ -43,6 +45,7 @@ class Modules:
         self.quoted_in = cache(self._read_quoted)
         self._startup_finders = cache(self._find_startup_finders)
         self._requirements = cache(self._required_by)
+        self._find_specs = cache(self._read_find_specs)
         self._python_files = cache(self._list_python_files)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:
@@ -182,7 +185,7 @@ class Modules:
             text = linker.sources.text(module)
             if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
                 result = Answer("missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires")
-            elif module in parents or not self._declines(module, name):
+            elif not self._declines(module, name, is_parent=module in parents):
                 return unknown(f"{module.name} installs an import hook")
         return result
 
@@ -196,20 +199,27 @@ class Modules:
             if linker.sources.facts(module).tampering.installs_finder and not module.name.startswith("__editable__")
         ]
 
-    def _declines(self, module: Module, name: str) -> bool:
-        """Whether every finder that a module defines answers None for a name."""
+    def _declines(self, module: Module, name: str, is_parent: bool) -> bool:
+        """Whether every finder that a module installs answers None for a name."""
         linker = self._linker
-        frame = linker.sources.frame(module)
-        classes = (linker.names.own(frame, defined).value for defined in frame.scope.bindings)
-        asked = []
-        for cls in classes:
-            if isinstance(cls, ClassValue) and cls.frame is frame and "find_spec" in linker.sources.members(cls):
-                method = Partial(linker.classes.member(cls, "find_spec").value, (Instance(cls),))
-                asked.append(linker.evaluator.call(method, name, OPAQUE))
-        if asked and all(run.value is None and not run.raised for run in asked):
+        runs = [linker.evaluator.call(find_spec, name, None) for find_spec in self._find_specs(module)]
+        if runs and all(run.value is None and not run.raised for run in runs):
             return True
         # One that waits for a single module, in order to patch it, names that module.
-        return bool(_WAITS_FOR_ONE.search(linker.sources.text(module))) and name not in self.quoted_in(module)
+        waits = not is_parent and _WAITS_FOR_ONE.search(linker.sources.text(module))
+        return bool(waits) and name not in self.quoted_in(module)
+
+    def _read_find_specs(self, module: Module) -> list[Value]:
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
+        finders = [linker.evaluator.evaluate(frame, text, 0, END) for text in installed]
+        return [
+            Partial(linker.classes.member(finder.of, "find_spec").value, (finder,))
+            if isinstance(finder, Instance)
+            else OPAQUE
+            for finder in finders
+        ]
 
     def may_be_bundled(self, top: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""

@@ -72,7 +72,7 @@ class Natives:
         if name == "__spec__":
             return Record({"name": module.name, "parent": self.implicit(machine, module, "__package__")})
         if name == "globals":
-            return Native(lambda: self._namespace(module))
+            return Native(lambda: self.namespace(module))
         if name in _GONE_FROM_PYTHON_3:
             raise raised("NameError", f"name {name!r} is not defined")
         machine.trace.risks += not hasattr(builtins, name)
@@ -163,7 +163,7 @@ class Natives:
             **{f"operator.{name}": comparison(kind()) for name, kind in _ORDERINGS.items()},
         }
 
-    def _namespace(self, module: Module) -> Record:
+    def namespace(self, module: Module) -> Record:
         linker = self._linker
 
         def has(name: Value) -> Value:

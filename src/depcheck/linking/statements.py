@@ -63,6 +63,7 @@ class Statements(Expressions):
     def run(self, body: Sequence[ast.stmt], place: Activation) -> None:
         for statement in body:
             self.spend()
+            place.line = statement.lineno if place.function is None else 0
             if visit := getattr(self, f"_{type(statement).__name__}", None):
                 visit(statement, place)
             else:

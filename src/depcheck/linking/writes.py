@@ -119,7 +119,11 @@ class Writes:
         if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
             return False
         code = linker.sources.span_text(callee)
-        helpers = (linker.names.resolve(frame, inner, 0, at).value for inner in re.findall(r"([\w.]+)\(", call)[1:4])
+        held = (item for word in re.findall(r"\w+", call[len(name) :]) for item in frame.scope.bindings.get(word, ()))
+        arguments = " ".join([call[len(name) :], *(item.text[:100] for item in held if item.kind == "assign")])
+        helpers = (
+            linker.names.resolve(frame, inner, 0, at).value for inner in re.findall(r"([\w.]+)\(", arguments)[:4]
+        )
         given = (linker.sources.span_text(helper) for helper in helpers if isinstance(helper, FunctionValue))
         if "setattr(" in code and any("currentframe" in text or "_getframe" in text for text in given):
             return True
