@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from depcheck.linking.calls import Machine
 
 _NOTHING = object()
-_PATTERN_CHARACTERS, _SUBJECT_CHARACTERS, _REPEATS = 200, 80, 8
+_PATTERN_CHARACTERS, _SUBJECT_CHARACTERS, _REPEATS = 200, 120, 8
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 
 
@@ -156,7 +156,7 @@ def pattern_method(method: str) -> Native:
         repeats = sum(map(pattern.count, "*+{"))
         if longest > (16 if _REPEATED_GROUP.search(pattern) else _SUBJECT_CHARACTERS) or repeats > _REPEATS:
             return OPAQUE
-        return OPAQUE if pattern.count(".*") + pattern.count(".+") > 3 else getattr(re, method)(pattern, *rest, **named)
+        return OPAQUE if pattern.count(".*") + pattern.count(".+") > 2 else getattr(re, method)(pattern, *rest, **named)
 
     return Native(run)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.facts.model import Binding
 from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
+from depcheck.linking.memo import once
 from depcheck.linking.values import ClassValue
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Classes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._ancestries: dict[ClassValue, Ancestry] = {}
-        self.member = cache(self._member)
+        self.member = once(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:
         found = self._ancestries.get(cls)

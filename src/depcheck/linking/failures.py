@@ -60,7 +60,10 @@ class Failures:
         outcome = frame.outcomes.get(body)
         if outcome is None:
             outcome = frame.outcomes[body] = Outcome()
-            self._run(frame, body, outcome)
+            try:
+                self._run(frame, body, outcome)
+            except RecursionError:  # at the far end of an enormous chain of imports
+                outcome.doubted_at = 0
         return outcome
 
     def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:

@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from depcheck.linking.answers import Answer
+from depcheck.linking.answers import Answer, unknown
 
 Key = tuple[Any, str]
+Result = TypeVar("Result")
 _NO_CYCLE = 1 << 30
+
+
+def once(work: Callable[..., Result], stand_in: Result) -> Callable[..., Result]:
+    """As `functools.cache`, but a call that leads back to itself gets a stand-in, which must be safe to believe."""
+    known: dict[tuple[object, ...], Result] = {}
+
+    def cached(*key: object) -> Result:
+        if key not in known:
+            known[key] = stand_in
+            known[key] = work(*key)
+        return known[key]
+
+    return cached
 
 
 class Memo:
@@ -38,6 +52,8 @@ class Memo:
         outer, earlier, self._rests_on = self._rests_on, len(self._provisional), _NO_CYCLE
         try:
             answer = work(*key)
+        except RecursionError:
+            answer = unknown("its definition is nested too deeply")
         finally:
             del self._open[key]
             rests_on = self._rests_on

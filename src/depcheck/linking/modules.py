@@ -16,6 +16,7 @@ from depcheck.facts.model import END
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
+from depcheck.linking.memo import once
 from depcheck.linking.values import OPAQUE, Instance, ModuleValue, Partial, Value
 from depcheck.settings.package_rules import package_rules
 
@@ -41,11 +42,11 @@ def ancestors(name: str) -> Iterator[str]:
 class Modules:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._provided_otherwise = cache(self._other_ways)
+        self._provided_otherwise = once(self._other_ways, unknown("its finder asks for it"))
         self.quoted_in = cache(self._read_quoted)
         self._startup_finders = cache(self._find_startup_finders)
         self._requirements = cache(self._required_by)
-        self._find_specs = cache(self._read_find_specs)
+        self._find_specs = once(self._read_find_specs, [OPAQUE])
         self._python_files = cache(self._list_python_files)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:

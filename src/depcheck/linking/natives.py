@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -158,6 +159,7 @@ class Natives:
             "collections.OrderedDict": BUILTINS["dict"],
             "types.MappingProxyType": BUILTINS["dict"],
             "warnings.warn": ignored,
+            "re.escape": Native(re.escape),
             "re.compile": Native(builtin_functions.compiled_pattern),
             **{f"re.{name}": builtin_functions.pattern_method(name) for name in builtin_functions.PATTERN_METHODS},
             **{f"operator.{name}": comparison(kind()) for name, kind in _ORDERINGS.items()},

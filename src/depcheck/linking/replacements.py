@@ -13,6 +13,7 @@ from depcheck.facts.outline import BALANCED
 from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
+from depcheck.linking.memo import once
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _SUFFIX_TEST = re.compile(r"""\.endswith\(\s*["'](\w+)["']""")
 class Replacements:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._stand_in = cache(self._read_stand_in)
+        self._stand_in = once(self._read_stand_in, None)
         self._listed_below = cache(self._read_lists_below)
         self._file_list = cache(self._read_list)
 

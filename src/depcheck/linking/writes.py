@@ -6,7 +6,6 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.facts.model import END, position
@@ -14,6 +13,7 @@ from depcheck.facts.parsing import dotted_name
 from depcheck.linking.answers import PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.memo import once
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class _Openings:
 class Writes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._openings = cache(self._read_openings)
+        self._openings = once(self._read_openings, _Openings(patterns=[_ANYTHING]))
 
     def lookup(self, module: Module, name: str) -> Answer | None:
         openings = self._openings(module)
