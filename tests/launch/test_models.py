@@ -61,6 +61,14 @@ def test_a_transformers_class_that_may_not_suit_the_engine_is_doubtful(engines, 
     assert "transformers has the class" in refusal.doubt
 
 
+def test_a_models_own_quantization_counts_as_chosen(engines, tmp_path):
+    awq = "vllm.model_executor.layers.quantization.awq"
+    make_model(tmp_path / "m")
+    assert awq in read(engines, VLLM).roots.ruled_out
+    make_model(tmp_path / "m", quantization_config={"quant_method": "fp8"})
+    assert awq not in read(engines, VLLM).roots.ruled_out
+
+
 def test_a_dropped_architecture_says_when(engines, tmp_path):
     make_model(tmp_path / "m", "DodoForCausalLM")
     assert read(engines, VLLM).refusals[0].remarks == ("it was dropped after 0.9",)

@@ -178,6 +178,7 @@ VLLM = {
         QUANTIZATION_METHODS = list(get_args(Methods))
         def register_quantization_config(name): return lambda cls: cls
     """,
+    "vllm/model_executor/layers/quantization/awq.py": "",
     "vllm/model_executor/models/registry.py": """
         _TEXT = {"FinchForCausalLM": ("finch", "Finch"), "EagleFinchForCausalLM": ("finch_eagle", "Eagle")}
         _SEEING = {"HeronForVision": ("heron", "Heron"), "EgretForVision": ("egret", "Egret")}

@@ -48,7 +48,9 @@ def read_engine_launch(
         missing_plugin_files=missing_files,
     )
     judged = [judge.flag(option) for option in launch.options]
-    launch = replace(launch, options=tuple(option for option, _ in judged))
+    launch = replace(
+        launch, options=tuple(option for option, _ in judged), models=tuple(model for model, _ in models.found)
+    )
     verdicts += [verdict for _, verdict in judged if verdict]
     verdicts += [*_stray_words(engine, package, command, arguments, parsed), *judge.values(launch)]
 
@@ -58,7 +60,6 @@ def read_engine_launch(
     verdicts += models.verdicts
     return replace(
         launch,
-        models=tuple(model for model, _ in models.found),
         roots=settled(replace(roots, entries=tuple(name for name in roots.entries if name not in plugin_files))),
         refusals=tuple(verdict for verdict in verdicts if isinstance(verdict, Refusal)),
         unchecked=tuple(verdict for verdict in verdicts if isinstance(verdict, Unchecked)),

@@ -64,6 +64,7 @@ def registry_roots(engine: InstalledEngine, rule: RegistryRule, launch: Launch, 
     if not (rule.tables or rule.calls or rule.modules):
         return Roots()
     values = [setting[1] for flag in rule.flags if (setting := launch.setting([flag]))]
+    values += [model.quantization for model in launch.models if rule.quantizes and model.quantization]
     chosen = [value for value in values if value and value not in rule.also]
     if None in values or (not chosen and rule.unset == "any") or (values and not rule.exclusive):
         return Roots()

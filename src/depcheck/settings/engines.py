@@ -73,6 +73,7 @@ class RegistryRule(_Table, frozen=True, kw_only=True):
     modules: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
     any_case: bool = False
+    quantizes: bool = False
     checked_with: str | None = None
     plugin_file_flag: str | None = None
     loads: Literal["startup", "first-use", "when-reached"] = "when-reached"
