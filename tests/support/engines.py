@@ -13,7 +13,7 @@ TRANSFORMERS = {
     "transformers/__init__.py": "class Kept: pass",
     "transformers/models/auto/auto_mappings.py": """
         from collections import OrderedDict
-        CONFIG_MAPPING_NAMES = OrderedDict([("finch", "FinchConfig"), ("owl", "OwlConfig")])
+        CONFIG_MAPPING_NAMES = OrderedDict[str, str]([("finch", "FinchConfig"), ("owl", "OwlConfig")])
     """,
     "transformers/models/auto/configuration_auto.py": """
         from .auto_mappings import CONFIG_MAPPING_NAMES

@@ -296,7 +296,8 @@ class Constants:
             yield last_name(target), value
 
     def _call(self, scope: Scope, call: ast.Call) -> object:
-        match last_name(call.func), call.func, call.args:
+        function = call.func.value if isinstance(call.func, ast.Subscript) else call.func  # `dict[str, str](…)`
+        match last_name(function), function, call.args:
             case "list" | "tuple" | "set" | "frozenset" | "sorted" | "get_args", _, [argument]:
                 return self.items(self.value(scope, argument))
             case "dict" | "OrderedDict", _, arguments:
