@@ -45,6 +45,7 @@ TYPO = [("not-a-choice", "--dtype", "hlaf")]
 def test_the_engine_is_found_under_its_wrappers(engines, command):
     launch = read(engines, command)
     assert (launch.engine, refused(launch)) == ("vllm", TYPO)
+    assert "begins with an option" not in reasons(launch)
 
 
 SCRIPT = """#!/bin/bash

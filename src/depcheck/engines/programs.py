@@ -235,7 +235,8 @@ class ProgramFinder:
             first = container.arguments[0].text
             takes_arguments = first.startswith("-") or "/" in first or container.arguments[1:2] != ()
             # The image's own entry point is known only when the image is the target.
-            found = run(environment.entrypoint) or run(())
+            found = run(environment.entrypoint) if environment.entrypoint else []
+            found = found or ([] if first.startswith("-") else run(()))
             if not found and takes_arguments and not self._starts_program([first], ""):
                 found = run(serving_words(environment, container.image)) if self._serves(container) else []
             yield from found
