@@ -50,6 +50,8 @@ def context(tmp_path_factory, buildah):
     }
     needed = child("ldd", *programs.values(), *(conda / "lib").rglob("*.so")).out
     libraries = {*re.findall(r"\s(/\S+) \(0x", needed), "/etc/ld.so.cache"}
+    # Wheels take these for granted, though this Python may not need them.
+    libraries |= {*re.findall(r"=> (\S+/lib(?:pthread|dl|rt|gcc_s)\.so\.\d)", child("/sbin/ldconfig", "-p").out)}
     for copy, original in {**programs, **{root / path[1:]: path for path in libraries}}.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(original, copy)
@@ -124,6 +126,6 @@ def test_the_recipe_fails_a_broken_build_and_leaves_nothing_in_a_sound_one(build
     assert own_steps in dockerfile
     failed = build(buildah, context, dockerfile.replace(own_steps, BREAK), "gated", check=False)
     assert failed.code != 0
-    assert "app 1.0 needs lib.helper" in failed.out
+    assert "app 1.0 needs lib.helper" in failed.out, failed.err
     build(buildah, context, dockerfile, "gated")
     assert files_of(buildah, "gated") == files_of(buildah, "offline")
