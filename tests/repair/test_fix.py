@@ -149,6 +149,16 @@ def test_or_is_cured_in_its_turn(publish, plan):
     assert moves(plan("app 1.0", "other 1.0", "lib 1.0")) == {"lib": "2.0", "other": "2.0"}
 
 
+def test_cures_that_all_do_harm_leave_room_for_another_direction(publish, plan):
+    publish("app 1.0", "import lib", "lib")
+    publish("app 1.1", USES, "lib")
+    publish("other 1.0", "from lib import kept", "lib")
+    publish("lib 1.0", "kept = 1")
+    for number in range(2, 12):
+        publish(f"lib {number}.0", HAS)
+    assert moves(plan("app 1.1", "other 1.0", "lib 1.0")) == {"app": "1.0"}
+
+
 def test_one_newer_importer_beats_two_older_providers(publish, plan):
     publish("app 1.0", f"{USES}\nfrom base import thing", "lib", "base")
     publish("app 2.0", "import lib, base", "lib", "base")

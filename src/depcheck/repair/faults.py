@@ -70,6 +70,10 @@ class Fault:
     def is_damage(self) -> bool:
         return all(finding.rule in DAMAGE_RULES for finding in self.findings)
 
+    @property
+    def is_mere_warning(self) -> bool:
+        return all(finding.severity == "warning" for finding in self.findings)
+
     def parts(self) -> list[Fault]:
         """The next finer grouping, for when no one move cures it all."""
         if self.provider is None and self.importer is not None:

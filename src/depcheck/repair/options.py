@@ -90,6 +90,10 @@ class Options:
         if is_speculative:
             return
         yield from offer(lambda option: True)
+        # Nothing so far has stood a whole scan, so the routes that a nearer cure cut short get their turn.
+        for route in routes:
+            pool |= self._climb(route, list(filter(is_preferred, route.releases)), bool)
+        yield from offer(lambda option: True)
         # A name can come, go and come back between two strides. Then come the releases that nobody prefers.
         for route in routes:
             rungs = [one for one in route.releases if is_preferred(one)][:_NEARBY]
@@ -113,7 +117,7 @@ class Options:
             newer, older = sides(self._standing, importer)
             if importer != provider:
                 yield _Route(importer, newer)
-            if provider:
+            if provider and (provider != importer or not self._fault.is_mere_warning):
                 yield _Route(importer, _same_series(older, self._standing.version(importer)), is_retreat=True)
 
     def _may_move(self, name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from depcheck.index.releases import Release
 from depcheck.model import Finding
 from depcheck.repair.consequences import Blocked, obstacle, read_ahead, sides, unmet_needs
-from depcheck.repair.faults import Fault, dotted_name, signature
+from depcheck.repair.faults import Fault, dotted_name, subject
 from depcheck.repair.options import Option
 from depcheck.repair.plan import Rejection
 from depcheck.repair.standing import Demand, Standing
@@ -28,9 +28,10 @@ class Journal:
         if option.release is None:
             return
         self._chosen.append(option.release)
-        name = dotted_name(fault.findings[0]) if len({signature(one)[3:] for one in fault.findings}) == 1 else None
-        is_provider = option.release.name == fault.provider
-        reason = f"does not have {name}" if name and is_provider else "does not cure it"
+        names = list(dict.fromkeys(map(subject, fault.findings)))
+        is_lack = option.release.name == fault.provider and all(map(dotted_name, fault.findings))
+        listed = " or ".join([*names[:2], *["another"] * (len(names) > 2)])
+        reason = f"lacks {listed}" if is_lack else f"does not cure {listed}"
         newer = [one for one in useless if one.name == option.release.name and one.number > option.release.number]
         self._reasons |= dict.fromkeys(sorted(newer, key=lambda one: one.number)[-_OF_ONE_KIND:], reason)
 

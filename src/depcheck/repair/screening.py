@@ -38,9 +38,8 @@ class Screen:
 
     def scan(self, moved: Standing) -> bool:
         """Whether the fault is gone from a scan of just the modules that have it."""
-        environment = self._workbench.environment(moved, self._binaries_up_to)
         try:
-            report = self._workbench.check(environment, self._focus)
+            report = self._workbench.focused(moved, self._focus, self._binaries_up_to)
         except CannotCheck:  # a module was renamed, and the whole scan will judge
             return True
         return not signatures(report.findings) & signatures(self._fault.findings)
@@ -86,9 +85,11 @@ class Screen:
         before, after = _source(self._environment, finding), _source(environment, finding)
         if before is not None and after is None:
             return False if is_older else None  # a release from before the feature cures nothing
-        is_in_this_file = finding.rule in (*NAME_RULES, "syntax-error") and signature(finding).provider != STDLIB
-        is_across = signature(finding).provider != signature(finding).importer
-        return False if is_in_this_file and is_across and before is not None and before == after else None
+        rule, importer, provider, _, _ = signature(finding)
+        # The cure for these may lie in another of the importer's files, such as a vendored finder.
+        may_be_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
+        is_in_this_file = rule in (*NAME_RULES, "call-mismatch", "syntax-error") and not may_be_elsewhere
+        return False if is_in_this_file and before is not None and before == after else None
 
     @cached_property
     def _environment(self) -> Environment:
@@ -116,9 +117,7 @@ class Screen:
         )
         if entries:
             try:
-                report = self._workbench.check(
-                    self._workbench.environment(self._standing, self._binaries_up_to), narrow
-                )
+                report = self._workbench.focused(self._standing, narrow, self._binaries_up_to)
             except CannotCheck:
                 return request
             if signatures(self._fault.findings) <= signatures(report.findings):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +10,6 @@ from itertools import chain
 from typing import Literal
 
 from depcheck import pipeline
-from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.facts.store import Store
 from depcheck.index.parallel import in_parallel
@@ -33,7 +32,8 @@ from depcheck.settings.locations import cache_folder
 
 Level = Literal["error", "warning"]
 
-_FINALISTS = 4  # whole scans for one fault
+_FINALISTS = 7  # whole scans for one fault
+_ALIKE_FINALISTS = 3  # those of them that move one distribution in one direction
 _FOLLOW_UPS = 2  # how deep to go in curing what a cure breaks
 
 
@@ -48,19 +48,16 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
         first = review(pipeline.check_environment(environment, request, progress))
         if not _at_level(first, fail_on):
             return Plan(target=first.target, unchecked=first.unchecked)
-        store = Store(cache_folder(request))
-        with catalogue_for(environment, request) as catalogue:
+        with catalogue_for(environment, request) as catalogue, closing(Store(cache_folder(request))) as store:
             start = Start(environment, catalogue)
             _require_index(start, _at_level(first, fail_on))
             search = _Search(start, first, fail_on, Workbench(request, progress, review, store, first))
-            plan = search.run()
-            store.flush()
-            return _with_instructions(plan, environment, request, search)
+            return _with_instructions(search.run(), start, request)
 
 
-def _with_instructions(plan: Plan, environment: Environment, request: Request, search: _Search) -> Plan:
-    edits, advice = line_edits(plan.changes, request, search.standing.start.catalogue)
-    command = install_command(plan.changes, environment, request)
+def _with_instructions(plan: Plan, start: Start, request: Request) -> Plan:
+    edits, advice = line_edits(plan.changes, request, start.catalogue)
+    command = install_command(plan.changes, start.environment, request)
     return replace(plan, command=command, edits=edits, advice=(*plan.advice, *advice))
 
 
@@ -143,9 +140,12 @@ class _Search:
         options = Options(fault, standing, Screen(fault, standing, self._workbench), self._protection, frozen)
         mends = reinstalls(fault, self._workbench.scan(standing), standing, self._protection)
         harmful: list[tuple[Option, list[Finding]]] = []
-        finalists = 0
+        finalists: Counter[object] = Counter()
         try:
             for option in chain(mends, () if fault.is_damage else options):
+                route = (option.release and option.release.name, option.is_retreat)
+                if finalists[route] == _ALIKE_FINALISTS:
+                    continue
                 if harm := self._repeated_harm(option, (finding for _, harm in harmful for finding in harm)):
                     self._journal.note_harm(option, harm)
                     continue
@@ -156,7 +156,8 @@ class _Search:
                         return option.standing
                     harmful.append((option, introduced))
                     self._journal.note_harm(option, introduced[0])
-                if (finalists := finalists + 1) == _FINALISTS:
+                finalists[route] += 1
+                if finalists.total() == _FINALISTS:
                     break
         finally:
             self._journal.note_blocked(fault, options.blocked)
@@ -201,8 +202,8 @@ class _Search:
         new = [finding for finding in report.warnings if signature(finding) not in known]
         harm += [finding for finding in new if signature(finding) in self._wanted]
         across = [one for one in new if one.rule != "unmet-requirement" and one.importer != one.provider]
-        is_mere_warning = all(finding.severity == "warning" for finding in fault.findings)
-        return harm + (across if is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings)) else [])
+        is_no_gain = fault.is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings))
+        return harm + (across if is_no_gain else [])
 
     def _repeated_harm(self, option: Option, harm: Iterable[Finding]) -> Finding | None:
         """A name that an earlier finalist took away, and that this one lacks too. That saves a scan."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
 
@@ -35,8 +36,7 @@ def provider_ranges(distribution: str, dotted_name: str, request: Request, progr
     if not all(part.isidentifier() for part in dotted.split(".")):
         raise CannotCheck(f"{dotted_name!r} is not a dotted name, such as package.module.function")
     platform, _ = choose_platform(request, None)
-    store = Store(cache_folder(request))
-    with open_catalogue(request, platform) as catalogue:
+    with open_catalogue(request, platform) as catalogue, closing(Store(cache_folder(request))) as store:
         releases = catalogue.releases(name)
         if not releases:
             raise CannotCheck(f"the index has no distribution named {name}")
@@ -46,7 +46,6 @@ def provider_ranges(distribution: str, dotted_name: str, request: Request, progr
         for release, arrival in _fetched(wanted, catalogue, request):
             progress(f"Reading {name}", len(answers), len(wanted))
             answers.append(_answer(release, arrival, dotted, catalogue, store))
-    store.flush()
     runs = groupby(answers, key=lambda answer: (answer.status, answer.reason))
     return NameHistory(
         distribution=name,

@@ -33,6 +33,7 @@ class Workbench:
         self._store = store
         self._arrivals: dict[tuple[Release, bool], Arrival] = {}
         self._reports: dict[object, Report] = {(): first}
+        self._focused: dict[object, list[tuple[tuple[str, ...], Report]]] = {}
         self._tried = self._scans = 0
         self._all_binaries = request.fetch_native
         self._deadline = time.monotonic() + limits.SEARCH_SECONDS
@@ -82,6 +83,16 @@ class Workbench:
             )
             self._reports[standing.key] = self.check(environment, self.request)
         return self._reports[standing.key]
+
+    def focused(self, standing: Standing, request: Request, binaries_up_to: int) -> Report:
+        """A scan of some modules. An earlier one of more modules will do, as when a fault is split into parts."""
+        earlier = self._focused.setdefault((standing.key, binaries_up_to, replace(request, entries=())), [])
+        for entries, report in earlier:
+            if entries == request.entries or (request.entries and set(entries).issuperset(request.entries)):
+                return report
+        report = self.check(self.environment(standing, binaries_up_to), request)
+        earlier.append((request.entries, report))
+        return report
 
     def check(self, environment: Environment, request: Request) -> Report:
         self._store.flush()
