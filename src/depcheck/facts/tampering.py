@@ -16,7 +16,7 @@ _MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\
 _MODULES_ATTRIBUTE = re.compile(rb"""modules\[["']([\w.]+)["']\]\.(\w+) *=(?!=)""")
 _GLOBAL = re.compile(rb"global(?<!\wglobal) +([\w, ]+)")
 _PATH_EDIT = re.compile(rb"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))|addsitedir\(")
-_FINDER = re.compile(rb"meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
+_FINDER = re.compile(rb"sys\.meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
 _NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"(__name__)._")
 _LITERAL = re.compile(r"""["']([\w.]+)["']""")
 

@@ -17,6 +17,7 @@ from depcheck.linking.answers import State
 from depcheck.linking.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.expressions import Activation
 from depcheck.linking.frame import Frame
+from depcheck.linking.names import EVERY_MODULE_HAS
 from depcheck.linking.natives import Natives
 from depcheck.linking.values import (
     INPUT,
@@ -203,7 +204,7 @@ class Evaluator:
         if module and isinstance(value, Unknown) and not module.is_stubbed:
             frame = linker.sources.frame(module)
             is_hooked = "__getattr__" in frame.scope.bindings and linker.names.own(frame, name).status == "missing"
-            if is_hooked and answer.status == "present" and not answer.loads:
+            if is_hooked and answer.status == "present" and not answer.loads and name not in EVERY_MODULE_HAS:
                 value = machine.call(linker.dynamic.hook_of(module), [name], {})
             elif name in frame.scope.bindings or name.startswith("__") or frame.scope.stars:
                 value = self.load(machine, frame, name, 0, END)

@@ -166,11 +166,12 @@ class Modules:
         return None
 
     def _computed_alias(self, name: str) -> str | None:
-        """A computed key opens its constant prefix; with none, the package below the module that sets it."""
+        """A computed key opens its constant prefix; with none, the names just below the module that sets it."""
         for prefix, writer in self._linker.patches.alias_prefixes:
             if not prefix and writer in self._linker.patches.finders:
                 continue  # that is its loader at work
-            if name.startswith(prefix or f"{writer.name}.") or (not prefix and name in self.quoted_in(writer)):
+            is_child = self.first_missing(name).rpartition(".")[0] == writer.name
+            if name.startswith(prefix) if prefix else is_child or name in self.quoted_in(writer):
                 return f"{writer.name} puts computed names into sys.modules"
         return None
 

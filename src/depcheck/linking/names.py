@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 DOTTED = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
-_EVERY_MODULE_HAS = frozenset(
+EVERY_MODULE_HAS = frozenset(
     {*dir(type(re)), "__name__", "__file__", "__package__", "__spec__", "__loader__", "__cached__", "__builtins__"}
 )
 _IN_PROGRESS = unknown("its definition depends on itself")
@@ -177,7 +177,7 @@ class Names:
         if module.locations and linker.finder.find(submodule := f"{module_name}.{name}"):
             value = ModuleValue(submodule) if not linker.dynamic.may_shadow(module, name) else PRESENT.value
             return Answer("present", value=value, loads=(submodule,))
-        if name in _EVERY_MODULE_HAS or (name == "__path__" and module.locations):
+        if name in EVERY_MODULE_HAS or (name == "__path__" and module.locations):
             return PRESENT
         return linker.dynamic.lookup(module, name, answer)
 
