@@ -11,9 +11,9 @@ from depcheck.checks.severity import Fault, graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import END, Step, line_of, position
 from depcheck.linking.answers import State
-from depcheck.linking.evaluator import Run
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.interpreter.evaluator import Run
 from depcheck.linking.sites import Site, site_of_use
 from depcheck.linking.values import FunctionValue, Raised, raised
 from depcheck.model import Finding

@@ -10,20 +10,20 @@ from depcheck.facts.library import Library
 from depcheck.facts.store import Store
 from depcheck.linking.answers import Answer, Failure
 from depcheck.linking.classes import Classes
-from depcheck.linking.dynamic import Dynamic
-from depcheck.linking.evaluator import Evaluator
+from depcheck.linking.dynamic.handouts import Handouts
+from depcheck.linking.dynamic.hooks import Dynamic
+from depcheck.linking.dynamic.patches import Patches
+from depcheck.linking.dynamic.replacements import Replacements
+from depcheck.linking.dynamic.writes import Writes
 from depcheck.linking.failures import Failures
 from depcheck.linking.finder import Finder, Module
 from depcheck.linking.guards import Guards
-from depcheck.linking.handouts import Handouts
+from depcheck.linking.interpreter.evaluator import Evaluator
 from depcheck.linking.modules import Modules
 from depcheck.linking.names import Names
-from depcheck.linking.patches import Patches
 from depcheck.linking.projects import Project
-from depcheck.linking.replacements import Replacements
 from depcheck.linking.sources import Sources
 from depcheck.linking.values import ModuleValue
-from depcheck.linking.writes import Writes
 
 
 class Linker:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 if TYPE_CHECKING:
     from depcheck.facts.extract import Function
     from depcheck.facts.model import Binding
-    from depcheck.linking.expressions import Activation
     from depcheck.linking.frame import Frame
+    from depcheck.linking.interpreter.expressions import Activation
 
 Value: TypeAlias = Any
 Lineage: TypeAlias = tuple[str, ...]  # the names of an exception's class and of its bases

@@ -14,11 +14,11 @@ from depcheck.facts.model import END, Binding, line_of
 from depcheck.facts.parsing import Unparsable, parse_expression, parse_statement
 from depcheck.facts.scopes import MUTATORS
 from depcheck.linking.answers import State
-from depcheck.linking.calls import Machine, OutOfFuel, Trace
-from depcheck.linking.expressions import Activation
 from depcheck.linking.frame import Frame
+from depcheck.linking.interpreter.calls import Machine, OutOfFuel, Trace
+from depcheck.linking.interpreter.expressions import Activation
+from depcheck.linking.interpreter.surroundings import Surroundings
 from depcheck.linking.names import EVERY_MODULE_HAS
-from depcheck.linking.natives import Natives
 from depcheck.linking.values import (
     INPUT,
     OPAQUE,
@@ -68,7 +68,7 @@ class Run(NamedTuple):
 class Evaluator:
     def __init__(self, linker: Linker) -> None:
         self.linker = linker
-        self.natives = Natives(linker)
+        self.surroundings = Surroundings(linker)
         self._bindings: dict[tuple[int, bool], Run] = {}
         self._calls: dict[tuple[object, ...], Run] = {}
         self._nesting = 0
@@ -170,7 +170,7 @@ class Evaluator:
         if starred is not None:
             return starred[0]
         if not bindings:
-            return self.natives.implicit(machine, module, name)
+            return self.surroundings.implicit(machine, module, name)
         if bindings[0].kind == "mutate":
             bindings = bindings[:1]
         value = join([self._bound(machine, frame, name, binding) for binding in bindings])
@@ -184,11 +184,11 @@ class Evaluator:
 
     def module_attribute(self, machine: Machine, owner: str, name: str) -> Value:
         linker = self.linker
-        if (modelled := self.natives.attribute(machine, owner, name)) is not None:
+        if (modelled := self.surroundings.attribute(machine, owner, name)) is not None:
             return modelled
         module = linker.finder.find(owner)
         if name == "__dict__":
-            return self.natives.namespace(module) if module and not module.is_stubbed else OPAQUE
+            return self.surroundings.namespace(module) if module and not module.is_stubbed else OPAQUE
         answer = linker.names.lookup(owner, name)
         if answer.status == "missing" and answer.certain:
             raise (
@@ -214,7 +214,9 @@ class Evaluator:
             if isinstance(value, str | tuple | int):
                 machine.trace.read_version(module.owner.name)
         return (
-            unknown_named(name) if isinstance(value, Unknown) and value.at_most is None else self.natives.known(value)
+            unknown_named(name)
+            if isinstance(value, Unknown) and value.at_most is None
+            else self.surroundings.known(value)
         )
 
     def _run(self, work: Callable[[Machine], Value], by_default: bool = False) -> Run:
@@ -270,7 +272,7 @@ class Evaluator:
             ):
                 return self.module_attribute(machine, module, symbol)
         if binding.kind in ("module", "from", "def", "class"):
-            return self.natives.known(self.linker.names.bound(frame, name, binding).value)
+            return self.surroundings.known(self.linker.names.bound(frame, name, binding).value)
         if binding.kind == "mutate":
             return self._mutated(machine, frame, name, binding)
         node = _parsed(binding.text) if binding.text else None

@@ -13,10 +13,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from depcheck.facts.literal_imports import absolute_name
-from depcheck.linking import builtin_functions, stdlib
-from depcheck.linking.builtin_functions import BUILTINS, comparison
+from depcheck.linking import stdlib
 from depcheck.linking.finder import Module
-from depcheck.linking.operations import VersionText
+from depcheck.linking.interpreter import builtin_functions
+from depcheck.linking.interpreter.builtin_functions import BUILTINS, comparison
+from depcheck.linking.interpreter.operations import VersionText
 from depcheck.linking.values import (
     ENVIRONMENT,
     OPAQUE,
@@ -37,7 +38,7 @@ from depcheck.linking.values import (
 from depcheck.model import STDLIB
 
 if TYPE_CHECKING:
-    from depcheck.linking.calls import Machine
+    from depcheck.linking.interpreter.calls import Machine
     from depcheck.linking.linker import Linker
 
 _NOT_INSTALLED = ("PackageNotFoundError", *lineage_of("ModuleNotFoundError"))
@@ -60,7 +61,7 @@ def _version(text: Value) -> Value:
     return Version(str(text)) if isinstance(text, str | Version) else OPAQUE
 
 
-class Natives:
+class Surroundings:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from depcheck.facts.literal_imports import absolute_name
-from depcheck.linking import operations
-from depcheck.linking.expressions import Activation, Expressions
 from depcheck.linking.failures import only_import_errors
+from depcheck.linking.interpreter import operations
+from depcheck.linking.interpreter.expressions import Activation, Expressions
 from depcheck.linking.values import (
     OPAQUE,
     FunctionValue,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from depcheck.linking import operations
+from depcheck.linking.interpreter import operations
 from depcheck.linking.values import (
     ENVIRONMENT,
     OPAQUE,
@@ -24,7 +24,7 @@ from depcheck.linking.values import (
 )
 
 if TYPE_CHECKING:
-    from depcheck.linking.calls import Machine
+    from depcheck.linking.interpreter.calls import Machine
 
 _NOTHING = object()
 _PATTERN_CHARACTERS, _SUBJECT_CHARACTERS, _REPEATS = 200, 120, 8

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from depcheck.facts.model import END
-from depcheck.linking import operations
 from depcheck.linking.answers import Failure
 from depcheck.linking.classes import decorator_name
-from depcheck.linking.expressions import Activation
-from depcheck.linking.statements import Returned, Statements
+from depcheck.linking.interpreter import operations
+from depcheck.linking.interpreter.expressions import Activation
+from depcheck.linking.interpreter.statements import Returned, Statements
 from depcheck.linking.values import (
     OPAQUE,
     ClassValue,
@@ -38,7 +38,7 @@ from depcheck.linking.values import (
 )
 
 if TYPE_CHECKING:
-    from depcheck.linking.evaluator import Evaluator
+    from depcheck.linking.interpreter.evaluator import Evaluator
 
 _FUEL = 10_000
 _CALL_DEPTH = 8

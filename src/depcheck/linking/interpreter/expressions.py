@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from depcheck.facts.parsing import dotted_name
-from depcheck.linking import operations
 from depcheck.linking.frame import Frame
+from depcheck.linking.interpreter import operations
 from depcheck.linking.values import (
     ENVIRONMENT,
     INPUT,
