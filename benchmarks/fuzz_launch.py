@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from depcheck.engines.shell.expansion import UNKNOWN
@@ -55,7 +56,7 @@ def _command(chance: random.Random, depth: int) -> str:
 
     words = " ".join(_word(chance) for _ in range(chance.randint(1, 3)))
     name = chance.choice("ABE")
-    forms = (
+    forms: tuple[Callable[[], str], ...] = (
         lambda: f"run {words}",
         lambda: f"run {words} # note",
         lambda: f"{chance.choice(('', 'export '))}{name}{chance.choice(('=', '+='))}{_word(chance)}",

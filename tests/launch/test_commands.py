@@ -155,6 +155,13 @@ def test_a_file_past_the_limits_is_refused(engines, tmp_path, content, message):
         read(engines, launch_file="start.sh")
 
 
+@pytest.mark.parametrize("line", ["source junk.sh", "bash junk.sh"])
+def test_a_script_cannot_have_a_file_read_without_end(engines, tmp_path, line):
+    (tmp_path / "junk.sh").write_bytes(b"\1\0\0" * 100)
+    with pytest.raises(CannotCheck, match="steps to follow"):
+        read(engines, f"{line}\n" * 5000)
+
+
 def image(venv, **fields):
     return replace(open_environment(Request(target=str(venv)), silent), kind="image", **fields)
 

@@ -27,6 +27,7 @@ _WRAPPERS = re.compile(
     "dumb-init|gosu|su-exec|srun|mpirun|nsys|ncu|py-spy|opentelemetry-instrument|ddtrace-run"
 )
 _RUNNERS = ("uv", "conda", "mamba", "micromamba", "poetry", "pipenv", "pdm", "pixi", "hatch")  # with `run`
+_STEPS_FOR_A_FILE = 500
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
@@ -95,6 +96,7 @@ class ProgramFinder:
 
     def in_script(self, script: Script, places: Places) -> list[Program]:
         def read(path: str, folder: str) -> str | None:
+            self.budget.spend(_STEPS_FOR_A_FILE)
             with suppress(CannotCheck):
                 return place.text(limits.LAUNCH_FILE_BYTES) if (place := places.find(path, "file", folder)) else None
             return None
@@ -210,6 +212,7 @@ class ProgramFinder:
                 (path.replace(UNKNOWN, "…"), "the script is not at hand, so its commands were not read")
             )
         elif place.path not in self._open:
+            self.budget.spend(_STEPS_FOR_A_FILE)
             try:
                 text = place.text(limits.LAUNCH_FILE_BYTES)
                 yield from self.in_script(_script(program, text, place.path, arguments), program.places)
@@ -224,7 +227,7 @@ class ProgramFinder:
         def run(prefix: Sequence[str]) -> list[Program]:
             arguments = (*(origin._replace(text=word) for word in prefix), *container.arguments)
             folder = container.folder or environment.working_folder or "/"
-            self.budget.spend(limits.LAUNCH_STEPS // 1000)
+            self.budget.spend(_STEPS_FOR_A_FILE)
             return list(self.in_command(Invocation(arguments, container.variables, folder), inherited, inside))
 
         if container.entrypoint is not None:

@@ -16,7 +16,7 @@ UNKNOWN = "\0"
 Value = tuple[str, ...]  # a plain variable is an array of one, and an unset one is empty
 
 _BLANKS = re.compile(r"[ \t\n]+")
-_LONGEST_TRIMMED = 1024
+_LONGEST_MATCHED = 1024
 
 
 class TooLarge(Exception):
@@ -139,9 +139,18 @@ class Expander:
         return (UNKNOWN,) if UNKNOWN in value[:position] else value[position : position + 1]
 
 
+def matches(text: str, pattern: str) -> bool | None:
+    """Whether a shell pattern matches. None when that cannot be told, or not cheaply."""
+    if pattern == "*":
+        return True
+    if UNKNOWN in text + pattern or len(text + pattern) > _LONGEST_MATCHED:
+        return None
+    return fnmatchcase(text, pattern)
+
+
 def _trimmed(text: str, operator: str, pattern: str) -> str:
     """`${name#pattern}` and its three kin."""
-    if UNKNOWN in text + pattern or len(text + pattern) > _LONGEST_TRIMMED:
+    if UNKNOWN in text + pattern or len(text + pattern) > _LONGEST_MATCHED:
         return UNKNOWN
     sizes = range(len(text) + 1)
     for size in reversed(sizes) if len(operator) == 2 else sizes:

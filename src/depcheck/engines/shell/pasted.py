@@ -12,7 +12,7 @@ _PROMPT = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _ODD_SPACE = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
-_SPOILT_CONTINUATION = re.compile(r"(?<!\\)\\(?:[ \t]+(?:#[^\n]*)?)(?=\n)")
+_SPOILT_CONTINUATION = re.compile(r"(?<!\\)\\(?:[ \t]+(?:#[^\n]*)?)(?=\n|\Z)")
 
 
 def clean(text: str) -> tuple[str, list[str]]:

@@ -6,12 +6,11 @@ import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from depcheck import limits
 from depcheck.engines.shell import syntax
-from depcheck.engines.shell.expansion import UNKNOWN, Expander, TooLarge, Variables
+from depcheck.engines.shell.expansion import UNKNOWN, Expander, TooLarge, Variables, matches
 from depcheck.engines.shell.pasted import clean
 from depcheck.engines.shell.tokens import ShellSyntaxError, Substitution, tokenize
 from depcheck.engines.shell.utilities import decide, output_of
@@ -165,11 +164,12 @@ class _Walker:
         subject = self.expand.text(case.subject.parts)
         possible: list[syntax.Command] = []
         for words, body in case.arms:
-            patterns = [self.expand.text(word.parts) for word in words]
-            if "*" not in patterns and UNKNOWN in subject + "".join(patterns):
-                possible.append(body)
-            elif any(fnmatchcase(subject, pattern) for pattern in patterns):
+            self.budget.spend(len(subject) // 64)
+            results = [matches(subject, self.expand.text(word.parts)) for word in words]
+            if True in results:
                 return self.one_of([*possible, body])
+            if None in results:
+                possible.append(body)
         return self.one_of([*possible, syntax.Group(())])
 
     def loop(self, loop: syntax.Loop) -> None:

@@ -6,9 +6,8 @@ import operator
 import posixpath
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
-from depcheck.engines.shell.expansion import UNKNOWN
+from depcheck.engines.shell.expansion import UNKNOWN, matches
 
 _NUMERIC = {name: getattr(operator, name[1:]) for name in ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")}
 
@@ -35,7 +34,8 @@ def _test(operands: Sequence[str], patterns: bool) -> bool | None:
         case ["-z", text]:
             return not text
         case [left, "=" | "==" | "!=" as sign, right]:
-            return (left == right or (patterns and fnmatchcase(left, right))) != (sign == "!=")
+            is_same = left == right or (patterns and matches(left, right))
+            return None if is_same is None else is_same != (sign == "!=")
         case [left, sign, right] if sign in _NUMERIC and re.fullmatch(r"-?\d{1,18} -?\d{1,18}", f"{left} {right}"):
             return bool(_NUMERIC[sign](int(left), int(right)))
     return None
