@@ -36,9 +36,8 @@ def finding_for(context: Context, statement: Import, wanted: str) -> Finding | N
     )
     known_as = canonicalize_name(declared.name) if declared else package_rules().distribution_of(wanted)
     is_standard = stdlib.is_standard(missing)
-    provider = (
-        installed_package(context.environment, STDLIB if is_standard else known_as) if known_as or is_standard else None
-    )
+    known_as = STDLIB if is_standard else known_as
+    provider = installed_package(context.environment, known_as) if known_as else None
     state = f"{provider} does not have on this platform" if is_standard else "is not installed"
     is_needed = required is not None or _is_damaged(context, provider, missing) or _is_the_users(context, importer)
     message = f"{importer.package} imports {wanted}, which {state}"

@@ -45,13 +45,17 @@ class _Check:
                 yield callee.rpartition(".")[2]
         for name, method, shape in mentions.inherited_calls:
             cls = self._linker.names.lookup(module.name, name).value
-            if self._may_cross(module, cls) and isinstance(cls, ClassValue):
-                if self._mismatch(module, signatures.of_method(cls, method, skip=1), shape):
-                    yield method
+            crosses = isinstance(cls, ClassValue) and self._may_cross(module, cls)
+            if crosses and self._mismatch(module, signatures.of_method(cls, method, skip=1), shape):
+                yield method
         for name, method, called in mentions.receiver_uses:
-            if called and isinstance(cls := self._dotted[name].value, ClassValue):
-                if self._mismatch(module, signatures.of_method(cls, method), called):
-                    yield method
+            cls = self._dotted[name].value
+            if (
+                called
+                and isinstance(cls, ClassValue)
+                and self._mismatch(module, signatures.of_method(cls, method), called)
+            ):
+                yield method
 
     def _may_cross(self, module: Module, callee: Value) -> bool:
         if isinstance(callee, FunctionValue):

@@ -47,12 +47,13 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     provider = package_of(context, owner) if owner else installed_package(context.environment, STDLIB)
     if answer.reason and "Python" in answer.reason:
         provider = installed_package(context.environment, STDLIB)
+    addition = after_attempt(context, site)[1]
     fault = Fault(
         rule=RULE,
         site=site,
         failure=IMPORT_ERROR if is_relative else NO_MODULE,
         detail="attempted relative import beyond top-level package" if is_relative else f"No module named {missing!r}",
-        message=f"{statement.importer.package} imports {wanted}, which {provider} does not have{after_attempt(context, site)[1]}",
+        message=f"{statement.importer.package} imports {wanted}, which {provider} does not have{addition}",
         provider=provider,
         module=missing,
         doubt=statement.doubt(context),

@@ -90,7 +90,7 @@ class Step(Fact):
     names: tuple[str, ...] = ()  # of a `from` import
 
 
-class Shape(Fact, frozen=True):
+class Shape(Struct, array_like=True, omit_defaults=True, gc=False, frozen=True):
     """The arguments of a call."""
 
     positional: int

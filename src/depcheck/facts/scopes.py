@@ -58,7 +58,7 @@ class ScopeReader:
     def read(self, body: Sequence[ast.stmt], block: int = 0) -> None:
         for statement in body:
             visit = _VISITORS.get(type(statement).__name__)
-            following = visit(self, statement, block) if visit else self._other(statement, block)
+            following = visit(self, statement, block) if visit else None
             if following is not None and self._in_function:
                 block = following  # what comes after an early exit runs only when that is not taken
 
@@ -334,9 +334,8 @@ class ScopeReader:
         self.scope.blocks[index].partner = body
         return index
 
-    def _other(self, node: ast.stmt, block: int) -> None:
-        if type(node).__name__ == "TypeAlias":
-            self.bind(node.name.id, Binding("opaque", finish(node), block))  # type: ignore[attr-defined]
+    def _visit_TypeAlias(self, node: Any, block: int) -> None:
+        self.bind(node.name.id, Binding("opaque", finish(node), block))
 
 
 _VISITORS: dict[str, Callable[[ScopeReader, Any, int], int | None]] = {

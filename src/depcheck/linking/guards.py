@@ -161,7 +161,7 @@ class Guards:
     def decorator_verdict(self, function: FunctionValue) -> Verdict:
         """A decorator may skip a function, catch what it raises, or compile it as another language."""
         linker, frame = self._linker, function.frame
-        for binding in filter(None, (function.binding, function.owner and function.owner.binding)):
+        for binding in filter(None, (function.binding, function.owner.binding if function.owner else None)):
             for name in (text.partition("(")[0] for text in binding.decorators):
                 value = linker.names.resolve(frame, name, binding.block, binding.at - 1).value
                 is_read = isinstance(value, FunctionValue) and not value.frame.module.is_stdlib

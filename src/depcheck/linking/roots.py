@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -115,7 +115,7 @@ def _unrequired(environment: Environment) -> list[str]:
     return sorted(unrequired)
 
 
-def _closure(start: str, edges: dict[str, set[str]] | dict[str, list[str]], known: Iterable[str] = ()) -> set[str]:
+def _closure(start: str, edges: Mapping[str, Iterable[str]], known: Iterable[str] = ()) -> set[str]:
     found, pending = {start}, [start]
     while pending:
         fresh = [name for name in edges[pending.pop()] if name not in found and name not in known]

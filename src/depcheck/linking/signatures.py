@@ -73,10 +73,10 @@ class Signatures:
             return Mismatch(signature, unknown[0], problem, f"{name}() got {problem}")
         if not depth and (found := _count_mismatch(signature, call)):
             return found
-        if unknown and signature.function and depth < _FORWARDING_DEPTH:
-            if forwarding := self._forwarding(signature.function):
-                passed = tuple(keyword for keyword in unknown if keyword not in forwarding[1])
-                return self.mismatch(forwarding[0], Shape(0, passed), depth + 1)
+        function = signature.function
+        if unknown and function and depth < _FORWARDING_DEPTH and (forwarding := self._forwarding(function)):
+            passed = tuple(keyword for keyword in unknown if keyword not in forwarding[1])
+            return self.mismatch(forwarding[0], Shape(0, passed), depth + 1)
         return None
 
     def of_method(self, cls: ClassValue, name: str, skip: int = 0) -> Signature | None:

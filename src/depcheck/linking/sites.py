@@ -58,7 +58,8 @@ class Sites:
         """The place of whatever stands on a line, as nearly as the facts tell."""
         frame = self._linker.sources.frames_at(module, line)[-1]
         uses = frame.scope.uses if frame.function else self._linker.sources.top_level_uses(module)
-        placed = [(item.at, item.block) for item in (*uses, *frame.scope.steps) if line_of(item.at) <= line]
+        items: list[Use | Step] = [*uses, *frame.scope.steps]
+        placed = [(item.at, item.block) for item in items if line_of(item.at) <= line]
         bound = [
             (item.at, item.block)
             for items in frame.scope.bindings.values()
@@ -119,11 +120,8 @@ class Sites:
         # What start-up needs is no option: once it is installed, the next fault would strike.
         is_optional = frame.module not in self._reach.always_loaded
         stopped_at = linker.failures.outcome(linker.sources.frame(frame.module), 0).absence_at if is_optional else END
-        if stopped_at < site.at or (not site.runs_on_import and stopped_at < END):
-            if line_of(stopped_at) != site.line:
-                return Verdict(
-                    Exposure.GUARDED, f"the module stops at line {line_of(stopped_at)}, for want of a package", True
-                )
+        if stopped_at < (site.at if site.runs_on_import else END) and (line := line_of(stopped_at)) != site.line:
+            return Verdict(Exposure.GUARDED, f"the module stops at line {line}, for want of a package", True)
         for package in ancestors(frame.module.name) if is_optional else ():
             if (
                 (failure := linker.failures.load_failure(package))

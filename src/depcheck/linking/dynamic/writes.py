@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 _ANYTHING = ".*"
 _TELLTALE = re.compile(r"globals\(\)|vars\(\)|locals\(\)|exec\(|modules[\[.]|\(__name__\)")
 _HARMLESS = re.compile(
-    r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
+    r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])"""
+    r"""|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
 )
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")

@@ -25,6 +25,7 @@ from depcheck.linking.values import (
     ClassValue,
     Doubt,
     ExceptionClass,
+    FunctionValue,
     Lineage,
     ModuleValue,
     Raised,

@@ -240,7 +240,8 @@ class Expressions(ABC):
         return result if result.at_most is not None else unknown_named(name, result)
 
     def _comprehension(self, node: Comprehension, place: Activation) -> Value:
-        inner, approximate = place.inner(), []
+        inner = place.inner()
+        approximate: list[Unknown] = []
         try:
             results = [
                 (self.expression(node.key, inner), self.expression(node.value, inner))

@@ -192,7 +192,7 @@ class Statements(Expressions):
             case ast.MatchOr(patterns=options):
                 truths = [self._matches(option, subject, place) for option in options]
                 return True in truths or next((truth for truth in truths if truth is not False), False)
-        self.give_up()
+        return self.give_up()
 
     def _For(self, node: ast.For, place: Activation) -> None:
         items = operations.listed(self.expression(node.iter, place))
