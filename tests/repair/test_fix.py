@@ -256,6 +256,13 @@ def test_where_only_another_python_would_help(publish, plan):
     assert "Python 3.14" in found.advice[0]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs a module that this Python has lost")
+def test_a_backport_cures_a_fallback_that_fails_too(publish, plan):
+    publish("app 1.0", "try:\n    import asyncore\nexcept ImportError:\n    import our_asyncore")
+    publish("pyasyncore 1.0", {"asyncore/__init__.py": ""})
+    assert moves(plan("app 1.0")) == {"pyasyncore": "1.0"}
+
+
 def test_warnings_are_cured_on_request(publish, plan, tmp_path):
     publish("app 1.0", "import lib", "lib>=2")
     for label in ("lib 1.0", "lib 2.0", "lib 3.0"):

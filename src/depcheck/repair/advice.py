@@ -52,7 +52,7 @@ class _Adviser:
         what = subject(fault.findings[0])
         screen = Screen(fault, self._standing, self._workbench)
         if fault.provider == STDLIB and not fault.is_native:
-            yield from self._other_python(fault, what)
+            yield from self._other_python(Fault(tuple(screen.first_choices)), subject(screen.first_choices[0]))
         for other, tempting, blocked in self._journal.blocked:
             if blocked.protected and signatures(other.findings) & signatures(fault.findings):
                 yield f"{tempting} cures {what}, but it {blocked.reason}. {self._new_image(blocked.protected)}"

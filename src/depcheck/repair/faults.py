@@ -12,6 +12,7 @@ NAME_RULES = ("missing-module", "missing-name", "missing-attribute")
 NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi")
 LAUNCH_RULES = ("unknown-architecture", "unknown-option", "invalid-option-value")
 DAMAGE_RULES = ("clobbered-file", "missing-file")
+_FALLBACK_LINES = 5
 
 
 class Signature(NamedTuple):
@@ -41,6 +42,19 @@ def dotted_name(finding: Finding) -> str | None:
     return (
         f"{finding.module}.{finding.symbol}" if finding.symbol and finding.rule != "missing-module" else finding.module
     )
+
+
+def first_choice(finding: Finding, findings: Iterable[Finding]) -> Finding:
+    """A missing module that is blamed on Python may be only the fallback for a guarded import just above it."""
+    if finding.rule != "missing-module" or signature(finding).provider != STDLIB or finding.line is None:
+        return finding
+    guarded = [
+        other
+        for other in findings
+        if (other.severity, other.file, signature(other)[:3]) == ("note", finding.file, signature(finding)[:3])
+        and 0 < finding.line - (other.line or 0) <= _FALLBACK_LINES
+    ]
+    return max(guarded, key=lambda other: other.line or 0, default=finding)
 
 
 def subject(finding: Finding) -> str:

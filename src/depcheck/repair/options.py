@@ -135,8 +135,8 @@ class Options:
                 return provider
         listed = {
             package_rules().distribution_of(finding.module or "") if finding.rule == "missing-module" else None
-            for finding in self._fault.findings
-        }
+            for finding in (*self._fault.findings, *self._screen.first_choices)
+        } - {None}
         name = listed.pop() if len(listed) == 1 else None
         return None if name is None or self._standing.version(name) else name
 

@@ -12,7 +12,7 @@ from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
-from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, signature, signatures
+from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, first_choice, signature, signatures
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
 from depcheck.request import Request
@@ -43,6 +43,12 @@ class Screen:
         except CannotCheck:  # a module was renamed, and the whole scan will judge
             return True
         return not signatures(report.findings) & signatures(self._fault.findings)
+
+    @cached_property
+    def first_choices(self) -> list[Finding]:
+        """The fault's findings, each fallback replaced by the import that it stands in for."""
+        findings = self._workbench.scan(self._standing).findings
+        return [first_choice(finding, findings) for finding in self._fault.findings]
 
     def still_mentions(self, release: Release) -> bool:
         """Whether a release of the importer names what is missing, in the file that named it."""
@@ -77,7 +83,7 @@ class Screen:
 
     def _as_provider(self, environment: Environment, finding: Finding) -> bool | None:
         name = dotted_name(finding)
-        if name is None or name not in self._provably_missing:
+        if name is None or signature(finding).provider == STDLIB or name not in self._provably_missing:
             return None
         return {"present": True, "missing": False}.get(self._workbench.linker(environment).resolve_dotted(name).status)
 
