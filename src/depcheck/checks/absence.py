@@ -43,10 +43,10 @@ def finding_for(context: Context, statement: Import, wanted: str) -> Finding | N
     message = f"{importer.package} imports {wanted}, which {state}"
     if statement.is_string or (statement.in_function and not is_needed and not _may_be_a_fallback(context, statement)):
         return None if statement.is_string else _optional_in_function(context, statement, message, provider, missing)
-    site = statement.site(context)
+    site = statement.site(context.program)
     if site is None:
         return None
-    attempt, addition = after_attempt(context, site)
+    attempt, addition = after_attempt(context.program, site)
     broke = attempt if attempt and not attempt.is_absence else None
     fault = Fault(
         rule=RULE,

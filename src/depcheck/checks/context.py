@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from depcheck.checks.imports import Import, all_imports
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.linking.native.analysis import NativeCode, analyse
@@ -21,6 +22,10 @@ class Context:
     launch: Launch | None = None
     unchecked: list[Unchecked] = field(default_factory=list)
     found: list[Finding] = field(default_factory=list)  # by the checks that ran before
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return list(all_imports(self.program))
 
     def in_use(self, distribution: str) -> bool:
         """With chosen roots, whether they lead into a distribution."""

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import Counter
 
 from depcheck.checks.context import Context
-from depcheck.checks.imports import all_imports
 from depcheck.model import Coverage
 
 
 def coverage(context: Context) -> Coverage:
     linker = context.program.linker
     tally: Counter[tuple[bool, bool]] = Counter()
-    for importer, step, _, _ in all_imports(context):
+    for importer, step, _, _ in context.imports:
         provider = linker.finder.find(step.text) if step.names else None
         if provider and provider.home != importer.home and not provider.is_stdlib:
             for name in step.names:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from depcheck.checks.context import Context
 from depcheck.facts.model import Step, line_of, position
 from depcheck.linking.answers import Failure
 from depcheck.linking.finder import Module
+from depcheck.linking.program import Program
 from depcheck.linking.sites import Site
 
 
@@ -18,8 +18,7 @@ class Import(NamedTuple):
     in_function: bool = False
     is_string: bool = False  # "module:Class" in a registry
 
-    def site(self, context: Context) -> Site | None:
-        program = context.program
+    def site(self, program: Program) -> Site | None:
         if self.is_string:
             return program.sites.on_line(self.importer, line_of(self.step.at))._replace(deferred=True)
         if self.in_function:
@@ -27,14 +26,13 @@ class Import(NamedTuple):
         frame = program.linker.sources.frame(self.importer)
         return Site(frame, self.step.block, self.step.at, deferred=self.step.kind == "lazy")
 
-    def doubt(self, context: Context) -> str | None:
+    def doubt(self, program: Program) -> str | None:
         """A string is an import only if something imports it."""
-        text = context.program.linker.sources.text(self.importer) if self.is_string else "import_module"
+        text = program.linker.sources.text(self.importer) if self.is_string else "import_module"
         return None if "import_module" in text or "__import__" in text else "the string may never be imported"
 
 
-def all_imports(context: Context) -> Iterator[Import]:
-    program = context.program
+def all_imports(program: Program) -> Iterator[Import]:
     find = program.linker.finder.find
     for module in program.checked_modules():
         facts = program.linker.sources.facts(module)
@@ -53,9 +51,9 @@ def all_imports(context: Context) -> Iterator[Import]:
                 yield Import(module, Step("lazy", position(line), 0, name, (symbol.partition(".")[0],)), is_string=True)
 
 
-def after_attempt(context: Context, site: Site) -> tuple[Failure | None, str]:
+def after_attempt(program: Program, site: Site) -> tuple[Failure | None, str]:
     """For a fallback, the failure that made it live, and words to add to its message."""
-    attempt = context.program.linker.failures.first_attempt(site.frame, site.block)
+    attempt = program.linker.failures.first_attempt(site.frame, site.block)
     if attempt is None or attempt.module is None:
         return attempt, ""
     wanted = f"{attempt.module}.{attempt.symbol}" if attempt.symbol else attempt.module

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -44,8 +45,16 @@ class _Check:
 
     def _suspects(self, module: Module) -> set[str]:
         mentions, dotted = self._linker.sources.facts(module).mentions, self._dotted
+        is_root = self._context.program.is_root(module)
         answers = [answer for chain in mentions.chains if (answer := dotted[chain]).status == "missing"]
-        words = {answer.reason or "" for answer in answers}
+        # Outside the roots, a distribution's use of its own names could be no more than a note, unless it is fatal.
+        words = {
+            answer.reason or ""
+            for answer in answers
+            if is_root
+            or self._home_of(answer.value) != module.home
+            or self._is_used_on_import(module, answer.reason or "")
+        }
         for cls, name, _ in mentions.receiver_uses:
             if (
                 isinstance(value := dotted[cls].value, ClassValue)
@@ -53,6 +62,15 @@ class _Check:
             ):
                 words.add(name)
         return words
+
+    def _home_of(self, owner: Value) -> str | None:
+        module = self._linker.finder.find(owner.name) if isinstance(owner, ModuleValue) else owner.frame.module
+        return module.home if module else None
+
+    def _is_used_on_import(self, module: Module, name: str) -> bool:
+        sources = self._linker.sources
+        lines = self._context.program.sites.lines_with(module, rf"\.{re.escape(name)}\b")
+        return any(sources.function_at(sources.frame(module), line) is None for line in lines)
 
     def _instance_attribute(self, cls: ClassValue, name: str) -> Answer:
         """The object may be of a subclass, so a name that the provider uses anywhere is let pass."""

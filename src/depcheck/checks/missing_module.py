@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from depcheck.checks import absence
 from depcheck.checks.context import Context
 from depcheck.checks.hints import with_module_hints
-from depcheck.checks.imports import Import, after_attempt, all_imports
+from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import Fault, finding, graded, package_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.linking.answers import Answer, Failure
@@ -21,7 +21,7 @@ RULE = "missing-module"
 
 def check(context: Context) -> Iterator[Finding]:
     linker = context.program.linker
-    for statement in all_imports(context):
+    for statement in context.imports:
         name = statement.step.text
         if linker.finder.find(name) is None:
             answer = linker.modules.status(name, statement.importer)
@@ -36,7 +36,7 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     is_relative = wanted.startswith(".")
     if not is_relative and linker.modules.is_absence(wanted):
         return absence.finding_for(context, statement, wanted)
-    site = statement.site(context)
+    site = statement.site(context.program)
     if site is None:
         return None
     missing = wanted if is_relative else linker.modules.first_missing(wanted)
@@ -47,7 +47,7 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     provider = package_of(context, owner) if owner else installed_package(context.environment, STDLIB)
     if answer.reason and "Python" in answer.reason:
         provider = installed_package(context.environment, STDLIB)
-    addition = after_attempt(context, site)[1]
+    addition = after_attempt(context.program, site)[1]
     fault = Fault(
         rule=RULE,
         site=site,
@@ -56,7 +56,7 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
         message=f"{statement.importer.package} imports {wanted}, which {provider} does not have{addition}",
         provider=provider,
         module=missing,
-        doubt=statement.doubt(context),
+        doubt=statement.doubt(context.program),
         hints=(answer.reason,) if answer.reason else (),
     )
     return with_module_hints(context, graded(context, fault))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from depcheck.checks import absence
 from depcheck.checks.context import Context
 from depcheck.checks.hints import with_name_hints
-from depcheck.checks.imports import Import, after_attempt, all_imports
+from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import Fault, graded, package_of
 from depcheck.linking.answers import Answer
 from depcheck.linking.failures import IMPORT_ERROR
@@ -19,7 +19,7 @@ RULE = "missing-name"
 
 def check(context: Context) -> Iterator[Finding]:
     lookup = context.program.linker.names.lookup
-    for statement in all_imports(context):
+    for statement in context.imports:
         for name in statement.step.names:
             if name != "*" and (answer := lookup(statement.step.text, name)).status == "missing":
                 yield from filter(None, [_finding(context, statement, name, answer)])
@@ -30,7 +30,7 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
     provider = linker.finder.find(source)
     if provider and provider.locations and linker.modules.is_absence(f"{source}.{name}"):
         return absence.finding_for(context, statement, f"{source}.{name}")  # `from google import auth`
-    site = statement.site(context)
+    site = statement.site(context.program)
     if site is None:
         return None
     provider = provider or next(filter(None, map(linker.finder.find, _tails(source))), None)
@@ -42,11 +42,11 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
         site=site,
         failure=lineage_of("AttributeError") if statement.is_string else failure,
         detail=f"cannot import name {name!r} from {source!r}",
-        message=f"{importer} needs {source}.{name}, which {lacking} does not have{after_attempt(context, site)[1]}",
+        message=f"{importer} needs {source}.{name}, which {lacking} does not have{after_attempt(context.program, site)[1]}",
         provider=package,
         module=source,
         symbol=name,
-        doubt=statement.doubt(context) if answer.certain else answer.reason,
+        doubt=statement.doubt(context.program) if answer.certain else answer.reason,
         is_optional=answer.is_optional,
     )
     return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from enum import IntEnum
 from typing import NamedTuple
 
 from depcheck.facts import sieve
@@ -24,12 +25,20 @@ _OLD_SYNTAX = re.compile(rb"""print +["'\w>]|async(?<![\w"']async) *[=,).]""")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
+class Depth(IntEnum):
+    """How much of a file's own uses is sieved. Facts of one depth serve for a lesser one."""
+
+    NONE = 0  # it only provides names
+    TOP_LEVEL = 1
+    FUNCTIONS = 2
+
+
 class Reading(NamedTuple):
     """What to read a file as. With the file's bytes, it decides the facts."""
 
     module: str
     is_package: bool
-    with_mentions: bool = True  # False for a file that only provides names
+    depth: Depth = Depth.FUNCTIONS
 
     @property
     def package(self) -> str:
@@ -52,14 +61,14 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
     spellings = Spellings(reader.scope, reading.module)
     imports = sieve.inner_imports(outline, reading.package, spellings)
     newest = newest_sign(outline.masked)
-    return ModuleFacts(
-        reader.scope,
-        tampering(outline.masked, outline.source, spellings),
-        sieve.mentions(outline, reader.scope, reader.classes, imports, spellings)
-        if reading.with_mentions
-        else Mentions(),
-        max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest,
-    )
+    newest = max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest
+    facts = ModuleFacts(reader.scope, tampering(outline.masked, outline.source, spellings), Mentions(), newest)
+    if reading.depth is Depth.TOP_LEVEL:
+        outline.drop_bodies()
+        imports = []
+    if reading.depth:
+        facts.mentions = sieve.mentions(outline, reader.scope, reader.classes, imports, spellings)
+    return facts
 
 
 def top_level_uses(text: str, package: str, eager: bool) -> list[Use]:

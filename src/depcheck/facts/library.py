@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from depcheck import limits
-from depcheck.facts.extract import Reading
+from depcheck.facts.extract import Depth, Reading
 from depcheck.facts.model import ModuleFacts, unreadable
 from depcheck.facts.store import Store, is_settled
 from depcheck.facts.workers import WORKER_DIED, Job, Pool, encoded_facts
@@ -81,12 +81,12 @@ class Library:
         digest = hashlib.sha256(data).digest() if info else b""
         if info and is_settled(info.stamp):
             store.put(f"digest {info.stamp}", digest)
-        return self._cached(digest, reading) or _Waiting(_key(digest, reading), Job(data, reading, Future()))
+        known = self._cached(digest, reading) if info else None
+        return known or _Waiting(_key(digest, reading), Job(data, reading, Future()))
 
     def _cached(self, digest: bytes, reading: Reading) -> ModuleFacts | None:
-        encoded = self._store.get(_key(digest, reading))
-        if encoded is None and not reading.with_mentions:
-            encoded = self._store.get(_key(digest, reading._replace(with_mentions=True)))
+        keys = (_key(digest, reading._replace(depth=depth)) for depth in reversed(Depth) if depth >= reading.depth)
+        encoded = next(filter(None, map(self._store.get, keys)), None)
         try:
             return _DECODER.decode(encoded) if encoded else None
         except msgspec.DecodeError:
@@ -94,4 +94,4 @@ class Library:
 
 
 def _key(digest: bytes, reading: Reading) -> str:
-    return f"facts {digest.hex()} {reading.module} {reading.is_package:d}{reading.with_mentions:d}"
+    return f"facts {digest.hex()} {reading.module} {reading.is_package:d}{reading.depth:d}"

@@ -98,6 +98,18 @@ class Outline:
                 pending += ast.iter_child_nodes(node)
         self.functions.sort()
 
+    def drop_bodies(self) -> None:
+        """Keep of each function only what is evaluated when it is defined."""
+        pieces, done = [], 0
+        for span in self.functions:
+            found = BALANCED.search(self.flat, span.start_offset, span.end_offset)
+            end = self.masked.find(b":\n", found.end() if found else span.end_offset, span.end_offset)
+            end = span.end_offset if end < 0 else end
+            pieces += [self.masked[done:end], b"\n" * self.masked.count(b"\n", end, span.end_offset)]
+            done = span.end_offset
+        self.masked = b"".join([*pieces, self.masked[done:]])
+        self.flat, self.functions = self.masked.translate(_ONE_BRACKET), []
+
     def skeleton(self) -> bytes:
         """The source with each function reduced to one line, and every other line where it was."""
         lines = self.source.split(b"\n")

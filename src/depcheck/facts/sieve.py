@@ -28,9 +28,9 @@ _ANNOTATED = re.compile(r"(\w+)\s*:\s*([^=:]+?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,
 _ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? = $")
 _REGISTRY_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,}))["']""")
 _ATTRIBUTE = re.compile(rb"(\w+)(\()?")
-_VERSION = re.compile(rb"ersion|VERSION")
+_VERSION_TEST = re.compile(rb"if [^:]{0,200}(?:ersion|VERSION|_ver\b)")
 _NAME_LOOP = re.compile(rb"for \w+ in [(\[]?\s*([\w.]+)\s*,\s*[\w.]+[\w.,\s]*[)\]:]")
-_VERSION_REACH = 600  # bytes of code before a `raise`
+_VERSION_REACH = 400  # bytes of code before a `raise`
 
 
 def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:
@@ -222,9 +222,13 @@ def _receiver_uses(
 
 def _version_raises(outline: Outline) -> list[int]:
     masked, lines = outline.masked, []
-    for span in outline.functions:
-        offset = span.start_offset
-        while (offset := masked.find(b"raise ", offset + 1, span.end_offset)) >= 0:
-            if _VERSION.search(masked, max(span.start_offset, offset - _VERSION_REACH), offset):
-                lines.append(span.line - 1 + masked.count(b"\n", span.start_offset, offset))
+    starts = [span.start_offset for span in outline.functions]
+    for offset in (
+        occurrences(masked, b"raise ", starts[0]) if starts and (b"ersion" in masked or b"VERSION" in masked) else ()
+    ):
+        span = outline.functions[bisect_right(starts, offset) - 1]
+        if offset < span.end_offset and _VERSION_TEST.search(
+            masked, max(span.start_offset, offset - _VERSION_REACH), offset
+        ):
+            lines.append(span.line - 1 + masked.count(b"\n", span.start_offset, offset))
     return lines

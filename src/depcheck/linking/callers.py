@@ -95,7 +95,7 @@ class Callers:
         for module in self._users(home) if subject.frame.function is None else [home]:
             if name not in self._linker.sources.text(module):
                 continue
-            word = rf"(?<!def )(?<!class )\b{re.escape(name)}\b"
+            word = rf"{re.escape(name)}\b(?<!def {re.escape(name)})(?<!class {re.escape(name)})"
             lines = set(self._sites.lines_with(module, word))
             for frame, use in self._sites.uses_on(module, sorted(lines)):
                 if (

@@ -46,6 +46,7 @@ class Classes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._ancestries: dict[ClassValue, Ancestry] = {}
+        self._fills_classes = cache(lambda module: bool(_FILLS_CLASSES.search(linker.sources.text(module))))
         self.member = once(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:
@@ -73,21 +74,20 @@ class Classes:
         return None
 
     def instance_member(self, cls: ClassValue, name: str) -> Answer:
-        answer = self.member(cls, name)
-        if answer.status == "missing" and any(self.defines(cls, hook) for hook in ("__getattr__", "__getattribute__")):
+        if self.defines(cls, name) or not self.ancestry(cls).is_complete:
+            return PERHAPS
+        if any(self.defines(cls, hook) for hook in ("__getattr__", "__getattribute__")):
             return unknown(f"{cls.name} has a __getattr__")
-        if answer.status == "missing":
-            # Anyone may set attributes on an instance, so any mention of the name in the class's files may be that.
-            modules = {base.frame.module for base in self.ancestry(cls).classes}
-            texts = map(self._linker.sources.text, modules)
-            if any(re.search(rf"""[."']{re.escape(name)}\b|setattr\(|__dict__""", text) for text in texts):
-                return PERHAPS
-        return answer
+        # Anyone may set attributes on an instance, so any mention of the name in the class's files may be that.
+        texts = map(self._linker.sources.text, {base.frame.module for base in self.ancestry(cls).classes})
+        if any(sign in text for text in texts for sign in (name, "setattr(", "__dict__")):
+            return PERHAPS
+        return self.member(cls, name)
 
     def is_patched(self, cls: ClassValue, name: str) -> bool:
         """Whether some code assigns the attribute from outside the class's body."""
         linker = self._linker
-        assignment = re.compile(rf"(?<!self)\.{re.escape(name)} *(?::[^=\n]+)?=[^=]")
+        assignment = re.compile(rf"\.(?<!self\.){re.escape(name)} *(?::[^=\n]+)?=[^=]")
         for base in self.ancestry(cls).classes:
             if assignment.search(linker.sources.text(base.frame.module)):
                 return True
@@ -109,7 +109,7 @@ class Classes:
             members = linker.sources.members(base)
             if decorated or "__init_subclass__" in members or self._has_slot(members, name):
                 return unknown(f"{base.name} is completed when it is created")
-            if base.frame.module.is_stubbed or _FILLS_CLASSES.search(linker.sources.text(base.frame.module)):
+            if base.frame.module.is_stubbed or self._fills_classes(base.frame.module):
                 return unknown(f"{base.frame.module.name} sets computed attributes")
         if not ancestry.is_enum and any(linker.handouts.has_class(base) for base in ancestry.classes):
             return unknown(f"{cls.name} is handed to code that may add to it")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from depcheck import limits
@@ -36,14 +36,14 @@ class Module:
     is_stdlib: bool = False
     source: str | None = None  # the Python text that describes it: its own, or what it was compiled from, or a stub
     home: str = ""  # the name of its distribution, or what stands for one; a boundary lies between two homes
+    is_stubbed: bool = field(init=False)  # it has no Python source
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_stubbed", self.source is None or self.source.endswith(".pyi"))
 
     @property
     def package(self) -> Package:
         return self.owner.package if self.owner else Package(self.home)
-
-    @property
-    def is_stubbed(self) -> bool:
-        return self.source is None or self.source.endswith(".pyi")
 
 
 class Finder:

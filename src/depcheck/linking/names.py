@@ -72,7 +72,14 @@ class Names:
 
     def own(self, frame: Frame, name: str, block: int = 0, at: int = END) -> Answer:
         """What the scope's own statements bind."""
-        bindings, certain = self.reaching(frame, frame.scope.bindings.get(name, []), block, at)
+        bindings = frame.scope.bindings.get(name, [])
+        if not frame.scope.stars:  # the usual cases, quickly
+            if not bindings:
+                return MISSING
+            only = bindings[0]
+            if len(bindings) == 1 and not only.block and only.at <= at and only.kind in ("def", "class", "assign"):
+                return self.bound(frame, name, only)
+        bindings, certain = self.reaching(frame, bindings, block, at)
         if bindings and bindings[-1].kind == "from" and self._imports_only_itself(frame, name, bindings[-1]):
             bindings, certain = self.reaching(frame, frame.scope.bindings[name], block, bindings[-1].at - 1)
         answers = [self.bound(frame, name, binding) for binding in bindings if binding.kind != "mutate"]
@@ -175,7 +182,7 @@ class Names:
                 return answer._replace(loads=(answer.value.name,))
             return answer._replace(value=PRESENT.value) if linker.patches.replaces(module_name, name) else answer
         if module.locations and linker.finder.find(submodule := f"{module_name}.{name}"):
-            value = ModuleValue(submodule) if not linker.dynamic.may_shadow(module, name) else PRESENT.value
+            value = PRESENT.value if linker.dynamic.may_shadow(module, name) else ModuleValue(submodule)
             return Answer("present", value=value, loads=(submodule,))
         if name in EVERY_MODULE_HAS or (name == "__path__" and module.locations):
             return PRESENT

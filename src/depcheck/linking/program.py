@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from depcheck.environment.model import Environment
@@ -31,12 +31,13 @@ class Program:
         self.reach = Reach(self.linker, self.starts, selection.ruled_out)
         self.routes = Routes(self.linker, self.starts, self.reach)
         self.sites = self.routes.sites
-        self._checks_all_functions = self.starts.are_default
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
+        self._checked: list[Module] = []
         self._impacts: dict[tuple[Module, Lineage], Impact] = {}
 
     def link(self, progress: Progress = silent) -> None:
         self.reach.explore(progress)
+        self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
 
     @property
     def reached(self) -> Mapping[str, Module]:
@@ -47,15 +48,15 @@ class Program:
     def roots(self) -> frozenset[str]:
         return frozenset(self.starts.homes)
 
-    def checked_modules(self) -> Iterator[Module]:
+    def checked_modules(self) -> list[Module]:
         """The reached modules whose own code is checked."""
-        return (module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed)
+        return self._checked
 
     def is_root(self, module: Module) -> bool:
         return module.home in self.starts.homes
 
     def checks_functions_of(self, module: Module) -> bool:
-        return self._checks_all_functions or self.is_root(module)
+        return self.starts.checks_functions_of(module)
 
     def route(self, module_name: str, exception: str = "ImportError", line: int | None = None) -> Route | None:
         """How an exception, raised as a module loads or on one of its lines, would strike. None when it cannot."""

@@ -10,6 +10,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from depcheck.facts.extract import Depth
 from depcheck.facts.model import ModuleFacts, Step, position
 from depcheck.linking.finder import Module
 from depcheck.linking.linker import Linker
@@ -59,7 +60,7 @@ class Reach:
             for waiting in unsettled:
                 self._settle(*waiting)
         for provider in filter(None, map(self._linker.finder.find, self._providers)):
-            self._linker.sources.request(provider, with_mentions=False)
+            self._linker.sources.request(provider, Depth.NONE)
 
     @cached_property
     def always_loaded(self) -> set[Module]:
@@ -77,7 +78,8 @@ class Reach:
         if module.name not in self.modules:
             self.modules[module.name] = module
             self._pending.append(module)
-            self._linker.sources.request(module, with_mentions=not module.is_stdlib)
+            depth = Depth.FUNCTIONS if self._roots.checks_functions_of(module) else Depth.TOP_LEVEL
+            self._linker.sources.request(module, Depth.NONE if module.is_stdlib else depth)
 
     def _link(self, importer: Module, imported: Module, way: Way, step: Step) -> None:
         if imported is importer or (way > Way.TOP_LEVEL and self._ruled_out and self._is_ruled_out(imported.name)):

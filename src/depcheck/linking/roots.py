@@ -38,6 +38,9 @@ class Roots:
     strays: set[Module] = field(default_factory=set)  # top-level packages beside a distribution's main one
     are_default: bool = False
 
+    def checks_functions_of(self, module: Module) -> bool:
+        return self.are_default or module.home in self.homes
+
     def rank(self, module: Module) -> int:
         """Of start-up modules, how far each is from what the user means to run."""
         if module in self.asked_for:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import msgspec
 
 from depcheck import limits
 from depcheck.facts.extract import (
+    Depth,
     Function,
     Reading,
     function_scope,
@@ -19,6 +22,7 @@ from depcheck.facts.extract import (
 )
 from depcheck.facts.library import Library
 from depcheck.facts.model import Binding, Bindings, ModuleFacts, Use, unreadable
+from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
@@ -34,7 +38,7 @@ class Sources:
         self._library, self._python = library, python
         self._facts: dict[Module, ModuleFacts] = {}
         self._frames: dict[Module, Frame] = {}
-        self._with_mentions: set[Module] = set()
+        self._depths: dict[Module, Depth] = {}
         self._definitions: dict[int, FunctionValue | ClassValue] = {}
         self._members: dict[ClassValue, Bindings] = {}
         self._function_frames: dict[FunctionValue, Frame | None] = {}
@@ -42,15 +46,14 @@ class Sources:
         self.text = lru_cache(_TEXTS_KEPT)(self._read_text)
         self._lines = lru_cache(64)(lambda module: self.text(module).split("\n"))
         self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
-        self.tree = lru_cache(8)(self._parse)
 
-    def request(self, module: Module, *, with_mentions: bool) -> None:
-        """Start reading a module. Mentions are needed of one whose own uses will be checked."""
-        if with_mentions:
-            self._with_mentions.add(module)
+    def request(self, module: Module, depth: Depth) -> None:
+        """Start reading a module."""
+        if depth:
+            self._depths[module] = depth
         if module.source and module not in self._facts:
             self._library.request(module.tree, module.source, self._reading(module))
-        elif module.source and with_mentions:  # it was read as a provider only
+        elif module.source and depth:  # it was read as a provider only
             fresh = self._library.facts(module.tree, module.source, self._reading(module))
             self._facts[module].mentions = fresh.mentions
 
@@ -137,20 +140,29 @@ class Sources:
                 return found
             owner, bindings = found, self.members(found)
 
+    def tree_around(self, module: Module, telltale: re.Pattern[str], names: Sequence[str] = ()) -> ast.Module:
+        """The module's tree, less the bodies of the functions that have neither the pattern nor one of the names."""
+        outline = Outline(self.text(module).encode("utf-8", "replace"))
+        outline.cut_functions()
+        bodies = [outline.masked[span.start_offset : span.end_offset].decode() for span in outline.functions]
+        outline.functions = [
+            span
+            for span, body in zip(outline.functions, bodies, strict=True)
+            if not telltale.search(body) and not any(name in body for name in names)
+        ]
+        for text in (outline.skeleton().decode(), self.text(module)):
+            with suppress(Unparsable):
+                return parse(text)
+        return ast.Module([], [])
+
     def _reading(self, module: Module) -> Reading:
-        return Reading(module.name.partition(":")[0], bool(module.locations), module in self._with_mentions)
+        return Reading(module.name.partition(":")[0], bool(module.locations), self._depths.get(module, Depth.NONE))
 
     def _read_text(self, module: Module) -> str:
         try:
             return decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
         except (OSError, Unparsable):
             return ""
-
-    def _parse(self, module: Module) -> ast.Module:
-        try:
-            return parse(self.text(module))
-        except Unparsable:
-            return ast.Module([], [])
 
     def _parse_function(self, function: FunctionValue) -> tuple[Function, str] | None:
         try:

@@ -35,6 +35,8 @@ class Dynamic:
         if problem := linker.sources.facts(module).problem:
             if module.kind != "namespace":
                 return unknown(f"{module.file} {problem}")
+            if any(module.tree.kind(f"{folder}/__init__.pyi") for folder in module.locations):
+                return unknown("its folder holds only the stub of a compiled module")
             return self._from_outside(module, name) or MISSING
         best = static
         for mechanism in (self._hook, linker.replacements.lookup, linker.writes.lookup, self._from_outside):
@@ -54,7 +56,9 @@ class Dynamic:
             return unknown("a decorator elsewhere may add it")
         text = linker.sources.text(module)
         if f"{name} :=" in text or (
-            re.search(r"\bexec_?\(", text) and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
+            name in text
+            and ("exec(" in text or "exec_(" in text)
+            and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
         ):
             return PERHAPS
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:

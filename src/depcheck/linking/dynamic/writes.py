@@ -25,6 +25,9 @@ _HARMLESS = re.compile(
     r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])"""
     r"""|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
 )
+_ALIAS = re.compile(
+    r"(?m)^\s*(\w+) *= *(?:globals\(\)|vars\(|locals\(\)|[\w.]*modules[\[.]|[\w.]*import_module\(__name__)"
+)
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
 _REACHES_ITS_CALLER = re.compile(
@@ -73,7 +76,7 @@ class Writes:
         """Whether a computed `setattr` on another module can have this name."""
         linker = self._linker
         frame = linker.sources.frame(writer)
-        for node in ast.walk(linker.sources.tree(writer)):
+        for node in ast.walk(linker.sources.tree_around(writer, re.compile(r"setattr\(|__dict__"))):
             match node:
                 case ast.Call(func=ast.Name(id="setattr"), args=[owner, key, _]):
                     value = linker.names.resolve(frame, dotted_name(owner) or "", 0, END).value
@@ -146,11 +149,8 @@ class _Search:
         text = sources.text(self._frame.module)
         if not _TELLTALE.search(_HARMLESS.sub("", text)):
             return
-        lines = text.split("\n")
-        for statement in sources.tree(self._frame.module).body:
-            code = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
-            if _TELLTALE.search(code) or any(name in code for name in (*self._namespace_names, *self._module_names)):
-                self._visit(statement, (), None)
+        for statement in sources.tree_around(self._frame.module, _TELLTALE, _ALIAS.findall(text)).body:
+            self._visit(statement, (), None)
 
     def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
@@ -201,7 +201,7 @@ class _Search:
         if "Descriptors" in callee or "BuildServices" in callee:
             literals = (
                 item.value
-                for item in ast.walk(self._linker.sources.tree(self._frame.module))
+                for item in ast.walk(self._linker.sources.tree_around(self._frame.module, _TELLTALE))
                 if isinstance(item, ast.Constant)
             )
             self._openings.descriptor = max(
