@@ -38,7 +38,7 @@ def scan_command(target: Path, *options: str) -> list[str]:
     return [sys.executable, "-m", "depcheck", "scan", str(target), "--format", "json", *options]
 
 
-def measure(command: Sequence[str], folder: Path | None = None) -> Run:
+def measure(command: Sequence[str], folder: Path | None = None, most_seconds: float | None = None) -> Run:
     """Exit 1 is a verdict for each tool that we run; any other failure spoils the measurement."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
@@ -46,10 +46,13 @@ def measure(command: Sequence[str], folder: Path | None = None) -> Run:
         done, sizes = threading.Event(), [0]
         watcher = threading.Thread(target=_watch, args=(psutil.Process(child.pid), done, sizes))
         watcher.start()
-        child.wait()
-        seconds = time.perf_counter() - start
-        done.set()
-        watcher.join()
+        try:
+            child.wait(most_seconds)
+            seconds = time.perf_counter() - start
+        finally:
+            child.kill()
+            done.set()
+            watcher.join()
         output.seek(0)
         errors.seek(0)
         if child.returncode not in (0, 1):

@@ -6,6 +6,7 @@ Scan generated environments of N and of 10 N modules. Exits 1 when time or memor
 from __future__ import annotations
 
 import argparse
+import subprocess
 import sys
 import tempfile
 import venv
@@ -16,6 +17,7 @@ from benchmarks.environments import site_packages
 from benchmarks.measuring import Run, machine, measure, median_seconds, peak_megabytes, scan_command
 
 _MOST_GROWTH = 12
+_PATIENCE = 15  # a scan that takes this many times as long is stopped, before it fills the memory
 _FAULT = "from base import gone\n"
 
 # The source of module `number` of `count`, in the root `app` and in its dependency `lib`.
@@ -35,15 +37,20 @@ def chain(number: int, count: int) -> tuple[str, str]:
 
 
 def star_chain(number: int, count: int) -> tuple[str, str]:
-    """Each module star-imports the next, and every name is taken from the first."""
+    """Each module star-imports the next, and every root module takes the last one's name from the first."""
     link = f"from lib.m{number + 1} import *\n" if number < count - 1 else _FAULT
-    return f"from lib.m0 import f{number}\n", _definitions(number) + link
+    return f"from lib.m0 import f{count - 1}\n", _definitions(number) + link
 
 
 def star_cycle(number: int, count: int) -> tuple[str, str]:
     """The same, with the last module star-importing the first."""
     root, provider = star_chain(number, count)
     return root, provider + ("from lib.m0 import *\n" if number == count - 1 else "")
+
+
+def star_names(number: int, count: int) -> tuple[str, str]:
+    """The star chain, with every name taken from its first module. CPython's own work grows with the square."""
+    return f"from lib.m0 import f{number}\n", star_chain(number, count)[1]
 
 
 def _definitions(number: int) -> str:
@@ -67,10 +74,10 @@ def generate(folder: Path, shape: Shape, modules: int) -> None:
             (site / path).write_text(text)
 
 
-def _scan(shape: Shape, modules: int, rounds: int) -> list[Run]:
+def _scan(shape: Shape, modules: int, rounds: int, most_seconds: float | None = None) -> list[Run]:
     with tempfile.TemporaryDirectory() as folder:
         generate(Path(folder), shape, modules)
-        runs = [measure(scan_command(Path(folder), "--no-cache")) for _ in range(rounds)]
+        runs = [measure(scan_command(Path(folder), "--no-cache"), most_seconds=most_seconds) for _ in range(rounds)]
     errors = [finding["symbol"] for finding in runs[0].findings if finding["severity"] == "error"]
     if errors != ["gone"]:
         raise SystemExit(
@@ -79,8 +86,12 @@ def _scan(shape: Shape, modules: int, rounds: int) -> list[Run]:
     return runs
 
 
+def _cost(runs: list[Run]) -> str:
+    return f"{median_seconds(runs):.2f} s, {peak_megabytes(runs):.0f} MB"
+
+
 def main() -> int:
-    shapes = {shape.__name__.replace("_", "-"): shape for shape in (wide, chain, star_chain, star_cycle)}
+    shapes = {shape.__name__.replace("_", "-"): shape for shape in (wide, chain, star_chain, star_cycle, star_names)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(shapes))
     parser.add_argument("--modules", type=int, default=2000)
@@ -94,10 +105,15 @@ def main() -> int:
     )
     growths = []
     for name in options.shapes or shapes:
-        few, many = (_scan(shapes[name], options.modules * factor, options.rounds) for factor in (1, 10))
+        few = _scan(shapes[name], options.modules, options.rounds)
+        try:
+            many = _scan(shapes[name], options.modules * 10, options.rounds, _PATIENCE * median_seconds(few))
+        except subprocess.TimeoutExpired:
+            print(f"| {name} | {_cost(few)} | stopped | over {_PATIENCE}x | |", flush=True)
+            growths.append(float(_PATIENCE))
+            continue
         growths += [median_seconds(many) / median_seconds(few), peak_megabytes(many) / peak_megabytes(few)]
-        costs = " | ".join(f"{median_seconds(runs):.2f} s, {peak_megabytes(runs):.0f} MB" for runs in (few, many))
-        print(f"| {name} | {costs} | {growths[-2]:.1f}x | {growths[-1]:.1f}x |", flush=True)
+        print(f"| {name} | {_cost(few)} | {_cost(many)} | {growths[-2]:.1f}x | {growths[-1]:.1f}x |", flush=True)
     return max(growths) > _MOST_GROWTH
 
 
