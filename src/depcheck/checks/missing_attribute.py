@@ -64,7 +64,9 @@ class _Check:
         return words
 
     def _home_of(self, owner: Value) -> str | None:
-        module = self._linker.finder.find(owner.name) if isinstance(owner, ModuleValue) else owner.frame.module
+        if isinstance(owner, ClassValue):
+            return owner.frame.module.home
+        module = self._linker.finder.find(owner.name) if isinstance(owner, ModuleValue) else None
         return module.home if module else None
 
     def _is_used_on_import(self, module: Module, name: str) -> bool:

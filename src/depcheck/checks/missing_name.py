@@ -37,12 +37,13 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
     package = package_of(context, linker.modules.owning_module(provider)) if provider else None
     importer, lacking = statement.importer.package, package or source
     failure = answer.raises if answer.raises and "AttributeError" not in answer.raises else IMPORT_ERROR
+    addition = after_attempt(context.program, site)[1]
     fault = Fault(
         rule=RULE,
         site=site,
         failure=lineage_of("AttributeError") if statement.is_string else failure,
         detail=f"cannot import name {name!r} from {source!r}",
-        message=f"{importer} needs {source}.{name}, which {lacking} does not have{after_attempt(context.program, site)[1]}",
+        message=f"{importer} needs {source}.{name}, which {lacking} does not have{addition}",
         provider=package,
         module=source,
         symbol=name,

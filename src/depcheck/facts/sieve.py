@@ -28,9 +28,9 @@ _ANNOTATED = re.compile(r"(\w+)\s*:\s*([^=:]+?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,
 _ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? = $")
 _REGISTRY_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,}))["']""")
 _ATTRIBUTE = re.compile(rb"(\w+)(\()?")
-_VERSION_TEST = re.compile(rb"if [^:]{0,200}(?:ersion|VERSION|_ver\b)")
+_VERSION_TEST = re.compile(rb"if [^:]{0,200}(?:ersion|VERSION|_ver\b)|ersion(?:__|\(|\.parse)")
 _NAME_LOOP = re.compile(rb"for \w+ in [(\[]?\s*([\w.]+)\s*,\s*[\w.]+[\w.,\s]*[)\]:]")
-_VERSION_REACH = 400  # bytes of code before a `raise`
+_VERSION_REACH = 500  # bytes of code before a `raise`
 
 
 def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:

@@ -215,7 +215,8 @@ class Modules:
         linker = self._linker
         frame = linker.sources.frame(module)
         installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
-        finders = [linker.evaluator.evaluate(frame, text, 0, END) for text in installed]
+        # A finder that has a name of its own may have been told of more modules since it was made.
+        finders = [linker.evaluator.evaluate(frame, text, 0, END) if "(" in text else OPAQUE for text in installed]
         return [
             Partial(linker.classes.member(finder.of, "find_spec").value, (finder,))
             if isinstance(finder, Instance)

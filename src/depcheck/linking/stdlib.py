@@ -56,7 +56,7 @@ def _lifetimes() -> dict[str, tuple[Version, Version]]:
     with open(os.path.join(typeshed_folder(), "VERSIONS"), encoding="utf-8") as file:
         for line in file:
             name, colon, span = line.partition("#")[0].partition(":")
-            if colon and name != "_typeshed":
+            if colon and name not in ("_typeshed", "typing_extensions"):
                 first, _, last = span.partition(";")[0].strip().partition("-")
                 lifetimes[name] = version(first), version(last)
     return lifetimes
