@@ -21,6 +21,7 @@ ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", 
 
 _FOREIGN_SUFFIX = re.compile(r"(\.(cpython|pypy|graalpy)[\w-]*\.so|(\.[\w-]+)?\.pyd)")
 _SHARES_ITS_PATH = re.compile(rb"^[^#\n]*(?:extend_path|declare_namespace)\(", re.MULTILINE)
+_COMPILER_MARK_BYTES = 8 * limits.MEBIBYTE
 _NAMESPACE_STUB_BYTES = 4096
 
 
@@ -143,6 +144,8 @@ class Finder:
                 if kind == "source":
                     return module
                 twins = (f"{folder}/{stem}{text}" for text in (".py", ".pyi") if stem + text in entries)
+                if kind == "extension" and f"{stem}.py" in entries and not _is_compiled_python(module):
+                    next(twins)  # a fallback that the extension module shadows
                 return replace(module, source=next(twins, None))
         return None
 
@@ -192,3 +195,13 @@ def _likeliest_owner(owners: Sequence[Distribution], tree: Tree, path: str) -> D
     info = tree.info(path) if owners else None
     fitting = (owner for owner in owners if info and path in owner.files and owner.files[path].size == info.size)
     return next(fitting, owners[0] if owners else None)
+
+
+def _is_compiled_python(module: Module) -> bool:
+    """Whether an extension module is the work of Cython or mypyc. One that was not fetched is taken to be."""
+    try:
+        with module.tree.open(module.path) as file:
+            start = file.read(_COMPILER_MARK_BYTES)
+    except OSError:
+        return True
+    return any(mark in start for mark in (b"pyx_", b"mypyc", b"CPy", b"cython"))

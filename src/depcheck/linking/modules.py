@@ -59,7 +59,7 @@ class Modules:
             answer.status == "missing"
             and importer
             and self.is_absence(name)
-            and self.may_be_bundled(name.partition(".")[0], importer)
+            and self.may_be_bundled(self.first_missing(name), importer)
         ):
             return unknown("it may be found through an edit of sys.path")
         return answer
@@ -224,15 +224,16 @@ class Modules:
             for finder in finders
         ]
 
-    def may_be_bundled(self, top: str, importer: Module) -> bool:
+    def may_be_bundled(self, name: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""
         linker = self._linker
         for module in filter(None, map(linker.finder.find, (importer.name, *ancestors(importer.name)))):
             linker.patches.add(module, linker.sources.facts(module).tampering)
+        top = name.rpartition(".")[2]
         editors = {editor.home for editor in linker.patches.path_editors}
         if importer.owner is None:
-            return top in linker.project_names or (importer.home in editors and not linker.finder.find(top))
-        if linker.finder.find(top):  # to shadow an installed package, the edit must name the folder
+            return top in linker.project_names or (importer.home in editors and not linker.finder.find(name))
+        if linker.finder.find(name):  # to shadow an installed package, the edit must name the folder
             named = {
                 part
                 for editor in linker.patches.path_editors

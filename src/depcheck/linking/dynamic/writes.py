@@ -167,8 +167,11 @@ class _Search:
             self._visit(child, loops, function)
 
     def _assignment(self, node: ast.Assign, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
-        for target in node.targets:
-            if isinstance(target, ast.Name) and self._is_namespace(node.value, function):
+        targets = list(node.targets)
+        for target in targets:
+            if isinstance(target, ast.Tuple | ast.List):
+                targets += target.elts
+            elif isinstance(target, ast.Name) and self._is_namespace(node.value, function):
                 self._namespace_names.add(target.id)
             elif isinstance(target, ast.Name) and self._is_module(node.value):
                 self._module_names.add(target.id)
