@@ -36,6 +36,8 @@ def measure(stacks: Sequence[str], size: int, seed: int) -> bool:
 def _verdicts(stack: str, size: int, seed: int) -> Iterator[tuple[Name, str]]:
     with private_environment(STACK_PYTHON, stack_pins(stack)) as venv:
         names = sample_names(venv, pipeline.scan(Request(target=str(venv))).target.roots, size, seed)
+        if not names:
+            raise RuntimeError(f"the interpreter of {stack} could import none of the sampled names")
         for start in range(0, len(names), _NAMES_AT_ONCE):
             for name, verdict in _remove(venv, names[start : start + _NAMES_AT_ONCE]).items():
                 # One removal can hide another, so a miss is judged again on its own.
@@ -59,7 +61,7 @@ def _remove(venv: Path, names: Sequence[Name]) -> dict[Name, str]:
 
 def _recall(tally: Counter[str]) -> float:
     reported = tally["error"] + tally["warning"]
-    return reported / (reported + tally["missed"]) if reported + tally["missed"] else 1.0
+    return reported / max(reported + tally["missed"], 1)
 
 
 def _summary(tally: Counter[str]) -> str:

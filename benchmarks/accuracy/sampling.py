@@ -17,10 +17,20 @@ from packaging.utils import canonicalize_name
 
 from benchmarks.environments import run_code, site_packages
 
-_NOT_ROOTS = re.compile(r"(^|/)(_?tests?|testing|examples?|_?vendor(ed)?|third_party|conftest|test_\w*)(/|\.py$)")
+_NOT_ROOTS = re.compile(
+    r"(^|/)(_?tests?|testing|examples?|_?vendor(ed)?|third_party|conftest|__main__|test_\w*)(/|\.py$)"
+)
 _ASK = """
 import importlib, json, os, sys, types
-def ask(module, name):
+def lacks_a_package(importer):
+    try:
+        importlib.import_module(importer)
+    except BaseException as problem:
+        return any(isinstance(cause, ModuleNotFoundError) for cause in (problem, problem.__context__))
+    return False
+def ask(module, name, importer=None):
+    if importer and lacks_a_package(importer):
+        return None
     try:
         provider = importlib.import_module(module)
         value = getattr(provider, name)
@@ -86,16 +96,20 @@ def sample_names(venv: Path, roots: Collection[str], size: int, seed: int) -> li
             if owners.get(module, root) != root and f"{module}.{name}" not in owners:
                 uses.setdefault((module, name), place)
     candidates = random.Random(seed).sample(sorted(uses), min(len(uses), size * 5))
+    questions = [(*pair, _module_of(uses[pair].partition(":")[0])) for pair in candidates]
     real = [
         Name(module, name, owners[module], not owners[module].binds_in_python(name, origin), uses[module, name])
-        for (module, name), origin in zip(candidates, origins(venv, candidates), strict=True)
+        for (module, name), origin in zip(candidates, origins(venv, questions), strict=True)
         if origin
     ]
     return [name for name in real if not name.compiled][:size] + [name for name in real if name.compiled][:size]
 
 
-def origins(venv: Path, pairs: Sequence[tuple[str, str]]) -> list[str | None]:
-    """For each module and name, the module's file if the interpreter can import the name from it."""
+def origins(venv: Path, pairs: Sequence[tuple[str, ...]]) -> list[str | None]:
+    """For each module and name, the module's file if the interpreter can import the name from it.
+
+    With an importer as the third item, that must not be an optional feature whose package is absent.
+    """
     result = run_code(venv, f"PAIRS = {list(pairs)!r}\n{_ASK}")
     return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else [None] * len(pairs)
 
