@@ -29,6 +29,8 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
     linker, source = context.program.linker, statement.step.text
     provider = linker.finder.find(source)
     if provider and provider.locations and linker.modules.is_absence(f"{source}.{name}"):
+        if linker.modules.status(f"{source}.{name}", statement.importer).status != "missing":
+            return None
         return absence.finding_for(context, statement, f"{source}.{name}")  # `from google import auth`
     site = statement.site(context.program)
     if site is None:

@@ -121,7 +121,7 @@ def function_scope(node: Function, parsed: str, package: str, evaluates_annotati
 
 def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceText]:
     outline = Outline(text.encode("utf-8", "replace"))
-    if cut:
+    if cut and not outline.has_unusual_f_string:
         outline.cut_functions()
     if outline.functions:
         skeleton = outline.skeleton()
@@ -130,5 +130,9 @@ def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceTe
         except Unparsable:
             pass
     tree, parsed = parse_lowered(text)
+    source = SourceText(parsed.encode("utf-8", "replace"))
+    if outline.has_unusual_f_string:  # the mask cannot tell where such a string ends
+        outline = Outline(source.without([node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)]))
+        outline.has_unusual_f_string = True
     outline.take_functions(tree)
-    return outline, tree, SourceText(parsed.encode("utf-8", "replace"))
+    return outline, tree, source

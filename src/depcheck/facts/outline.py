@@ -135,7 +135,7 @@ class Outline:
                 continue
             if b"{" in text and code.endswith(_F_PREFIXES):
                 pieces.append(b'" %s "' % b" ".join(_FIELD.findall(text)))
-                if _UNUSUAL_FIELD.search(text):
+                if _UNUSUAL_FIELD.search(text.replace(b"{{", b"")):
                     self.has_unusual_f_string = True
             else:
                 pieces.append(b'""')

@@ -52,10 +52,8 @@ def parse_lowered(text: str) -> tuple[ast.Module, str]:
 
 def parse_native(text: str) -> ast.Module:
     try:
-        if "\\" not in text:
-            return ast.parse(text)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # invalid escapes are the scanned code's own business
+            warnings.simplefilter("ignore")  # odd escapes and literals are the scanned code's own business
             return ast.parse(text)
     except SyntaxError as problem:
         raise Unparsable(f"cannot be parsed: {problem.msg}, line {problem.lineno}", problem.lineno or 1) from None

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
+from itertools import accumulate
 
 from depcheck import limits
 
@@ -29,3 +31,14 @@ class SourceText:
         """With its indentation, so that the lines after the first still fit."""
         before = self.lines[node.lineno - 1][: node.col_offset]
         return (before.decode() if before.isspace() else "") + self.of(node)
+
+    def without(self, strings: Sequence[ast.expr]) -> bytes:
+        """The whole text with these strings emptied, and every line where it was."""
+        text, starts = b"\n".join(self.lines), [0, 0, *accumulate(len(line) + 1 for line in self.lines)]
+        pieces, done = [], 0
+        for node in sorted(strings, key=lambda node: (node.lineno, node.col_offset)):
+            start, last = starts[node.lineno] + node.col_offset, node.end_lineno or node.lineno
+            if start >= done:
+                pieces += [text[done:start], b'""', b" \\\n" * (last - node.lineno), b" "]
+                done = starts[last] + (node.end_col_offset or 0)
+        return b"".join([*pieces, text[done:]])

@@ -13,6 +13,7 @@ from depcheck.facts.model import END, Step, line_of
 from depcheck.linking.answers import Failure, State
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.modules import ON_AN_EDITED_PATH
 from depcheck.linking.values import Lineage, Raised, Unknown, builtin_lineage, lineage_of
 
 if TYPE_CHECKING:
@@ -88,7 +89,8 @@ class Failures:
             if symbol == "*":
                 continue
             answer = linker.names.lookup(name, symbol)
-            if answer.status == "missing" and answer.certain:
+            is_missing = answer.status == "missing" and answer.certain
+            if is_missing and linker.modules.status(f"{name}.{symbol}", importer).reason != ON_AN_EDITED_PATH:
                 detail = f"cannot import name {symbol!r} from {name!r}"
                 absent = answer.is_optional or linker.modules.is_absence(f"{name}.{symbol}")
                 return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)

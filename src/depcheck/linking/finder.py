@@ -10,6 +10,7 @@ from typing import Literal
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.facts.binary_names import mentions
 from depcheck.linking import stdlib
 from depcheck.linking.projects import Project
 from depcheck.model import STDLIB, Package
@@ -21,7 +22,6 @@ ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", 
 
 _FOREIGN_SUFFIX = re.compile(r"(\.(cpython|pypy|graalpy)[\w-]*\.so|(\.[\w-]+)?\.pyd)")
 _SHARES_ITS_PATH = re.compile(rb"^[^#\n]*(?:extend_path|declare_namespace)\(", re.MULTILINE)
-_COMPILER_MARK_BYTES = 8 * limits.MEBIBYTE
 _NAMESPACE_STUB_BYTES = 4096
 
 
@@ -199,9 +199,4 @@ def _likeliest_owner(owners: Sequence[Distribution], tree: Tree, path: str) -> D
 
 def _is_compiled_python(module: Module) -> bool:
     """Whether an extension module is the work of Cython or mypyc. One that was not fetched is taken to be."""
-    try:
-        with module.tree.open(module.path) as file:
-            start = file.read(_COMPILER_MARK_BYTES)
-    except OSError:
-        return True
-    return any(mark in start for mark in (b"pyx_", b"mypyc", b"CPy", b"cython"))
+    return any(mentions(module.tree, module.path, mark) is not False for mark in ("pyx_", "mypyc"))

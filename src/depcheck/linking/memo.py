@@ -51,7 +51,7 @@ class Memo:
         depth = self._open[key] = len(self._open)
         outer, earlier, self._rests_on = self._rests_on, len(self._provisional), _NO_CYCLE
         try:
-            answer = work(*key)
+            answer = work(key[0], key[1])  # a call with `*` would use the C stack, which is shallow
         except RecursionError:
             answer = unknown("its definition is nested too deeply")
         finally:

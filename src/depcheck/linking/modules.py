@@ -23,6 +23,7 @@ from depcheck.settings.package_rules import package_rules
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+ON_AN_EDITED_PATH = "it may be found through an edit of sys.path"
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
@@ -61,7 +62,7 @@ class Modules:
             and self.is_absence(name)
             and self.may_be_bundled(self.first_missing(name), importer)
         ):
-            return unknown("it may be found through an edit of sys.path")
+            return unknown(ON_AN_EDITED_PATH)
         return answer
 
     def is_intercepted(self, top: str) -> bool:

@@ -100,6 +100,7 @@ class Names:
 
     def reaching(self, frame: Frame, bindings: list[Binding], block: int = 0, at: int = END) -> Reaching:
         found: list[Binding] = []
+        may_be_deleted = False
         in_loop = block and any(held.kind == "loop" for _, held in frame.enclosing(block))
         for binding in reversed(bindings):
             if binding.kind == "declare":
@@ -114,10 +115,11 @@ class Names:
             if binding.kind == "del":
                 if state is State.LIVE:
                     break
+                may_be_deleted = True
                 continue
             found.append(binding)
             if state is State.LIVE and binding.kind != "mutate":
-                return Reaching(found, True)
+                return Reaching(found, not may_be_deleted)
         return Reaching(found, False)
 
     def bound(self, frame: Frame, name: str, binding: Binding, owner: ClassValue | None = None) -> Answer:

@@ -69,7 +69,7 @@ class Dynamic:
     def _is_optional(self, module: Module, name: str) -> bool:
         linker = self._linker
         frame = linker.sources.frame(module)
-        blocks = [binding.block for binding in frame.scope.bindings.get(name, ())]
+        blocks = [item.block for item in frame.scope.bindings.get(name, ()) if item.kind not in ("declare", "del")]
         for star in frame.scope.stars:
             origin = linker.finder.find(star.text) if star.block else None
             blocks += (
