@@ -14,6 +14,7 @@ from depcheck.linking.values import ClassValue, Doubt, FunctionValue, Lineage, U
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+_VERSION_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "NameError")
 _DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNotFoundError", "TimeoutError")
 _INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
@@ -57,6 +58,9 @@ class Guards:
             # A `try` body is judged by its handlers. One failure in it does not hide the next.
             if held.kind != "try" or self._stops_for_absence(frame, index, at):
                 state = self._own_state(frame, index, held, at)
+                if state is State.UNSURE and held.kind == "handler" and self._is_idle_fallback(frame, held):
+                    reason = f"it is the fallback at line {line_of(held.at)}, for code that is not known to fail"
+                    result = worst(result, Verdict(Exposure.GUARDED, reason))
                 is_open = state is State.UNSURE and held.kind in ("if", "else")
                 result = worst(result, self._by_default(frame, held) if is_open else _verdict(state, held))
             if result.exposure is Exposure.DEAD:
@@ -118,6 +122,14 @@ class Guards:
         if isinstance(truth, Unknown):
             return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
         return State.LIVE if truth == wanted else State.DEAD
+
+    def _is_idle_fallback(self, frame: Frame, handler: Block) -> bool:
+        """Code for another version is expected not to fit this one."""
+        catches = (
+            text for index in frame.scope.blocks[handler.partner].handlers for text in frame.scope.blocks[index].catches
+        )
+        is_fallback = any(text in _VERSION_ERRORS for text in catches)
+        return is_fallback and self._linker.failures.outcome(frame, handler.partner).failure is None
 
     def _by_default(self, frame: Frame, block: Block) -> Verdict:
         """A line that runs unless some environment variable is set is as good as unguarded."""

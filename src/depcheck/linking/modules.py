@@ -29,6 +29,7 @@ _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headl
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
 _WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
 _INSTALLED_FINDER = re.compile(r"meta_path\.(?:append\(|insert\(\w+, *)([^\n#]*)\)")
+_PREPENDS = re.compile(r"sys\.path(?:\.insert\(|\[0?:0\]| *= *\[)")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
@@ -238,7 +239,7 @@ class Modules:
             named = {
                 part
                 for editor in linker.patches.path_editors
-                if editor.home == importer.home
+                if editor.home == importer.home and _PREPENDS.search(linker.sources.text(editor))
                 for text in self.quoted_in(editor)
                 for part in text.split("/")[-1:]
             }

@@ -212,7 +212,7 @@ class Names:
 
     def _star_export(self, module: Module, name: str) -> Answer:
         frame = self._linker.sources.frame(module)
-        has_list = "__all__" in frame.scope.bindings
+        has_list = bool(self.reaching(frame, frame.scope.bindings.get("__all__", [])).bindings)
         if not has_list and name.startswith("_") and not module.is_stubbed and not frame.scope.stars:
             return MISSING
         if has_list and not module.is_stubbed and (listed := self.exported(module)) is not None:
