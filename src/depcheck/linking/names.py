@@ -10,6 +10,7 @@ from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, State, u
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.memo import Memo
+from depcheck.linking.star_index import StarIndex
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown, Value
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Names:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._memo = Memo()
+        self._stars = StarIndex(linker)
         self._resolving: set[int] = set()
 
     def lookup(self, module_name: str, name: str) -> Answer:
@@ -178,7 +180,14 @@ class Names:
         if module is None:
             return linker.modules.name_in_unfound(module_name, name)
         facts = linker.sources.facts(module)
-        answer = MISSING if facts.problem else self.find(linker.sources.frame(module), name, 0, END)
+        if facts.scope.stars and (definer := self._stars.definer(module, name)):
+            frame = linker.sources.frame(definer)
+            answer = self.bound(frame, name, frame.scope.bindings[name][0])
+            answer = (
+                PRESENT if name in linker.sources.facts(definer).tampering.rebinds + facts.tampering.rebinds else answer
+            )
+        else:
+            answer = MISSING if facts.problem else self.find(linker.sources.frame(module), name, 0, END)
         if answer.status == "present" and not module.is_stubbed:
             if answer.value == ModuleValue(f"{module_name}.{name}"):
                 return answer._replace(loads=(answer.value.name,))
