@@ -49,6 +49,8 @@ def graded(context: Context, fault: Fault) -> Finding | None:
         if not (fault.site.runs_on_import or context.program.is_root(module))
         else None,
     ]
+    if not fault.site.runs_on_import and context.program.reach.is_ruled_out(module.name):
+        lacks.append("the launch command does not select this module")
     reasons = list(filter(None, lacks))
     if route.exposure == "guarded":
         return finding(context, fault, route, "note", route.reason)

@@ -82,7 +82,7 @@ class Reach:
             self._linker.sources.request(module, Depth.NONE if module.is_stdlib else depth)
 
     def _link(self, importer: Module, imported: Module, way: Way, step: Step) -> None:
-        if imported is importer or (way > Way.TOP_LEVEL and self._ruled_out and self._is_ruled_out(imported.name)):
+        if imported is importer or (way > Way.TOP_LEVEL and self._ruled_out and self.is_ruled_out(imported.name)):
             return
         edge = Edge(importer, imported, way, step)
         self.imports[importer].append(edge)
@@ -90,7 +90,7 @@ class Reach:
         if imported.name not in self.modules:
             self._add(imported)
 
-    def _is_ruled_out(self, name: str) -> bool:
+    def is_ruled_out(self, name: str) -> bool:
         return not self._ruled_out.isdisjoint((name, *ancestors(name)))
 
     def _follow(self, module: Module) -> None:
