@@ -39,6 +39,11 @@ class Journal:
         if option.release:
             self._reasons[option.release] = f"brings a new fault: {finding.message}"
 
+    def note_lack(self, option: Option, finding: Finding) -> None:
+        """The finding is from the scan of another release, so its message would name that one."""
+        if option.release:
+            self._reasons[option.release] = f"would leave {finding.importer} without {subject(finding)}"
+
     def note_blocked(self, fault: Fault, blocked: Mapping[Release, Blocked]) -> None:
         self.blocked += [(fault, release, why) for release, why in blocked.items()]
         self._reasons |= {release: why.reason for release, why in list(blocked.items())[:_OF_ONE_KIND]}

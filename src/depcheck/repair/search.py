@@ -147,7 +147,7 @@ class _Search:
                 if finalists[route] == _ALIKE_FINALISTS:
                     continue
                 if harm := self._repeated_harm(option, (finding for _, harm in harmful for finding in harm)):
-                    self._journal.note_harm(option, harm)
+                    self._journal.note_lack(option, harm)
                     continue
                 report = self._scan(option, fault)
                 if report and not signatures(report.findings) & signatures(fault.findings):
