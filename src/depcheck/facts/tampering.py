@@ -10,6 +10,12 @@ from depcheck.facts.spelling import Spellings
 _ATTRIBUTE_STORE = re.compile(
     rb"\n[ \t]*(?!self\.)([A-Za-z_]\w*(?:\.\w+)+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)"
 )
+# After a colon or a semicolon on the same line, or one of several targets.
+_CROWDED_STORE = re.compile(
+    rb"\n[ \t]*(?:(?:if |elif |else\b|except\b|try\b|with )[^\n:]*:|(?=[\w.]+, *[\w.]+[\w., ]* = ))([\w., ]+)=(?!=)"
+)
+_LATER_STORE = re.compile(rb";([\w., ]+)=(?!=)")
+_DOTTED = re.compile(rb"\w+(?:\.\w+)+")
 _SETATTR = re.compile(rb"""setattr\(\s*([\w.]+)\s*,\s*(?:["'](\w+)["']\s*,)?""")
 _DICT_STORE = re.compile(rb"""\.__dict__(?:\[(?:["'](\w+)["']|[^\]\n]*)\] *=(?!=)|\.(?:update|setdefault)\()""")
 _MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\(\s*([^,]*),|\.update\()")
@@ -34,6 +40,8 @@ def tampering(masked: bytes, source: bytes, spellings: Spellings) -> Tampering:
 
 def _patches(masked: bytes, spellings: Spellings) -> set[str]:
     written = {target.strip() for targets in _ATTRIBUTE_STORE.findall(masked) for target in targets.split(b"=")}
+    for targets in (*_CROWDED_STORE.findall(masked), *_LATER_STORE.findall(masked)):
+        written.update(_DOTTED.findall(targets))
     written.update(owner + b"." + (name or b"*") for owner, name in _SETATTR.findall(masked))
     for found in _DICT_STORE.finditer(masked):
         owner = re.split(rb"[^\w.]", masked[max(0, found.start() - 100) : found.start()])[-1]

@@ -49,6 +49,8 @@ class Modules:
         self._startup_finders = cache(self._find_startup_finders)
         self._requirements = cache(self._required_by)
         self._find_specs = once(self._read_find_specs, [OPAQUE])
+        self._name_templates = cache(self._read_name_templates)
+        self._is_shared_namespace = cache(self._is_shared)
         self._python_files = cache(self._list_python_files)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:
@@ -99,12 +101,13 @@ class Modules:
                 return self._linker.names.lookup(module[len(prefix) :], name)
         return unknown(reason or f"{module} has no source")
 
-    def _is_shared_namespace(self, package: Module) -> bool:
+    def _is_shared(self, package: Module) -> bool:
         """A folder with no `__init__.py` inside a regular package belongs to that package alone."""
         sources = self._linker.sources
         lineage = [package, *filter(None, map(self._linker.finder.find, ancestors(package.name)))]
         return all(
-            part.kind == "namespace" or re.search(r"(extend_path|declare_namespace)\(", sources.text(part))
+            part.kind == "namespace"
+            or any(call in sources.text(part) for call in ("extend_path(", "declare_namespace("))
             for part in lineage
         )
 
@@ -172,10 +175,23 @@ class Modules:
         for prefix, writer in self._linker.patches.alias_prefixes:
             if not prefix and writer in self._linker.patches.finders:
                 continue  # that is its loader at work
+            if not prefix and any(pattern.fullmatch(name) for pattern in self._name_templates(writer)):
+                return f"{writer.name} puts computed names into sys.modules"
             is_child = self.first_missing(name).rpartition(".")[0] == writer.name
             if name.startswith(prefix) if prefix else is_child or name in self.quoted_in(writer):
                 return f"{writer.name} puts computed names into sys.modules"
         return None
+
+    def _read_name_templates(self, module: Module) -> list[re.Pattern[str]]:
+        """The f-strings that spell a module below this one, and have more to them than one field."""
+        text = self._linker.sources.text(module).replace("{__name__}", module.name)
+        templates = set(re.findall(rf"""f["']({re.escape(module.name)}\.[\w.{{}}]*\{{[\w.{{}}]*)["']""", text))
+        split = (re.split(r"\{[^}]*\}", template) for template in sorted(templates))
+        return [
+            re.compile(r"[\w.]+".join(map(re.escape, parts)))
+            for parts in split
+            if len(parts) < 5 and "".join(parts) != f"{module.name}."
+        ]
 
     def _read_quoted(self, module: Module) -> frozenset[str]:
         return frozenset(_QUOTED.findall(self._linker.sources.text(module)))

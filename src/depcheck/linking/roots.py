@@ -52,13 +52,16 @@ def choose_roots(environment: Environment, finder: Finder, selection: Selection,
     roots = Roots()
     chosen = [_named_distribution(environment, name) for name in selection.packages]
     roots.are_default = not (chosen or selection.entries or selection.later_entries)
+    installers: set[str] = set()
     if selection.everything:
         chosen = list(environment.installed.values())
     elif roots.are_default:
-        # Nothing requires the installers that come with every environment, yet nobody chose them.
-        seeded = {seed.name for seed in package_rules().seeded}
-        unrequired = (name for name in _unrequired(environment) if name not in seeded)
-        wanted = [requirement.name for requirement in environment.requested] or unrequired
+        wanted = [requirement.name for requirement in environment.requested]
+        if not wanted:
+            # Nobody chose the installers that come with every environment: they are read, but are no roots.
+            unrequired = _unrequired(environment)
+            installers = {seed.name for seed in package_rules().seeded}.intersection(unrequired)
+            wanted = [name for name in unrequired if name not in installers]
         chosen = [*filter(None, map(environment.distribution, (*selection.always, *wanted)))]
     for distribution in dict.fromkeys(chosen):
         roots.names.append(distribution.name)
@@ -67,7 +70,7 @@ def choose_roots(environment: Environment, finder: Finder, selection: Selection,
     if roots.are_default:
         for distribution in environment.installed.values():
             if distribution.name not in roots.homes:
-                _add_distribution(roots, environment, finder, distribution, whole=False)
+                _add_distribution(roots, environment, finder, distribution, whole=distribution.name in installers)
     for project in projects:
         _add_project(roots, finder, project)
     for name in (*selection.entries, *selection.later_entries):

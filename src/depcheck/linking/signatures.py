@@ -102,7 +102,7 @@ class Signatures:
         if node and isinstance(node.body[-1], ast.Raise) and len(node.body) <= 2 and function.owner is None:
             return True  # a marker that a compiler of some kind rewrites
         if function.owner is None:
-            return function.name in linker.patches.endings
+            return linker.patches.touches(signature.module, function.name)
         text = linker.sources.text(signature.module)
         hooks = [linker.classes.inherited(function.owner, "__init_subclass__")]
         wrapped = any(

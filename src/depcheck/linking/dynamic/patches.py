@@ -15,7 +15,7 @@ class Patches:
         self.alias_prefixes: list[tuple[str, Module]] = []
         self.finders: list[Module] = []
         self.path_editors: list[Module] = []
-        self.endings: set[str] = set()  # the last part of each, and its last two
+        self._endings: set[tuple[str, str]] = set()  # the package of each, with its last part and its last two
         self.modules: dict[Module, None] = {}  # all that have been seen
 
     def add(self, module: Module, tampering: Tampering) -> None:
@@ -24,7 +24,8 @@ class Patches:
         self.modules[module] = None
         for name in tampering.patches:
             self.assigned[name].append(module)
-            self.endings.update((name.rpartition(".")[2], ".".join(name.split(".")[-2:])))
+            parts = name.split(".")
+            self._endings.update((parts[0], ".".join(parts[-length:])) for length in (1, 2))
         for key in tampering.aliases:
             if key.endswith("*"):
                 self.alias_prefixes.append((key[:-1], module))
@@ -37,3 +38,7 @@ class Patches:
 
     def replaces(self, owner: str, name: str) -> bool:
         return f"{owner}.{name}" in self.assigned
+
+    def touches(self, module: Module, ending: str) -> bool:
+        """Whether "function" or "Class.name" is assigned anywhere in a module's package, which may re-export it."""
+        return (module.name.partition(".")[0], ending) in self._endings

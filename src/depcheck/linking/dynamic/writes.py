@@ -92,7 +92,10 @@ class Writes:
         frame = linker.sources.frame(module)
         if linker.sources.facts(module).tampering.writes_globals:
             _Search(linker, frame, openings).run()
-        if any(self._writes_to_its_caller(frame, *call) for call in self._top_level_calls(frame)):
+        calls = list(self._top_level_calls(frame))
+        if any(call.partition("(")[0].endswith(("._convert_", "global_enum")) for call, _ in calls):
+            openings.patterns.append("[A-Z].*")  # an enum's members become globals
+        if any(self._writes_to_its_caller(frame, *call) for call in calls):
             openings.patterns.append(_ANYTHING)
         decorators = {
             text.partition("(")[0]
@@ -117,8 +120,6 @@ class Writes:
         """A helper that is handed `__name__`, or that looks up the stack, can fill the module that calls it."""
         linker = self._linker
         name = call.partition("(")[0]
-        if name.endswith(("._convert_", "global_enum")):
-            return True
         callee = linker.names.resolve(frame, name, 0, at).value
         if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
             return False
