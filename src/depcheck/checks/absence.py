@@ -129,7 +129,8 @@ def _is_damaged(context: Context, provider: Package | None, missing: str) -> boo
 
 
 def _is_the_users(context: Context, importer: Module) -> bool:
-    return importer.owner is None and importer in context.program.starts.modules
+    starts = context.program.starts
+    return importer.owner is None and importer in starts.modules and importer not in starts.side
 
 
 def _level_at_startup(context: Context, root: Module, wanted: str) -> tuple[Severity, str | None]:

@@ -37,7 +37,7 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     if not is_relative and linker.modules.is_absence(wanted):
         return absence.finding_for(context, statement, wanted)
     site = statement.site(context.program)
-    if site is None:
+    if site is None or (is_relative and statement.importer.owner is None):  # the user may import it from further up
         return None
     missing = wanted if is_relative else linker.modules.first_missing(wanted)
     parent = statement.importer if is_relative else linker.finder.find(missing.rpartition(".")[0])

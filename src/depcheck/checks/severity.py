@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 
 from depcheck.checks.context import Context
 from depcheck.checks.unmet_requirement import installed_package, violation
+from depcheck.facts.model import is_main_test
 from depcheck.linking.finder import Module
 from depcheck.linking.program import Route
 from depcheck.linking.sites import Site
@@ -41,8 +43,10 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     if route is None or context.program.linker.modules.is_intercepted((fault.module or "").partition(".")[0]):
         return None
     module = fault.site.frame.module
+    if _has_sibling(module, fault):
+        return None
     lacks = [
-        fault.doubt or _bundled(context, fault),
+        fault.doubt or _bundled(context, fault) or _set_nearby(context, fault),
         route.reason if route.exposure == "unsure" else None,
         "it lies within one distribution" if fault.provider and fault.provider.name == module.home else None,
         "it is in a function outside the roots"
@@ -60,6 +64,26 @@ def graded(context: Context, fault: Fault) -> Finding | None:
         reasons = ["only this feature is refused"]
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
+
+
+def _has_sibling(importer: Module, fault: Fault) -> bool:
+    """A script's own folder comes first on sys.path, before anything installed."""
+    folder, top = importer.path.rpartition("/")[0], (fault.module or "").partition(".")[0]
+    if importer.owner or not top or not fault.provider or fault.provider.name == importer.home:
+        return False
+    kind = importer.tree.kind
+    return not kind(f"{folder}/__init__.py") and bool(kind(f"{folder}/{top}.py") or kind(f"{folder}/{top}/__init__.py"))
+
+
+def _set_nearby(context: Context, fault: Fault) -> str | None:
+    if fault.rule not in ("missing-name", "missing-attribute") or not fault.symbol:
+        return None
+    name, text = (
+        re.escape(fault.symbol.rpartition(".")[2]),
+        context.program.linker.sources.text(fault.site.frame.module),
+    )
+    is_set = re.search(rf"""(?:\.(?<!self\.)(?<!cls\.){name}|\)\[["']{name}["']\]) *=(?!=)""", text)
+    return "its own file sets that name on something" if is_set else None
 
 
 def _bundled(context: Context, fault: Fault) -> str | None:
@@ -98,5 +122,6 @@ def finding(context: Context, fault: Fault, route: Route, severity: Severity, re
         reason=reason,
         hints=fault.hints,
     )
-    spreads = severity == "error" and site.runs_on_import
+    is_main = any(is_main_test(block) for _, block in site.frame.enclosing(site.block))
+    spreads = severity == "error" and site.runs_on_import and not is_main
     return replace(found, impact=program.impact(module, fault.failure)) if spreads else found

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 # A position is one integer, so that "before" is a comparison. Columns past the last count as the last.
 COLUMN_BITS = 10
 END = 1 << 60
+IN_CLASS = "<class>"  # before a name that a class body imports, under which the scope around it knows that import
 
 
 def position(line: int, column: int = 0) -> int:
@@ -120,6 +121,19 @@ class Scope(Fact):
     stars: list[Step]
     uses: list[Use] = []  # only when asked for
     header_uses: list[Use] = []  # a function's defaults and annotations, which its enclosing scope evaluates
+
+
+def is_main_test(block: Block) -> bool:
+    return block.test.startswith("__name__") and "__main__" in block.test
+
+
+def is_under_main(scope: Scope, block: int) -> bool:
+    """Whether a block is inert for no other reason than `if __name__ == "__main__"`."""
+    while scope.blocks[parent := scope.blocks[block].parent].inert:
+        if "TYPE_CHECKING" in scope.blocks[block].test:
+            return False
+        block = parent
+    return is_main_test(scope.blocks[block])
 
 
 class Mentions(Fact):

@@ -10,7 +10,18 @@ import msgspec
 
 from depcheck.facts import flow
 from depcheck.facts.literal_imports import absolute_name, literal_import
-from depcheck.facts.model import Binding, BindingKind, Bindings, Block, BlockKind, Scope, Step, StepKind, position
+from depcheck.facts.model import (
+    IN_CLASS,
+    Binding,
+    BindingKind,
+    Bindings,
+    Block,
+    BlockKind,
+    Scope,
+    Step,
+    StepKind,
+    position,
+)
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_text import SourceText
@@ -65,6 +76,8 @@ class ScopeReader:
     def bind(self, name: str, binding: Binding) -> None:
         if name not in self._outer_names:
             self._bindings.setdefault(name, []).append(binding)
+        if self._bindings is not self.scope.bindings and binding.kind in ("module", "from"):
+            self.scope.bindings.setdefault(IN_CLASS + name, []).append(binding)
 
     def _block(self, kind: BlockKind, parent: int, at: int, test: str = "", inert: bool = False) -> int:
         blocks = self.scope.blocks

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from depcheck.facts.model import Scope
+from depcheck.facts.model import IN_CLASS, Scope, is_under_main
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.\"'") | set(range(128, 256))
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte in b"(:" else ord(" ") for byte in range(256))
@@ -43,8 +43,9 @@ class Spellings:
         for name, bindings in scope.bindings.items():
             for binding in bindings:
                 if binding.kind in ("module", "from"):
-                    known = self._type_targets if scope.blocks[binding.block].inert else self._targets
-                    known.setdefault(name, []).append(binding.text.replace(":", "."))
+                    for_types = scope.blocks[binding.block].inert and not is_under_main(scope, binding.block)
+                    known = self._type_targets if for_types else self._targets
+                    known.setdefault(name.removeprefix(IN_CLASS), []).append(binding.text.replace(":", "."))
                 elif binding.kind == "class" and binding.text:
                     self.add(name, f"{module}.{name}")
                 elif binding.kind == "assign" and len(binding.text) < 100 and _DOTTED.fullmatch(binding.text):

@@ -20,10 +20,11 @@ _SETATTR = re.compile(rb"""setattr\(\s*([\w.]+)\s*,\s*(?:["'](\w+)["']\s*,)?""")
 _DICT_STORE = re.compile(rb"""\.__dict__(?:\[(?:["'](\w+)["']|[^\]\n]*)\] *=(?!=)|\.(?:update|setdefault)\()""")
 _MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\(\s*([^,]*),|\.update\()")
 _MODULES_ATTRIBUTE = re.compile(rb"""modules\[["']([\w.]+)["']\]\.(\w+) *=(?!=)""")
+_PACKAGE_ATTRIBUTE = re.compile(rb"modules\[__package__\]\.(\w+) *=(?!=)")
 _GLOBAL = re.compile(rb"global(?<!\wglobal) +([\w, ]+)")
 _PATH_EDIT = re.compile(rb"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))|addsitedir\(")
 _FINDER = re.compile(rb"sys\.meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
-_NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"(__name__)._")
+_NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"module(__name__")
 _LITERAL = re.compile(r"""["']([\w.]+)["']""")
 
 
@@ -47,6 +48,8 @@ def _patches(masked: bytes, spellings: Spellings) -> set[str]:
         owner = re.split(rb"[^\w.]", masked[max(0, found.start() - 100) : found.start()])[-1]
         written.add(owner + b"." + (found[1] or b"*"))
     patches = {target for name in written if b"." in name for target in spellings.spelt_out(name.decode())}
+    package = spellings.module.rpartition(".")[0]
+    patches.update(f"{package}.{name.decode()}" for name in _PACKAGE_ATTRIBUTE.findall(masked))
     patches.update(f"{module.decode()}.{name.decode()}" for module, name in _MODULES_ATTRIBUTE.findall(masked))
     return patches
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from depcheck.facts.model import Shape, Use, position
+from depcheck.facts.model import IN_CLASS, Shape, Use, position
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_text import SourceText
 
@@ -103,6 +103,8 @@ class UseReader:
                 return
             parts[:0] = [*callee.split("."), CALLED]
         looping = place.hidden.get(parts[0], ())
+        if isinstance(looping, list) and any(binding.kind in ("module", "from") for binding in looping):
+            parts[0], looping = IN_CLASS + parts[0], ()
         if parts[0] not in place.hidden or (looping and isinstance(looping, tuple)):
             assert isinstance(looping, tuple)
             at = position(node.lineno, node.col_offset)

@@ -91,7 +91,11 @@ class Classes:
         for base in self.ancestry(cls).classes:
             if assignment.search(linker.sources.text(base.frame.module)):
                 return True
-return any(linker.patches.touches(base.frame.module, f"{base.name}.{ending}") for base in self.ancestry(cls).classes for ending in (name, "*"))
+        return any(
+            linker.patches.touches(base.frame.module, f"{base.name}.{ending}")
+            for base in self.ancestry(cls).classes
+            for ending in (name, "*")
+        )
 
     def _member(self, cls: ClassValue, name: str) -> Answer:
         if found := self.inherited(cls, name):

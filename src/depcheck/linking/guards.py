@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from depcheck.facts.model import Block, line_of
+from depcheck.facts.model import Block, is_main_test, line_of
 from depcheck.linking.answers import OPEN, Exposure, State, Verdict, worst
 from depcheck.linking.frame import Frame
 from depcheck.linking.values import ClassValue, Doubt, FunctionValue, Lineage, Unknown, builtin_lineage
@@ -111,6 +111,8 @@ class Guards:
             return State.DEAD
         if block.kind == "with":
             return State.LIVE
+        if is_main_test(block) and frame.module in self._linker.sources.scripts:
+            return State.ON_INPUT
         if block.kind == "loop":
             truth = self._linker.evaluator.truth(frame, block.test, block.parent, block.at)
             asks = truth is False or (isinstance(truth, Unknown) and truth.doubt is Doubt.ENVIRONMENT)
@@ -188,7 +190,7 @@ class Guards:
             manager = linker.classes.member(manager, "__exit__").value
         if isinstance(manager, FunctionValue) and not manager.frame.module.is_stdlib:
             return bool(_SWALLOWING_CODE.search(linker.sources.span_text(manager)))
-        return bool(_MAY_SWALLOW.search(name))
+        return bool(_MAY_SWALLOW.search(getattr(manager, "name", name)))
 
 
 def _verdict(state: State, block: Block) -> Verdict:

@@ -28,6 +28,8 @@ class Program:
         projects = [open_project(path, environment) for path in selection.sources]
         self.linker = Linker(environment, store, jobs, projects)
         self.starts = choose_roots(environment, self.linker.finder, selection, projects)
+        own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
+        self.linker.sources.scripts.update(own)
         self.reach = Reach(self.linker, self.starts, selection.ruled_out)
         self.routes = Routes(self.linker, self.starts, self.reach)
         self.sites = self.routes.sites

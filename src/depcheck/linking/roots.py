@@ -36,6 +36,7 @@ class Roots:
     asked_for: set[Module] = field(default_factory=set)  # those that the user names
     scripts: set[Module] = field(default_factory=set)
     strays: set[Module] = field(default_factory=set)  # top-level packages beside a distribution's main one
+    side: set[Module] = field(default_factory=set)  # the user's tests, docs and examples, which have needs of their own
     are_default: bool = False
 
     def checks_functions_of(self, module: Module) -> bool:
@@ -201,6 +202,8 @@ def _add_project(roots: Roots, finder: Finder, project: Project) -> None:
         module = finder.adopt(name, project, path)
         roots.homes.add(module.home)
         roots.modules[module] = None
-        if "." not in name or project.only:
+        if not project.only and (_NOT_THE_PRODUCT.search(name) or name.startswith(("benchmark", "noxfile"))):
+            roots.side.add(module)
+        elif "." not in name or project.only or name.endswith(".__main__"):
             roots.startup[module] = None
             roots.asked_for.add(module)

@@ -21,7 +21,7 @@ from depcheck.facts.extract import (
     top_level_uses,
 )
 from depcheck.facts.library import Library
-from depcheck.facts.model import Binding, Bindings, ModuleFacts, Use, unreadable
+from depcheck.facts.model import Binding, Bindings, ModuleFacts, Scope, Use, is_under_main, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse
 from depcheck.linking.finder import Module
@@ -37,6 +37,7 @@ class Sources:
     def __init__(self, library: Library, python: tuple[int, int]) -> None:
         self._library, self._python = library, python
         self._facts: dict[Module, ModuleFacts] = {}
+        self.scripts: set[Module] = set()  # those that may be run as well as imported
         self._frames: dict[Module, Frame] = {}
         self._depths: dict[Module, Depth] = {}
         self._definitions: dict[int, FunctionValue | ClassValue] = {}
@@ -63,6 +64,8 @@ class Sources:
             source = module.source
             found = self._library.facts(module.tree, source, self._reading(module)) if source else _NO_SOURCE
             self._facts[module] = found
+            if module in self.scripts:
+                _run_as_main(found.scope)
         return found
 
     def problems(self) -> Iterator[tuple[Module, str]]:
@@ -188,3 +191,8 @@ class Sources:
     def _is_eager(self, module: Module) -> bool:
         """Whether annotations are evaluated where they stand."""
         return self._python < (3, 14) and not postpones_annotations(self.text(module))
+
+
+def _run_as_main(scope: Scope) -> None:
+    for index in [index for index, block in enumerate(scope.blocks) if block.inert and is_under_main(scope, index)]:
+        scope.blocks[index].inert = False

@@ -13,12 +13,14 @@ from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Value
+from depcheck.trees.local import LocalTree
 
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 _NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
 _PLATFORM_TEST = re.compile(r"""(?i)platform|os\.name|win(32|dows)|darwin|macos|["']nt["']""")
+_REACHES_A_NAMESPACE = ("f_globals", "__globals__", ".modules[")
 _MESSAGE_CHARACTERS = 300
 
 
@@ -46,7 +48,7 @@ class Dynamic:
             if answer and best.status == "missing":
                 best = answer
         if best.status != "missing":
-            return self.declared(module, name) or best
+            return self.declared(module, name) or self._dated_by_typeshed(module, name) or best
         bindings = linker.sources.frame(module).scope.bindings.get(name, ())
         if any(binding.text != f"{module.name}:{name}" for binding in bindings) and linker.failures.load_failure(
             module.name
@@ -59,6 +61,14 @@ class Dynamic:
             name in text
             and ("exec(" in text or "exec_(" in text)
             and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
+        ):
+            return PERHAPS
+        stores = rf"""(?:globals(?:__)?\[["']{name}["']\]|\.(?<!self\.){name}) *=(?!=)"""
+        if (
+            name in text
+            and any(word in text for word in _REACHES_A_NAMESPACE)
+            and name.isidentifier()
+            and re.search(stores, text)
         ):
             return PERHAPS
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
@@ -111,7 +121,7 @@ class Dynamic:
     def declared(self, module: Module, name: str) -> Answer | None:
         """What a lazy module tells type checkers of a name, under TYPE_CHECKING or in a stub."""
         linker = self._linker
-        if not self.is_lazy(module):
+        if module.is_stdlib or not self.is_lazy(module):
             return None
         for described in filter(None, (module, self._stub(module))):
             frame = linker.sources.frame(described)
@@ -167,7 +177,10 @@ class Dynamic:
     def _stub(self, module: Module) -> Module | None:
         if module not in self._stubs:
             path = f"{module.path}i"
-            self._stubs[module] = replace(module, source=path) if module.tree.kind(path) == "file" else None
+            if module.is_stdlib and (standard := stdlib.stub_path(module.name)):
+                self._stubs[module] = replace(module, source=standard, tree=LocalTree())
+            else:
+                self._stubs[module] = replace(module, source=path) if module.tree.kind(path) == "file" else None
         return self._stubs[module]
 
     def _from_outside(self, module: Module, name: str) -> Answer | None:
@@ -199,6 +212,10 @@ class Dynamic:
         if module.kind == "extension" and name[:2] != "__" and mentions(module.tree, module.path, name) is False:
             return Answer("missing", f"{module.file} is compiled, and the name is nowhere in its bytes", certain=False)
         return unknown(f"{module.name} is compiled")
+
+    def _dated_by_typeshed(self, module: Module, name: str) -> Answer | None:
+        stub = self._stub(module) if module.is_stdlib else None
+        return MISSING if stub and self._standard(stub, name).status == "missing" else None
 
     def _standard(self, module: Module, name: str) -> Answer:
         """Typeshed proves absence only where it dates a name, or places it, outside the target."""

@@ -202,6 +202,9 @@ class _Search:
             return
         if self._only_reads(node, callee):
             return
+        if (served := self._served_by_hook(node, callee)) is not None:
+            self._openings.names.update(served)
+            return
         if "Descriptors" in callee or "BuildServices" in callee:
             literals = (
                 item.value
@@ -214,6 +217,19 @@ class _Search:
             if self._openings.descriptor:
                 return
         self._openings.patterns.append(_ANYTHING)
+
+    def _served_by_hook(self, call: ast.Call, callee: str) -> list[str] | None:
+        """For a helper that only installs a `__getattr__`, the names in the literal tables that it is given."""
+        linker = self._linker
+        value = linker.names.resolve(self._frame, callee, 0, position(call.lineno)).value
+        code = linker.sources.span_text(value) if isinstance(value, FunctionValue) else ""
+        keys = {key.strip("\"'") for key in re.findall(r"\w\[([^\]\n]+)\] *=(?!=)", code)}
+        tables = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+        if "__getattr__" not in keys or keys - {"__getattr__", "__dir__"} or "raise AttributeError" not in code:
+            return None
+        names = [key for table in tables for key in (table.keys if isinstance(table, ast.Dict) else [None])]
+        literal = [str(key.value) for key in names if isinstance(key, ast.Constant)]
+        return literal if literal and len(literal) == len(names) else None
 
     def _only_reads(self, call: ast.Call, callee: str) -> bool:
         """Whether a function does nothing with its parameters but look into them."""
