@@ -78,4 +78,8 @@ def _level(
         return "warning", "it fails only when a host asks for this plugin"
     if owner.name not in context.program.roots:
         return "warning", f"{owner.name} is not a root"
+    starts = context.program.starts
+    is_asked_for = any(module.name == entry_point.module for module in starts.asked_for)
+    if owner.name not in starts.names and entry_point.group in _SCRIPTS and not is_asked_for:
+        return "warning", "the chosen entry does not run it"
     return "error", None

@@ -8,7 +8,7 @@ from depcheck.checks import absence
 from depcheck.checks.context import Context
 from depcheck.checks.hints import with_module_hints
 from depcheck.checks.imports import Import, after_attempt
-from depcheck.checks.severity import Fault, finding, graded, package_of
+from depcheck.checks.severity import Fault, finding, graded, is_newer, package_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.linking.answers import Answer, Failure
 from depcheck.linking.failures import IMPORT_ERROR, NO_MODULE
@@ -47,16 +47,18 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     provider = package_of(context, owner) if owner else installed_package(context.environment, STDLIB)
     if answer.reason and "Python" in answer.reason:
         provider = installed_package(context.environment, STDLIB)
+    lack = f"cannot be imported on {provider}" if answer.reason else f"{provider} does not have"
     addition = after_attempt(context.program, site)[1]
     fault = Fault(
         rule=RULE,
         site=site,
         failure=IMPORT_ERROR if is_relative else NO_MODULE,
         detail="attempted relative import beyond top-level package" if is_relative else f"No module named {missing!r}",
-        message=f"{statement.importer.package} imports {wanted}, which {provider} does not have{addition}",
+        message=f"{statement.importer.package} imports {wanted}, which {lack}{addition}",
         provider=provider,
         module=missing,
         doubt=statement.doubt(context.program),
+        is_deliberate=not site.runs_on_import and is_newer(context, missing),
         hints=(answer.reason,) if answer.reason else (),
     )
     return with_module_hints(context, graded(context, fault))

@@ -8,7 +8,7 @@ from depcheck.checks import absence
 from depcheck.checks.context import Context
 from depcheck.checks.hints import with_name_hints
 from depcheck.checks.imports import Import, after_attempt
-from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.checks.severity import Fault, graded, is_newer, package_of
 from depcheck.linking.answers import Answer
 from depcheck.linking.failures import IMPORT_ERROR
 from depcheck.linking.values import ModuleValue, lineage_of
@@ -50,6 +50,7 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
         module=source,
         symbol=name,
         doubt=statement.doubt(context.program) if answer.certain else answer.reason,
+        is_deliberate=not site.runs_on_import and is_newer(context, f"{source}.{name}"),
         is_optional=answer.is_optional,
     )
     return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)

@@ -32,6 +32,7 @@ def unchecked(context: Context) -> tuple[Unchecked, ...]:
                 *context.environment.unchecked,
                 *(context.launch.unchecked if context.launch else ()),
                 *context.unchecked,
+                *(Unchecked(name, "no module of it was found") for name in context.program.starts.empty),
                 *(Unchecked(module.file, problem) for module, problem in linker.sources.problems()),
                 *(Unchecked(folder, f"cannot be listed: {why}") for folder, why in linker.finder.unlistable.items()),
             }

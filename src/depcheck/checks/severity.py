@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from depcheck.checks.context import Context
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.facts.model import is_main_test
+from depcheck.linking import stdlib
 from depcheck.linking.finder import Module
 from depcheck.linking.program import Route
 from depcheck.linking.sites import Site
@@ -37,6 +38,12 @@ def package_of(context: Context, module: Module) -> Package:
     return installed_package(context.environment, STDLIB) if module.is_stdlib else module.package
 
 
+def is_newer(context: Context, module: str) -> bool:
+    """Whether a standard module comes only with a later Python. A function that imports it serves that one."""
+    span = stdlib.lifetime(module)
+    return span is not None and span[0] > context.environment.python.version
+
+
 def graded(context: Context, fault: Fault) -> Finding | None:
     """An error needs proof, a boundary, a root and no guard. Lacking one it is a warning; lacking two, a note."""
     route = context.program.route_to(fault.site, fault.failure)
@@ -61,7 +68,7 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     if fault.is_optional and route.when != "startup":
         return finding(context, fault, route, "note", "it exists only on another platform, or with an optional package")
     if fault.is_deliberate and not reasons:
-        reasons = ["only this feature is refused"]
+        reasons = ["only this feature is unavailable"]
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
 

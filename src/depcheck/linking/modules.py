@@ -204,19 +204,29 @@ class Modules:
                 continue
             text = linker.sources.text(module)
             if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
-                result = Answer("missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires")
+                if module in parents[:1] or name.rpartition(".")[2] in self.quoted_in(module):
+                    result = Answer(
+                        "missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires"
+                    )
             elif not self._declines(module, name, is_parent=module in parents):
                 return unknown(f"{module.name} installs an import hook")
         return result
 
-    def _find_startup_finders(self) -> list[Module]:
+    def run_at_startup(self) -> list[Module]:
+        """What the interpreter imports before anything else: `sitecustomize`, and the modules of .pth lines."""
         linker = self._linker
-        named = (name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line))
-        modules = (module for module in map(linker.finder.find, named) if module and not module.is_stdlib)
+        named = [name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line)]
+        modules = filter(None, map(linker.finder.find, dict.fromkeys([*named, "sitecustomize", "usercustomize"])))
         return [
             module
             for module in modules
-            if linker.sources.facts(module).tampering.installs_finder and not module.name.startswith("__editable__")
+            if (not module.is_stdlib or module.name.endswith("customize"))
+            and not module.name.startswith("__editable__")
+        ]
+
+    def _find_startup_finders(self) -> list[Module]:
+        return [
+            module for module in self.run_at_startup() if self._linker.sources.facts(module).tampering.installs_finder
         ]
 
     def _declines(self, module: Module, name: str, is_parent: bool) -> bool:

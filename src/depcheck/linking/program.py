@@ -29,7 +29,7 @@ class Program:
         self.linker = Linker(environment, store, jobs, projects)
         self.starts = choose_roots(environment, self.linker.finder, selection, projects)
         own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
-        self.linker.sources.scripts.update(own)
+        self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))
         self.reach = Reach(self.linker, self.starts, selection.ruled_out)
         self.routes = Routes(self.linker, self.starts, self.reach)
         self.sites = self.routes.sites
@@ -38,6 +38,9 @@ class Program:
         self._impacts: dict[tuple[Module, Lineage], Impact] = {}
 
     def link(self, progress: Progress = silent) -> None:
+        linker = self.linker
+        for module in linker.modules.run_at_startup():
+            linker.patches.add(module, linker.sources.facts(module).tampering)
         self.reach.explore(progress)
         self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
 

@@ -37,6 +37,7 @@ class Roots:
     scripts: set[Module] = field(default_factory=set)
     strays: set[Module] = field(default_factory=set)  # top-level packages beside a distribution's main one
     side: set[Module] = field(default_factory=set)  # the user's tests, docs and examples, which have needs of their own
+    empty: list[str] = field(default_factory=list)  # root distributions whose code lies somewhere unknown
     are_default: bool = False
 
     def checks_functions_of(self, module: Module) -> bool:
@@ -133,6 +134,8 @@ def _closure(start: str, edges: Mapping[str, Iterable[str]], known: Iterable[str
 
 def _add_distribution(roots: Roots, environment: Environment, finder: Finder, owner: Distribution, whole: bool) -> None:
     names = list(_module_names(environment, owner, whole))
+    if whole and not names and any(path.endswith(".pth") for path in owner.files):
+        roots.empty.append(owner.name)
     tops = {name.partition(".")[0] for name, is_top in names if is_top}
     main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
     for name, is_top in names:

@@ -94,7 +94,7 @@ class Writes:
             _Search(linker, frame, openings).run()
         calls = list(self._top_level_calls(frame))
         if any(call.partition("(")[0].endswith(("._convert_", "global_enum")) for call, _ in calls):
-            openings.patterns.append("[A-Z].*")  # an enum's members become globals
+            openings.patterns.append("_?[A-Z].*")  # an enum and its members become globals
         if any(self._writes_to_its_caller(frame, *call) for call in calls):
             openings.patterns.append(_ANYTHING)
         decorators = {
