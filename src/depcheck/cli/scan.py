@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from depcheck.cli.gate import gate_from
 from depcheck.cli.invocation import config_from, request_from
@@ -18,9 +21,20 @@ def run(arguments: Namespace) -> int:
     gate = gate_from(arguments, config)
     inputs = (request.target, *request.requirements, request.launch_file, gate.baseline_path, arguments.config)
     outputs = outputs_from(arguments, inputs=inputs)
-    with watching(arguments.quiet) as progress:
+    with watching(arguments.quiet) as progress, _garbage_left_to_the_exit():
         found = scan(request, progress)
     (report,) = gate.judge([found])
     view = gate.view(request, report)
     outputs.deliver(lambda: text.lines(report, view), lambda name: formats.render(name, report, view))
     return 0 if view.passes(report) else 1
+
+
+@contextmanager
+def _garbage_left_to_the_exit() -> Iterator[None]:
+    """A large scan leaves millions of objects. Walking and freeing them takes seconds, just before the process ends."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

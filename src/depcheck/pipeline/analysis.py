@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import sys
 from contextlib import closing
 
 from depcheck.checks.context import Context
@@ -16,6 +18,8 @@ from depcheck.linking.selection import Selection
 from depcheck.model import Report, Target
 from depcheck.progress import Progress
 from depcheck.request import Request
+
+_BLOCKS_WORTH_COLLECTING = 2_000_000
 
 
 def analyse(
@@ -38,6 +42,9 @@ def analyse(
         )
         return report, program
 
+    # An earlier scan's parts refer to each other, and the collector rests during a scan.
+    if sys.getallocatedblocks() > _BLOCKS_WORTH_COLLECTING:
+        gc.collect()
     return with_deep_stack(work)
 
 
