@@ -102,6 +102,14 @@ def test_the_config_gives_the_paths_and_the_command(opened, monkeypatch):
         ("RUN |1 TOKEN=secret pip install lib # buildkit", "RUN pip install lib"),
         ("/bin/sh -c #(nop) COPY dir:abc in /usr ", "COPY dir:abc in /usr"),
         ("RUN pip install -i https://me:secret@index.test/ lib", "RUN pip install -i https://***@index.test/ lib"),
+        ("RUN HF_TOKEN=secret A=b GH_PAT='a b' pip install lib", "RUN HF_TOKEN=*** A=b GH_PAT=*** pip install lib"),
+        ("RUN hf auth login --token secret && pip install lib", "RUN hf auth login --token *** && pip install lib"),
+        (
+            'RUN curl -H "Authorization: Bearer secret" -u a:secret',
+            'RUN curl -H "Authorization: Bearer ***" -u a:***',
+        ),
+        ("RUN pip install https://files.test/lib.whl?sig=secret", "RUN pip install https://files.test/lib.whl?***"),
+        ("RUN pip install --user tiktoken==0.7 jwt-token==1", "RUN pip install --user tiktoken==0.7 jwt-token==1"),
     ],
 )
 def test_a_distribution_names_its_layer_and_step(opened, created_by, step):

@@ -116,6 +116,22 @@ def test_secrets_stay_out_of_the_report(engines):
     assert launch.command == "vllm serve m --api-key *** *** --port 1 --hf_token=*** --dtype …"
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "m --api s3cret",
+        "m --api_k=s3cret",
+        "https://me:s3cret@models.test/m",
+        "s3://bucket/m?signature=s3cret",
+        """m --hf-overrides '{"aws_secret_access_key": "s3cret"}'""",
+    ],
+)
+def test_credentials_elsewhere_in_a_command_are_hidden(engines, arguments):
+    launch = read(engines, f"vllm serve {arguments}")
+    assert "***" in launch.command
+    assert "s3cret" not in launch.command + reasons(launch)
+
+
 @pytest.mark.parametrize("command", ["vllm serve m", "python -m transformers"])
 def test_a_search_path_keeps_its_known_entries(engines, command):
     launch = read(engines, f"export A=1 B=$UNSET; LD_LIBRARY_PATH=/a:$UNSET:/b {command}")

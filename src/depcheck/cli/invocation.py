@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from argparse import Namespace
 from dataclasses import fields
@@ -11,6 +10,7 @@ from pathlib import Path
 from depcheck.errors import CannotCheck
 from depcheck.request import Request
 from depcheck.settings.config import Config, find_config, load_config
+from depcheck.settings.credentials import hide_credentials
 
 
 def request_from(arguments: Namespace) -> Request:
@@ -53,7 +53,7 @@ def fix_command(request: Request, fail_on: str) -> str:
     )
     for option, values in valued:
         for value in filter(None, values):
-            words += [option, re.sub(r"://[^/]*@", "://****@", value)]
+            words += [option, hide_credentials(value)]
     flags = (("--all", request.all), ("--no-deps", request.no_deps), ("--fetch-native", request.fetch_native))
     words += [flag for flag, given in flags if given]
     same = [option for option, given in (("--launch", request.launch), ("--index-url", request.index_url)) if given]

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterable
 
 from depcheck.engines.shell.expansion import UNKNOWN
-
-# Reports end up in build logs.
-_SECRET_FLAG = re.compile(r"--[\w.-]*?(?:key|keys|password|secret|[-_](?:hf|auth|access|api)[-_]token)|--(?:hf.)?token")
+from depcheck.settings.credentials import hide_credentials, is_secret_flag
 
 
 def display(words: Iterable[str]) -> str:
@@ -17,7 +14,7 @@ def display(words: Iterable[str]) -> str:
     for word in words:
         if word.startswith("-"):
             name, sign, _ = word.partition("=")
-            is_secret = len(name) < 100 and bool(_SECRET_FLAG.fullmatch(name))
+            is_secret = is_secret_flag(name)
             shown.append(f"{name}=***" if is_secret and sign else _quoted(word))
         else:
             shown.append("***" if is_secret else _quoted(word))
@@ -25,5 +22,6 @@ def display(words: Iterable[str]) -> str:
 
 
 def _quoted(word: str) -> str:
+    word = hide_credentials(word)
     plain = word.replace(UNKNOWN, "_")
     return (word if shlex.quote(plain) == plain else shlex.quote(word)).replace(UNKNOWN, "…")

@@ -15,6 +15,7 @@ from depcheck.engines.programs import Program
 from depcheck.engines.roots import model_roots
 from depcheck.errors import CannotCheck
 from depcheck.model import Package, Unchecked
+from depcheck.settings.credentials import hide_credentials
 
 _NOT_A_PATH = ("ngram", "[ngram]")  # given as a draft model, they name a method
 
@@ -55,7 +56,7 @@ class ModelReader:
 
     def _look_for(self, name: str, location: str, is_draft: bool) -> None:
         rules, launch, places = self.engine.rules.models, self.launch, self.program.places
-        subject = f"draft model {name}" if is_draft else f"model {name}"
+        subject = hide_credentials(f"draft model {name}" if is_draft else f"model {name}")
         revision = None if is_draft else launch.value(rules.revision_flag or "")
         folder = find_model(location, places, self.program.variables, revision, launch.value(rules.download_flag or ""))
         config = folder.child(CONFIG) if folder else location.endswith(".json") and places.find(location, "file")

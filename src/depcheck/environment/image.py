@@ -16,6 +16,7 @@ from depcheck.errors import CannotCheck
 from depcheck.model import Unchecked
 from depcheck.progress import Progress
 from depcheck.request import Request
+from depcheck.settings.credentials import hide_credentials
 from depcheck.trees.image.loading import load_image
 from depcheck.trees.image.manifests import Image, LayerSource, Settings
 from depcheck.trees.image.tree import ImageTree
@@ -129,11 +130,11 @@ def _layer_label(layers: Sequence[LayerSource], index: int) -> str:
 
 
 def _step(created_by: str) -> str:
-    """As the Dockerfile has it. Build arguments and passwords in URLs are left out, since reports get passed on."""
+    """As the Dockerfile has it. Build arguments and credentials are left out."""
     step = " ".join(created_by[: 100 * _STEP_CHARACTERS].split()).removesuffix(" # buildkit")
     step = re.sub(r"^(RUN )?(\|\d+ .*?)?/(usr/)?bin/(ba)?sh (-\S+ (pipefail )?)*?-\w*c ", "RUN ", step)
     step = re.sub(r"^(RUN )?\|\d+ (\S+=\S* )*", "RUN ", step).removeprefix("RUN #(nop) ")
-    step = re.sub(r"://[^/\s]*@", "://***@", step)
+    step = hide_credentials(step)
     return step if len(step) <= _STEP_CHARACTERS else step[: _STEP_CHARACTERS - 1] + "…"
 
 
