@@ -48,6 +48,28 @@ def test_a_change_selects_the_sets_that_it_bears_on(repository, changed, scanned
     assert affected_sets(changed.split()) == scanned.split()
 
 
+@pytest.mark.parametrize(
+    ("changed", "scanned"),
+    [
+        ("requirements.txt", "requirements-dev.txt requirements.txt"),
+        ("requirements/main.txt", "requirements/main.txt requirements/test.txt"),
+        ("requirements/limits.txt", "requirements/test.txt"),
+    ],
+)
+def test_a_set_that_also_constrains_another_is_still_scanned(repository, changed, scanned):
+    repository(
+        {
+            "requirements.txt": BROKEN,
+            "requirements-dev.txt": "-c requirements.txt\nsix",
+            "requirements/main.in": "flask",
+            "requirements/main.txt": BROKEN,
+            "requirements/limits.txt": "six<2",
+            "requirements/test.txt": "-c main.txt\n-c limits.txt\nsix",
+        }
+    )
+    assert affected_sets([changed]) == scanned.split()
+
+
 def test_pre_commit_and_the_hook_agree_on_the_files():
     assert f"files: '{FILES}'" in (REPOSITORY / ".pre-commit-hooks.yaml").read_text()
 

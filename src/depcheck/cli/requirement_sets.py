@@ -27,7 +27,8 @@ def affected_sets(changed: Sequence[str]) -> list[str]:
     while more := {file for file, named in includes.items() if named.keys() & affected} - affected:
         affected |= more
     constraints = {file for named in includes.values() for file, is_constraint in named.items() if is_constraint}
-    pinned = {_pins_of(file, tracked) for file in affected - constraints}
+    only_constraints = {file for file in constraints if not _is_installed_too(file, tracked)}
+    pinned = {_pins_of(file, tracked) for file in affected - only_constraints}
     return sorted(file for file in pinned if _lists_requirements(file))
 
 
@@ -46,6 +47,13 @@ def _includes(file: str) -> dict[str, bool]:
         os.path.normpath(os.path.join(os.path.dirname(file), path.strip("'\""))): option in ("-c", "--constraint")
         for option, path in named
     }
+
+
+def _is_installed_too(constraints: str, tracked: list[str]) -> bool:
+    """Layered sets constrain each other, as `-c requirements.txt` does in a file of development tools."""
+    name = os.path.basename(constraints).lower()
+    is_compiled = os.path.splitext(constraints)[0] + ".in" in tracked
+    return "constraints" not in name and ("requirements" in name or is_compiled)
 
 
 def _pins_of(file: str, tracked: list[str]) -> str:
