@@ -7,7 +7,8 @@ import pytest
 from uv import find_uv_bin
 
 from depcheck.errors import CannotCheck
-from depcheck.index.project_file import poetry_range
+from depcheck.index.project_file import poetry_range, read_project_file
+from depcheck.index.toml_file import parse_toml
 
 PROJECT = """
 [project]
@@ -36,6 +37,24 @@ def packages(index):
 def test_pyproject(opened, pins):
     assert pins(PROJECT.encode("utf-16"), "pyproject.toml") == MODERN
     assert opened(PROJECT, "pyproject.toml").installed["app"].origin == "pyproject.toml:7: app[fast]"
+
+
+def test_an_override_replaces_the_ranges_of_other_packages(index, pins):
+    index.add("strict 1.0", {"strict.py": ""}, requires=["lib>=3"])
+    project = '[project]\ndependencies = ["strict"]\n[tool.uv]\noverride-dependencies = ["lib==1.0", "linter"]'
+    assert pins(project, "pyproject.toml") == {"strict": "1.0", "lib": "1.0"}
+
+
+def test_a_project_is_not_checked_for_a_python_that_it_excludes(opened):
+    with pytest.raises(CannotCheck, match=r"requires Python >=3\.9.*--python-version"):
+        opened(PROJECT, "pyproject.toml", python_version="3.8")
+
+
+@pytest.mark.parametrize("table", ['[project]\ndependencies=["lib"]\n[tool.uv.sources]', "[tool.poetry.dependencies]"])
+def test_a_repository_keeps_its_revision(table):
+    text = table + '\nlib = {git = "https://vcs.invalid/lib.git", tag = "v1"}'
+    (wanted,) = read_project_file("pyproject.toml", text, parse_toml(text, "pyproject.toml")).wanted
+    assert wanted.url == "git+https://vcs.invalid/lib.git@v1"
 
 
 def test_the_locks_that_uv_really_writes(index, opened, pins, tmp_path):
@@ -123,7 +142,8 @@ def test_a_poetry_project(pins):
 @pytest.mark.parametrize(
     ("written", "plain"),
     [("^1.2.3", ">=1.2.3,<2"), ("^0.2.3", ">=0.2.3,<0.3"), ("^0.0", ">=0.0,<0.1"), ("~1.2.3", ">=1.2.3,<1.3"),
-     ("~1", ">=1,<2"), ("1.2.*", "==1.2.*"), (">= 1, < 2", ">=1,<2"), ("~=1.2", "~=1.2"), ("*", "")],
+     ("~1", ">=1,<2"), ("1.2.*", "==1.2.*"), (">= 1, < 2", ">=1,<2"), ("~=1.2", "~=1.2"), ("*", ""),
+     ("^2.2 || ^1.0", ">=1.0,<3"), ("^1.0 | ^2.2", ">=1.0,<3"), ("<1 || >=2", ""), ("2.0 || 1.0", "==2.0")],
 )  # fmt: skip
 def test_poetry_ranges(written, plain):
     assert ",".join(poetry_range(written)) == plain

@@ -20,7 +20,12 @@ from depcheck.settings.text import read_text
 def read_inputs(paths: Iterable[str], platform: Platform) -> RequirementSet:
     """Requirements whose markers exclude the target are left out."""
     whole = sum((_read(path, platform) for path in paths), RequirementSet())
-    return replace(whole, wanted=_active(whole.wanted, platform), constraints=_active(whole.constraints, platform))
+    return replace(
+        whole,
+        wanted=_active(whole.wanted, platform),
+        constraints=_active(whole.constraints, platform),
+        overrides=_active(whole.overrides, platform),
+    )
 
 
 def read_arguments(requirements: Iterable[str], platform: Platform) -> tuple[Wanted, ...]:
@@ -56,6 +61,7 @@ def _read(path: str, platform: Platform) -> RequirementSet:
             return lock.read_poetry_lock()
         if name.endswith(".lock"):
             return lock.read_uv_lock()
+        platform.require(document.get("project", {}).get("requires-python"), path)
         return read_project_file(path, text, document)
     except KeyError as problem:
         raise CannotCheck(f"{path} is not valid: it lacks {problem}") from None

@@ -185,5 +185,4 @@ class LockFile:
     def _require(self, version: object, major: str, pythons: str | None) -> None:
         if str(version).partition(".")[0] != major:
             raise CannotCheck(f"{self.path} has the lock version {version}, and only {major} is understood")
-        if not self.platform.meets(pythons):
-            raise CannotCheck(f"{self.path} requires Python {pythons}, and the target is {self.platform}")
+        self.platform.require(pythons, self.path)

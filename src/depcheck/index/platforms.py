@@ -57,6 +57,13 @@ class Platform:
                 known[requires_python] = True
         return known[requires_python]
 
+    def require(self, requires_python: str | None, path: str) -> None:
+        """Findings for a Python that a project excludes would say nothing of that project."""
+        if not self.meets(requires_python):
+            raise CannotCheck(
+                f"{path} requires Python {requires_python}, and the target is {self}; choose with --python-version"
+            )
+
     @property
     def python_version(self) -> str:
         micro = _LATE_MICRO if self.python.micro is None else self.python.micro

@@ -41,6 +41,7 @@ def read_project_file(path: str, text: str, document: Mapping[str, Any]) -> Requ
     return RequirementSet(
         wanted=tuple(_placed(one, places.get(canonicalize_name(one.name)), folder) for one in listed),
         constraints=tuple(wanted(line, line) for line in _strings(uv.get("constraint-dependencies", []))),
+        overrides=tuple(wanted(line, line) for line in _strings(uv.get("override-dependencies", []))),
         sources=_poetry_sources(poetry).overridden_by(uv_sources(uv, Path(path))),
     )
 
@@ -59,8 +60,13 @@ def _placed(wanted: Wanted, place: object, folder: str) -> Wanted:
         members = Path(folder).glob(f"**/{re.sub('-', '[-_.]', wanted.name)}/pyproject.toml")
         location = str(next((member.parent.absolute() for member in members), wanted.name))
     else:
-        location = f"git+{place['git']}" if "git" in place else place.get("url") or place["path"]
+        location = _repository(place) if "git" in place else place.get("url") or place["path"]
     return replace(wanted, url=addresses.as_url(location, folder), subdirectory=place.get("subdirectory"))
+
+
+def _repository(table: Mapping[str, Any]) -> str:
+    revision = table.get("rev") or table.get("tag") or table.get("branch")
+    return f"git+{table['git']}" + (f"@{revision}" if revision else "")
 
 
 def _poetry_sources(poetry: Mapping[str, Any]) -> Sources:
@@ -83,7 +89,7 @@ def _poetry_requirements(dependencies: Mapping[str, Any]) -> Iterator[tuple[str,
             if name.lower() == "python" or table.get("optional"):
                 continue
             extras = f"[{','.join(table['extras'])}]" if table.get("extras") else ""
-            location = f"git+{table['git']}" if "git" in table else table.get("url") or table.get("path")
+            location = _repository(table) if "git" in table else table.get("url") or table.get("path")
             selection = f" @ {location} " if location else ",".join(poetry_range(table.get("version", "*")))
             marker = poetry_marker(table)
             yield name, f"{name}{extras}{selection}" + (f"; {marker}" if marker else "")
@@ -100,13 +106,34 @@ def poetry_marker(table: Mapping[str, Any]) -> str:
 
 
 def poetry_range(text: str) -> list[str]:
-    """Poetry's `^` and `~` as plain clauses. Of alternatives, an installer would take the last."""
+    """Poetry's range as plain clauses. These cannot say "or", so alternatives become one span over them all."""
+    options = [_clauses(option) for option in re.split(r"\|+", text)]
+    if len(options) == 1 or not all(options):
+        return min(options, key=len)
+    lowest, *_, highest = sorted(options, key=_start)
+    if any(clause.startswith(("==", "~=")) for clause in highest):
+        return highest
+    floor = [">=" + ".".join(map(str, _start(lowest)))] if _start(lowest) else []
+    return floor + [clause for clause in highest if not clause.startswith(">")]
+
+
+def _start(clauses: list[str]) -> list[int]:
+    floor = next((clause for clause in clauses if not clause.startswith(("<", "!"))), "")
+    return _numbers(floor.lstrip("~>="))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+
+
+def _clauses(text: str) -> list[str]:
+    """`^` and `~` are spelt out."""
     clauses = []
-    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!]*)", text.rpartition("|")[2]):
+    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!]*)", text):
         if operator not in ("^", "~"):
             clauses.append(f"{'==' if operator in ('', '=') else operator}{version}")
             continue
-        numbers = [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+        numbers = _numbers(version)
         first_nonzero = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1)
         raised = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
         clauses += [f">={version}", "<" + ".".join(map(str, [*numbers[:raised], numbers[raised] + 1]))]

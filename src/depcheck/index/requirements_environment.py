@@ -80,9 +80,10 @@ def build_notice(catalogue: Catalogue) -> list[str]:
 
 
 def _releases(given: RequirementSet, request: Request, catalogue: Catalogue, progress: Progress) -> list[Release]:
+    listed = [*given.locked, *given.wanted]
     if request.no_deps or not given.wanted:
-        return take_as_given([*given.locked, *given.wanted], given.constraints, {}, catalogue, progress)
-    return take_with_dependencies([*given.locked, *given.wanted], given.constraints, {}, catalogue, progress)
+        return take_as_given(listed, given.constraints, {}, catalogue, progress)
+    return take_with_dependencies(listed, given.constraints, {}, catalogue, progress, overrides=given.overrides)
 
 
 def _require_something_readable(arrivals: Sequence[Arrival]) -> None:

@@ -35,6 +35,7 @@ from depcheck.progress import Progress
 class Problem:
     requirements: Sequence[Requirement]
     constraints: Sequence[Requirement] = ()
+    overrides: Sequence[Requirement] = ()
     settled: Mapping[str, Release] = field(default_factory=dict)  # projects with just one candidate
     installed: Mapping[str, Metadata] = field(default_factory=dict)  # kept wherever they satisfy
     ignored: Collection[str] = ()  # projects whose version is not known, so that no range on them can be judged
@@ -51,11 +52,13 @@ def resolve(problem: Problem, catalogue: Catalogue, progress: Progress) -> Solut
     with scratch_folder() as folder, _serving(offers) as url:
         _write(folder, "wanted.txt", (one for one in problem.requirements if one.name not in problem.ignored))
         _write(folder, "constraints.txt", problem.constraints)
+        _write(folder, "overrides.txt", problem.overrides)
         # uv keeps the versions in an existing output file wherever it can.
         _write(folder, "solution.txt", (f"{name}=={one.version}" for name, one in problem.installed.items()))
         arguments = ["pip", "compile", "wanted.txt", "-c", "constraints.txt", "-o", "solution.txt", "--no-build"]
         arguments += ["--no-header", "--no-annotate", "--default-index", url]
         arguments += ["--python-version", catalogue.platform.python_version]
+        arguments += ["--overrides", "overrides.txt"] * bool(problem.overrides)
         arguments += ["--prerelease", "allow"] * catalogue.sources.prereleases
         result = run_uv(arguments, folder)
     if result.returncode:

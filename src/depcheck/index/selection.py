@@ -49,6 +49,8 @@ def take_with_dependencies(
     installed: Mapping[str, Metadata],
     catalogue: Catalogue,
     progress: Progress,
+    *,
+    overrides: Sequence[Wanted] = (),
 ) -> list[Release]:
     """The same, with all that they require."""
     groups = _by_project(listed, constraints)
@@ -60,6 +62,7 @@ def take_with_dependencies(
     problem = Problem(
         requirements=[wanted.requirement for wanted in listed],
         constraints=[replace(one, extras=frozenset()).requirement for one in constraints if one.name not in ignored],
+        overrides=[one.requirement for one in overrides if one.name not in ignored],
         settled=settled,
         installed={name: one for name, one in installed.items() if parse_version(one.version) and name not in settled},
         ignored=ignored,

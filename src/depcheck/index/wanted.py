@@ -53,6 +53,7 @@ class Wanted:
 class RequirementSet:
     wanted: tuple[Wanted, ...] = ()
     constraints: tuple[Wanted, ...] = ()
+    overrides: tuple[Wanted, ...] = ()  # each replaces every other range on its project
     locked: tuple[Wanted, ...] = ()  # complete as they are: nothing is resolved for them
     sources: Sources = field(default_factory=Sources)
 
@@ -60,6 +61,7 @@ class RequirementSet:
         return RequirementSet(
             wanted=self.wanted + other.wanted,
             constraints=self.constraints + other.constraints,
+            overrides=self.overrides + other.overrides,
             locked=self.locked + other.locked,
             sources=self.sources.overridden_by(other.sources),
         )

@@ -63,7 +63,7 @@ def line_edits(
         listed = [wanted for wanted in given.wanted if wanted.name == change.name]
         opposed = [
             one
-            for one in given.constraints
+            for one in (*given.constraints, *given.overrides)
             if one.name == change.name and not admits(one.specifier, change.after or "")
         ]
         edits += [_edit(wanted, change.after) for wanted in (*listed, *(opposed if change.after else ()))]
