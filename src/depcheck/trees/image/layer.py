@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import io
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -47,7 +46,8 @@ class Incoming:
             return io.BytesIO(self.head + self._rest.read(self.size))
         file = tempfile.TemporaryFile(prefix="depcheck-")  # noqa: SIM115 - `close` does it
         file.write(self.head)
-        shutil.copyfileobj(self._rest, file, CHUNK_BYTES)  # type: ignore[misc]
+        while chunk := self._rest.read(CHUNK_BYTES):
+            file.write(chunk)
         return file
 
     def close(self) -> None:

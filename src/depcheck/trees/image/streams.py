@@ -7,10 +7,9 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
-from typing import Protocol
+from typing import Protocol, cast
 
 from depcheck import limits
 from depcheck.trees.image.budget import Budget, Damaged
@@ -80,7 +79,7 @@ class _Prefetched:
     """Its reads may come short, so it is only for use under `buffered`."""
 
     def __init__(self, stream: Stream, pool: ThreadPoolExecutor) -> None:
-        self._fetch = partial(pool.submit, stream.read, CHUNK_BYTES)
+        self._fetch: Callable[[], Future[bytes]] = lambda: pool.submit(stream.read, CHUNK_BYTES)
         self._chunks = deque([self._fetch()])
         self._left = b""
 
@@ -144,9 +143,10 @@ class _Decompressor:
 def _reader(stream: io.BufferedReader, name: str) -> tuple[Stream, type[Exception]]:
     """A decompressing reader, and what it raises besides OSError."""
     if name == "gzip":
-        from isal import igzip, isal_zlib  # three times as fast as zlib
+        from isal import igzip, igzip_lib  # three times as fast as zlib
 
-        return igzip.IGzipFile(fileobj=stream, mode="rb"), isal_zlib.error  # type: ignore[no-untyped-call]
+        error = cast("type[Exception]", igzip_lib.IsalError)  # its stub declares an instance
+        return igzip.IGzipFile(fileobj=stream, mode="rb"), error  # type: ignore[no-untyped-call]
     if name == "zstd":
         if sys.version_info >= (3, 14):
             from compression import zstd

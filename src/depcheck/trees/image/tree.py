@@ -40,7 +40,7 @@ class ImageTree(Tree):
     def __init__(self, spool: Spool) -> None:
         self.refused: dict[str, str] = {}  # members that no runtime would unpack, and why
         self._spool = spool
-        self._root = _Folder(0)
+        self._root: _Leaf | _Folder = _Folder(0)
         self._digests: list[str] = []
         self._folders = self._steps = 0
         self._listings: dict[str, dict[str, Kind]] = {}
