@@ -303,6 +303,14 @@ def test_the_command_is_for_the_targets_pip_and_holds_no_credentials(index, publ
     assert rest == ["-m", "pip", "install", "--no-deps", "--index-url", index.url, "lib==2.0"]
 
 
+def test_a_plan_says_that_it_comes_after_a_planned_install(publish, plan):
+    for label, source in (("app 1.0", USES), ("lib 1.0", ""), ("lib 2.0", HAS)):
+        publish(label, source)
+    found = plan("lib 1.0", with_requirements=("app",))
+    assert found.command.endswith("--no-deps lib==2.0")
+    assert "does not make that install" in found.advice[0]
+
+
 def test_a_requirements_file_gets_the_lines_to_change(publish, tmp_path):
     publish("app 1.0", USES, "lib")
     publish("lib 1.0", HAS, "new")

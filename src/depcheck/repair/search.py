@@ -58,6 +58,8 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
 def _with_instructions(plan: Plan, start: Start, request: Request) -> Plan:
     edits, advice = line_edits(plan.changes, request, start.catalogue)
     command = install_command(plan.changes, start.environment, request)
+    if request.with_requirements and command:
+        advice += ("The command is for after the install that --with describes, and does not make that install.",)
     return replace(plan, command=command, edits=edits, advice=(*plan.advice, *advice))
 
 
