@@ -138,6 +138,11 @@ def test_a_search_path_keeps_its_known_entries(engines, command):
     assert launch.variables == {"A": "1", "LD_LIBRARY_PATH": "/a:/b"}
 
 
+def test_an_image_that_may_start_either_engine_is_named_as_the_obstacle(engines):
+    with pytest.raises(CannotCheck, match="the image team/app: its entry point is not known"):
+        read(engines, "docker run team/app --model m")
+
+
 def test_any_other_program_only_sets_the_root(tmp_path):
     files = {"app/__init__.py": "", "app/__main__.py": "", "app/cli.py": ""}
     venv = make_environment(tmp_path, {"app 1": files}, entry_points={"app": {"console_scripts": {"app": "app.cli:f"}}})

@@ -241,7 +241,11 @@ class ProgramFinder:
             found = run(environment.entrypoint) if environment.entrypoint else []
             found = found or ([] if first.startswith("-") else run(()))
             if not found and takes_arguments and not self._starts_program([first], ""):
-                found = run(serving_words(environment, container.image)) if self._serves(container) else []
+                if self._serves(container) and (words := serving_words(environment, container.image)):
+                    found = run(words)
+                elif self._serves(container):
+                    remark = "its entry point is not known; write the engine's command after the image's name"
+                    self.remarks.append((f"the image {container.image.replace(UNKNOWN, '…')}", remark))
             yield from found
 
     def _serves(self, container: Container) -> bool:
