@@ -92,6 +92,7 @@ def test_an_ascii_terminal_gets_the_report(tmp_path):
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
 def test_a_terminal_gets_colour_unless_it_declines(variables, coloured):
     ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)  # a scan that prints nothing must fail the test, not hang it
     environment = {**os.environ, "TERM": "xterm", **variables}
     subprocess.run([*COMMAND, "scan", MINIATURE], stdout=theirs, env=environment, check=False)
     assert (b"\x1b[" in os.read(ours, 1 << 16)) == coloured
@@ -101,6 +102,7 @@ def test_a_terminal_gets_colour_unless_it_declines(variables, coloured):
 
 def test_progress_goes_to_a_terminal_s_standard_error_only():
     ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)  # a scan that prints nothing must fail the test, not hang it
     command = [*COMMAND, "scan", MINIATURE, "--format", "json"]
     done = subprocess.run(
         command, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=False
