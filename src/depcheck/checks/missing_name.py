@@ -35,7 +35,8 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
     site = statement.site(context.program)
     if site is None:
         return None
-    provider = provider or next(filter(None, map(linker.finder.find, _tails(source))), None)
+    aliased = () if provider else (linker.replacements.alias_target(source) or "", *_tails(source))
+    provider = provider or next(filter(None, map(linker.finder.find, aliased)), None)
     package = package_of(context, linker.modules.owning_module(provider)) if provider else None
     importer, lacking = statement.importer.package, package or source
     failure = answer.raises if answer.raises and "AttributeError" not in answer.raises else IMPORT_ERROR

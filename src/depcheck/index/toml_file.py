@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from typing import Any
 
 from depcheck.errors import CannotCheck
 from depcheck.settings.text import read_text
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from depcheck.settings.toml import tomllib
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:

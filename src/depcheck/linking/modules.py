@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
 ON_AN_EDITED_PATH = "it may be found through an edit of sys.path"
+ANY_CHILD = "its package puts computed names into sys.modules"
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
@@ -172,15 +173,16 @@ class Modules:
 
     def _computed_alias(self, name: str) -> str | None:
         """A computed key opens its constant prefix; with none, the names just below the module that sets it."""
+        is_open = False
         for prefix, writer in self._linker.patches.alias_prefixes:
             if not prefix and writer in self._linker.patches.finders:
                 continue  # that is its loader at work
             if not prefix and any(pattern.fullmatch(name) for pattern in self._name_templates(writer)):
                 return f"{writer.name} puts computed names into sys.modules"
-            is_child = self.first_missing(name).rpartition(".")[0] == writer.name
-            if name.startswith(prefix) if prefix else is_child or name in self.quoted_in(writer):
+            if name.startswith(prefix) if prefix else name in self.quoted_in(writer):
                 return f"{writer.name} puts computed names into sys.modules"
-        return None
+            is_open = is_open or (not prefix and self.first_missing(name).rpartition(".")[0] == writer.name)
+        return ANY_CHILD if is_open else None
 
     def _read_name_templates(self, module: Module) -> list[re.Pattern[str]]:
         """The f-strings that spell a module below this one, and have more to them than one field."""

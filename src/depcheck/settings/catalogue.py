@@ -10,11 +10,7 @@ from functools import cache
 from types import MappingProxyType
 
 from depcheck.settings.locations import shipped_rules
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from depcheck.settings.toml import tomllib
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -17,6 +16,7 @@ from depcheck.request import Request
 from depcheck.settings.policy import SELECTORS, Ignore, Policy
 from depcheck.settings.spelling import unknown_name
 from depcheck.settings.text import read_text
+from depcheck.settings.toml import tomllib
 
 FailOn = Literal["error", "warning", "never"]
 FAIL_ON: tuple[FailOn, ...] = ("error", "warning", "never")
@@ -95,10 +95,7 @@ def _table(path: Path) -> dict[str, Any] | None:
     shared = path.name == "pyproject.toml"
     if shared and "depcheck" not in text.lower():
         return None
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
+
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as problem:

@@ -5,7 +5,6 @@ A place is "module:name", or "module:Class.name". Where a key lists several, a r
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 from typing import Literal
 
@@ -13,11 +12,7 @@ import msgspec
 
 from depcheck.errors import CannotCheck
 from depcheck.settings.locations import shipped_rules
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from depcheck.settings.toml import tomllib
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab", kw_only=True):

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 from typing import Literal
 
 import msgspec
 
 from depcheck.settings.locations import shipped_rules
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from depcheck.settings.toml import tomllib
 
 
 class Seed(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):

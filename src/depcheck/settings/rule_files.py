@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,11 +10,7 @@ import msgspec
 
 from depcheck.errors import CannotCheck
 from depcheck.settings.text import read_text
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from depcheck.settings.toml import tomllib
 
 Shape = TypeVar("Shape")
 SCHEMA = 1

@@ -12,6 +12,7 @@ from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.modules import ANY_CHILD
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Value
 from depcheck.trees.local import LocalTree
 
@@ -195,6 +196,8 @@ class Dynamic:
             ) or name in linker.modules.quoted_in(writer):
                 return unknown(f"{writer.name} sets computed names on it")
         submodule = linker.modules.status(f"{module.name}.{name}") if module.locations else MISSING
+        if submodule.reason == ANY_CHILD and not name.islower():  # no module is named so
+            return None
         return submodule if submodule.status != "missing" else None
 
     def _compiled(self, module: Module, name: str, static: Answer) -> Answer:

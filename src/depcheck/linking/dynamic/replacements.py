@@ -39,7 +39,28 @@ class Replacements:
         replaces_itself = module and name in linker.sources.facts(module).tampering.aliases
         writer = module if replaces_itself else linker.patches.aliases.get(name)
         value = self._stand_in(writer, name) if writer else None
+        if module is None and writer is None:
+            value = self._aliased_by_helper(name)
         return value.name if isinstance(value, ModuleValue) and value.name != name else None
+
+    def _aliased_by_helper(self, name: str) -> ModuleValue | None:
+        """`alias("package.old", ".new")` in the package, where `alias` fills sys.modules and forwards attributes."""
+        linker = self._linker
+        package_name, _, last = name.rpartition(".")
+        package = linker.finder.find(package_name)
+        if package is None or "*" not in linker.sources.facts(package).tampering.aliases:
+            return None
+        frame = linker.sources.frame(package)
+        for step in frame.scope.steps:
+            callee, _, rest = step.text.partition("(")
+            if step.kind == "evaluate" and last in rest:
+                helper = linker.names.resolve(frame, callee, step.block, step.at).value
+                code = linker.sources.span_text(helper) if isinstance(helper, FunctionValue) else ""
+                match linker.evaluator.evaluate(frame, f"({rest}", step.block, step.at):
+                    case (str(key), str(target)) if key == name and "sys.modules[" in code and "import_module" in code:
+                        target = package_name + target if target.startswith(".") else target
+                        return ModuleValue(target) if linker.finder.find(target) else None
+        return None
 
     def lookup(self, module: Module, name: str) -> Answer | None:
         linker = self._linker

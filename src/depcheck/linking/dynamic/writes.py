@@ -191,7 +191,8 @@ class _Search:
                 for source in (*node.args, *(keyword.value for keyword in node.keywords if not keyword.arg)):
                     self._update(source, function)
         elif callee == "setattr" and len(node.args) == 3 and self._is_module(node.args[0]):
-            self._key(node.args[1], loops, function)
+            if not _is_put_into_sys_modules(node.args[2], function):
+                self._key(node.args[1], loops, function)
         elif callee == "exec" and len(arguments) == 1 and function is None:
             self._openings.patterns.append(_ANYTHING)
         elif any(self._is_namespace(item, function) or self._is_module(item) for item in arguments):
@@ -331,3 +332,10 @@ def _is_described(name: str, descriptor: bytes) -> bool:
         parts = name.removesuffix("_FIELD_NUMBER").removesuffix("_Stub").strip("_").upper().split("_")
         return all(part.encode() in descriptor.upper() for part in parts)
     return len(name) > 127 or bytes([len(name)]) + name.encode() in descriptor
+
+
+def _is_put_into_sys_modules(value: ast.expr, function: ast.AST | None) -> bool:
+    """Such a value is a submodule's alias, and is judged as one."""
+    stores = (node for node in ast.walk(function) if isinstance(node, ast.Assign)) if function else ()
+    stored = (node.value for node in stores if ast.unparse(node.targets[0]).startswith("sys.modules["))
+    return isinstance(value, ast.Name) and any(dotted_name(item) == value.id for item in stored)
