@@ -132,7 +132,12 @@ class Writes:
         given = (linker.sources.span_text(helper) for helper in helpers if isinstance(helper, FunctionValue))
         if "setattr(" in code and any("currentframe" in text or "_getframe" in text for text in given):
             return True
-        reaches = "__name__" in call or "_getframe" in code or "currentframe" in code or "stack()" in code
+        reaches = (
+            re.search(r"[(,=]\s*__name__\s*[,)]", call)
+            or "_getframe" in code
+            or "currentframe" in code
+            or "stack()" in code
+        )
         return bool(reaches and _REACHES_ITS_CALLER.search(code) and _WRITES_SOMEWHERE.search(code))
 
 
