@@ -125,7 +125,7 @@ class _Check:
             module=module,
             symbol=symbol,
             doubt=doubt if answer.certain else answer.reason,
-            is_optional=answer.is_optional,
+            only_with=answer.only_with,
         )
         return with_name_hints(context, graded(context, fault), owner, answer)
 

@@ -52,7 +52,7 @@ def _finding(context: Context, statement: Import, name: str, answer: Answer) -> 
         symbol=name,
         doubt=statement.doubt(context.program) if answer.certain else answer.reason,
         is_deliberate=not site.runs_on_import and is_newer(context, f"{source}.{name}"),
-        is_optional=answer.is_optional,
+        only_with=answer.only_with,
     )
     return with_name_hints(context, graded(context, fault), ModuleValue(source), answer)
 

@@ -9,6 +9,7 @@ from depcheck.checks.context import Context
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.facts.model import is_main_test
 from depcheck.linking import stdlib
+from depcheck.linking.answers import Condition
 from depcheck.linking.finder import Module
 from depcheck.linking.program import Route
 from depcheck.linking.sites import Site
@@ -30,7 +31,7 @@ class Fault:
     symbol: str | None = None
     doubt: str | None = None  # why the failure is likely, and not proven
     is_deliberate: bool = False  # a package's own refusal, which the user may never meet
-    is_optional: bool = False
+    only_with: Condition | None = None
     hints: tuple[str, ...] = ()
 
 
@@ -65,12 +66,18 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     reasons = list(filter(None, lacks))
     if route.exposure == "guarded":
         return finding(context, fault, route, "note", route.reason)
-    if fault.is_optional and route.when != "startup":
-        return finding(context, fault, route, "note", "it exists only on another platform, or with an optional package")
+    if fault.only_with and route.when != "startup" and not _is_counted_on(context, fault):
+        return finding(context, fault, route, "note", f"it exists only with {fault.only_with}")
     if fault.is_deliberate and not reasons:
         reasons = ["only this feature is unavailable"]
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
+
+
+def _is_counted_on(context: Context, fault: Fault) -> bool:
+    """A module that cannot load without a name from a package which it requires does not take that name as optional."""
+    is_promised = context.program.linker.modules.is_promised(fault.site.frame.module, fault.module or "")
+    return fault.only_with == "an optional package" and fault.site.runs_on_import and is_promised
 
 
 def _has_sibling(importer: Module, fault: Fault) -> bool:

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from depcheck.linking.values import OPAQUE, Lineage, Value
 
+Condition = Literal["another platform", "an optional package"]
+
 
 class Answer(NamedTuple):
     status: Literal["present", "missing", "unknown"]
@@ -17,7 +19,7 @@ class Answer(NamedTuple):
     loads: tuple[str, ...] = ()  # modules that a lazy provider imports to serve it
     raises: Lineage | None = None  # what a provider raises for it, when not the usual
 
-    is_optional: bool = False  # it is defined on another platform, or with a package that is not installed
+    only_with: Condition | None = None  # what a missing name would be defined with
 
 
 PRESENT = Answer("present")

@@ -92,7 +92,7 @@ class Failures:
             is_missing = answer.status == "missing" and answer.certain
             if is_missing and linker.modules.status(f"{name}.{symbol}", importer).reason != ON_AN_EDITED_PATH:
                 detail = f"cannot import name {symbol!r} from {name!r}"
-                absent = answer.is_optional or linker.modules.is_absence(f"{name}.{symbol}")
+                absent = answer.only_with is not None or linker.modules.is_absence(f"{name}.{symbol}")
                 return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
             result = result or answer.status != "present" or not answer.certain
             for loaded in answer.loads:

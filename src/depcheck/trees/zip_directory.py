@@ -44,7 +44,9 @@ def read_directory(read: ReadRange, size: int) -> Directory:
             ends = [*(member.header_offset for member in members[1:]), archive.start_dir]
     except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error, OverflowError) as problem:
         raise BadArchive(f"is not a valid zip archive ({problem})") from problem
-    entries = tuple(_entry(member, end) for member, end in zip(members, ends, strict=False) if not member.is_dir())
+    entries = tuple(
+        _entry(member, end) for member, end in zip(members, ends, strict=False) if member.filename[-1:] not in ("", "/")
+    )
     return Directory(entries, hashlib.sha256(ascii(entries).encode()).hexdigest())
 
 

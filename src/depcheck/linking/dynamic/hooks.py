@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from depcheck.facts.binary_names import mentions
 from depcheck.facts.model import END, Block
 from depcheck.linking import stdlib
-from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
+from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, Condition, unknown
 from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.modules import ANY_CHILD
@@ -75,9 +75,9 @@ class Dynamic:
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
             reason = f"{module.file} may not be compiled from the source beside it"
             return unknown(reason) if in_binary else Answer("missing", reason, certain=False)
-        return best._replace(is_optional=self._is_optional(module, name))
+        return best._replace(only_with=self._only_with(module, name))
 
-    def _is_optional(self, module: Module, name: str) -> bool:
+    def _only_with(self, module: Module, name: str) -> Condition | None:
         linker = self._linker
         frame = linker.sources.frame(module)
         blocks = [item.block for item in frame.scope.bindings.get(name, ()) if item.kind not in ("declare", "del")]
@@ -88,7 +88,10 @@ class Dynamic:
                 if origin is None or re.search(rf"\b{re.escape(name)}\b", linker.sources.text(origin))
                 else []
             )
-        return any(self._asks_for_an_option(frame, *held) for block in blocks for held in frame.enclosing(block))
+        around = [held for block in blocks for held in frame.enclosing(block)]
+        if any(_PLATFORM_TEST.search(block.test) for _, block in around):
+            return "another platform"
+        return "an optional package" if any(self._asks_for_an_option(frame, *held) for held in around) else None
 
     def _asks_for_an_option(self, frame: Frame, index: int, block: Block) -> bool:
         linker = self._linker
@@ -97,10 +100,7 @@ class Dynamic:
             return failure is not None and failure.is_optional
         if block.kind not in ("if", "else") or block.inert:
             return False
-        if (
-            _PLATFORM_TEST.search(block.test)
-            or linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence
-        ):
+        if linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence:
             return True
         flags = (item for name in re.findall(r"\w+", block.test) for item in frame.scope.bindings.get(name, ()))
         held = (frame.scope.blocks[flag.block] for flag in flags if flag.at < block.at)
