@@ -6,14 +6,13 @@ import time
 from collections.abc import Sequence
 from statistics import median
 
-from depcheck.repair.search import fix
-
 from benchmarks.environments import CannotBuild, private_environment, run_code, uv
 from benchmarks.real_cases import Case
 from depcheck import pipeline
 from depcheck.errors import CannotCheck
 from depcheck.model import Change
 from depcheck.progress import silent
+from depcheck.repair.search import fix
 from depcheck.request import Request
 
 _SHARE_TO_CURE = 33 / 41

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import libcst
 import pytest
-from depcheck.linking.finder import Finder
 from importlab import fs, parsepy, resolve
 from support.miniature import make_environment, site_packages, write_files
 
 from depcheck import pipeline
+from depcheck.linking.finder import Finder
 from depcheck.request import Request
 
 PARTS = ("one", "two", "three")
