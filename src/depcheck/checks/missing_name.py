@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from depcheck.checks import absence
@@ -9,7 +10,8 @@ from depcheck.checks.context import Context
 from depcheck.checks.hints import with_name_hints
 from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import Fault, graded, is_newer, package_of
-from depcheck.linking.answers import Answer
+from depcheck.facts.binary_names import mentions
+from depcheck.linking.answers import PRESENT, Answer
 from depcheck.linking.failures import IMPORT_ERROR
 from depcheck.linking.values import ModuleValue, lineage_of
 from depcheck.model import Finding
@@ -21,8 +23,33 @@ def check(context: Context) -> Iterator[Finding]:
     lookup = context.program.linker.names.lookup
     for statement in context.imports:
         for name in statement.step.names:
-            if name != "*" and (answer := lookup(statement.step.text, name)).status == "missing":
+            answer = lookup(statement.step.text, name) if name != "*" else PRESENT
+            if answer.status == "unknown" and _is_unheard_of(context, statement, name, answer):
+                answer = Answer("missing", f"{answer.reason}, but no file of its distribution has the name", False)
+            if answer.status == "missing":
                 yield from filter(None, [_finding(context, statement, name, answer)])
+
+
+def _is_unheard_of(context: Context, statement: Import, name: str, answer: Answer) -> bool:
+    """A name that a package takes from compiled code is all but sure to stand in its stubs, docs, tests or bytes."""
+    provider = context.program.linker.finder.find(statement.step.text)
+    owner = provider.owner if provider and provider.kind == "source" else None
+    if not (provider and owner and owner.files and (answer.reason or "").endswith("compiled")):
+        return False
+    if provider.home == statement.importer.home or not context.program.is_root(statement.importer):
+        return False
+    folder = provider.path.rpartition("/")[0]
+    texts = sorted(
+        (path for path in owner.files if path.endswith((".py", ".pyi"))), key=lambda path: not path.startswith(folder)
+    )
+    word = re.compile(re.escape(name).encode() + rb"\b")
+    try:
+        if any(word.search(provider.tree.read(path)) for path in texts):
+            return False
+    except OSError:
+        return False
+    binaries = (path for path in owner.files if path.startswith(folder) and path.endswith(".so"))
+    return context.environment.has_binaries and not any(mentions(provider.tree, path, name) for path in binaries)
 
 
 def _finding(context: Context, statement: Import, name: str, answer: Answer) -> Finding | None:
