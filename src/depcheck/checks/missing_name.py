@@ -25,30 +25,33 @@ def check(context: Context) -> Iterator[Finding]:
         for name in statement.step.names:
             answer = lookup(statement.step.text, name) if name != "*" else PRESENT
             if answer.status == "unknown" and _is_unheard_of(context, statement, name, answer):
-                answer = Answer("missing", f"{answer.reason}, but no file of its distribution has the name", False)
+                answer = Answer(
+                    "missing", f"{answer.reason}, but neither the package nor its stubs mention the name", False
+                )
             if answer.status == "missing":
                 yield from filter(None, [_finding(context, statement, name, answer)])
 
 
 def _is_unheard_of(context: Context, statement: Import, name: str, answer: Answer) -> bool:
-    """A name that a package takes from compiled code is all but sure to stand in its stubs, docs, tests or bytes."""
-    provider = context.program.linker.finder.find(statement.step.text)
+    """A name that a package takes from compiled code stands, as a rule, in its docstring, its stubs or those bytes."""
+    linker = context.program.linker
+    provider = linker.finder.find(statement.step.text)
     owner = provider.owner if provider and provider.kind == "source" else None
     if not (provider and owner and owner.files and (answer.reason or "").endswith("compiled")):
         return False
     if provider.home == statement.importer.home or not context.program.is_root(statement.importer):
         return False
     folder = provider.path.rpartition("/")[0]
-    texts = sorted(
-        (path for path in owner.files if path.endswith((".py", ".pyi"))), key=lambda path: not path.startswith(folder)
-    )
+    stubs = [path for path in owner.files if path.startswith(folder) and path.endswith(".pyi")]
+    texts = [provider.path, *stubs]
     word = re.compile(re.escape(name).encode() + rb"\b")
     try:
         if any(word.search(provider.tree.read(path)) for path in texts):
             return False
     except OSError:
         return False
-    binaries = (path for path in owner.files if path.startswith(folder) and path.endswith(".so"))
+    origins = (linker.finder.find(star.text) for star in linker.sources.facts(provider).scope.stars)
+    binaries = (origin.path for origin in origins if origin and origin.kind == "extension")
     return context.environment.has_binaries and not any(mentions(provider.tree, path, name) for path in binaries)
 
 
