@@ -12,6 +12,7 @@ Verdict = Literal["confirmed", "refuted", "untestable"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 STDLIB = "python"
+NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi")
 
 
 @dataclass(frozen=True)

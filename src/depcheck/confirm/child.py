@@ -41,6 +41,9 @@ class Outcome:
     def failed(self) -> bool:
         return bool(self.raised or self.stopped)
 
+    def died_of(self, number: int) -> bool:
+        return self.stopped == _death(number)
+
     def __str__(self) -> str:
         return self.stopped or str(self.raised[0])
 
@@ -85,7 +88,7 @@ class Interpreter:
             with contextlib.suppress(OSError):
                 os.killpg(child.pid, signal.SIGKILL)  # with whatever it has started
             child.wait()
-        return f"the interpreter died of signal {-status}" if status < 0 else f"the interpreter exited with {status}"
+        return _death(-status) if status < 0 else f"the interpreter exited with {status}"
 
     def _variables(self) -> dict[str, str]:
         """Ours, less those that steer Python, and with bytecode kept out of the target."""
@@ -93,3 +96,7 @@ class Interpreter:
         if self.environment.python.version >= (3, 8):
             return {**variables, "PYTHONPYCACHEPREFIX": os.path.join(self.scratch, "bytecode")}
         return {**variables, "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def _death(number: int) -> str:
+    return f"the interpreter died of signal {number}"

@@ -20,7 +20,7 @@ def main(job_file: str) -> None:
     process = os.getpid()
     with open(job_file + ".results", "w", encoding="ascii") as results:
         for steps in questions:
-            namespace = {"bind": bind, "method_of": method_of}
+            namespace = {"bind": bind, "method_of": method_of, "load": load}
             for step in steps:
                 outcome = attempt(step, namespace)
                 if os.getpid() != process:  # the target's code has forked
@@ -51,6 +51,20 @@ def describe(problem: BaseException) -> "tuple[Any, ...]":
         frames.append((problem.filename, problem.lineno or 0))
     classes = tuple(kind.__name__ for kind in type(problem).__mro__)
     return classes, str(problem)[:MESSAGE_CHARACTERS], tuple(frames)
+
+
+def load(path: str, symbol: str) -> None:
+    """Load a binary, binding every symbol at once."""
+    import ctypes
+
+    try:
+        loaded = ctypes.CDLL(path, os.RTLD_NOLOAD | os.RTLD_LAZY)
+    except OSError:
+        loaded = None
+    if loaded is None:
+        ctypes.CDLL(path, os.RTLD_NOW)
+    elif symbol and not hasattr(loaded, symbol) and not hasattr(ctypes.CDLL(None), symbol):
+        raise LookupError("it is loaded already, so the loader does not bind its symbols again")
 
 
 def method_of(classes: "Any", name: str) -> "Any":

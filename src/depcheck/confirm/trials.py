@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,7 +12,7 @@ from depcheck.confirm.child import Outcome, Raised, Steps
 from depcheck.confirm.lookups import Lookup, importing, lookup_for
 from depcheck.confirm.sites import full_path, module_name, read_site
 from depcheck.environment.model import Environment
-from depcheck.model import Confirmation, Finding
+from depcheck.model import NATIVE_RULES, Confirmation, Finding
 
 Imports = Mapping[str, Outcome]  # how importing each module of the route ended
 
@@ -23,8 +24,9 @@ _RAISED_BY_RULE = {
     "syntax-error": "SyntaxError",
     "version-guard": "BaseException",
 }
-_NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi")
-_ABI_FAILURE = re.compile(r"binary incompatib|_ARRAY_API|multiarray|undefined symbol|ELF|No module named|compiled")
+_ABI_FAILURE = re.compile(r"binary incompatib|_ARRAY_API|multiarray|undefined symbol|ELF|compiled")
+_NOT_FOUND = re.compile(r"(?:No module named|cannot import name) '([\w.]+)'")
+_TELLING_CHARACTERS = 20  # a shorter message may stand in a symptom by chance
 
 
 class Trial(Protocol):
@@ -119,7 +121,11 @@ class NativeTrial:
 
     def _is_for_the_reason(self, raised: Raised) -> bool:
         if self.finding.rule == "native-abi":
-            return _ABI_FAILURE.search(raised.message) is not None
+            # A module under another Python's tag is simply not found, and nor is one that its provider has moved.
+            own = (self.finding.file or "").rpartition("/")[2].partition(".")[0]
+            names = absent[1].split(".") if (absent := _NOT_FOUND.search(raised.message)) else [""]
+            is_expected = names[-1] == own or (self.finding.provider and names[0] == self.finding.provider.name)
+            return bool((absent and is_expected) or _ABI_FAILURE.search(raised.message))
         if self.finding.symbol and self.finding.symbol in raised.message:
             return True
         # The loader stops at the first symbol that it cannot bind.
@@ -136,12 +142,23 @@ class SymptomTrial:
     steps: Steps = ()
 
     def verdict(self, imports: Imports, outcomes: Sequence[Outcome]) -> Confirmation:
-        said = f"{self.finding.raises} {self.finding.message}"
         for module, outcome in imports.items():
-            if any(raised.message and raised.message[:60] in said for raised in outcome.raised):
-                return Confirmation("confirmed", f"importing {module} fails with {outcome}")
+            if self._shows_it(outcome):
+                return Confirmation(
+                    "confirmed", f"importing {module} fails{':' if outcome.stopped else ' with'} {outcome}"
+                )
         obstacle = next((outcome for outcome in imports.values() if outcome.failed), None)
         return Confirmation("untestable", str(obstacle or "importing the package does not show it"))
+
+    def _shows_it(self, outcome: Outcome) -> bool:
+        symptom = self.finding.raises or ""
+        if number := signal.Signals.__members__.get(symptom.partition(":")[0]):
+            return outcome.died_of(number)
+        said = f"{symptom} {self.finding.message}"
+        return any(
+            raised.message[:60] in said if len(raised.message) >= _TELLING_CHARACTERS else str(raised) == symptom
+            for raised in outcome.raised
+        )
 
 
 def plan_trial(environment: Environment, finding: Finding) -> Trial | None:
@@ -152,7 +169,7 @@ def plan_trial(environment: Environment, finding: Finding) -> Trial | None:
         site = read_site(environment, finding.file or "", finding.line or 0)
         importable = module_name(files[-1]) is not None
         return SourceTrial(finding, route if importable else (), site.lines, lookup_for(finding, site))
-    if finding.rule in _NATIVE_RULES and (path := full_path(environment, files[-1])):
+    if finding.rule in NATIVE_RULES and (path := full_path(environment, files[-1])):
         return _native_trial(finding, path)
     if finding.rule == "known-issue" and (modules := route or _top_level_modules(environment, finding)):
         return SymptomTrial(finding, modules)
@@ -166,7 +183,8 @@ def _native_trial(finding: Finding, path: str) -> NativeTrial:
     own_name = module_name(file)
     if finding.rule == "native-abi" and own_name:
         return NativeTrial(finding, route, (importing(own_name),))
-    return NativeTrial(finding, route, (f"import ctypes, os; ctypes.CDLL({path!r}, os.RTLD_NOW)",))
+    symbol = (finding.symbol or "") if finding.rule == "missing-native-symbol" else ""
+    return NativeTrial(finding, route, (f"load({path!r}, {symbol!r})",))
 
 
 def _top_level_modules(environment: Environment, finding: Finding) -> tuple[str, ...]:

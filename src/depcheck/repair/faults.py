@@ -6,10 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from depcheck.model import STDLIB, Finding
+from depcheck.model import NATIVE_RULES, STDLIB, Finding
 
 NAME_RULES = ("missing-module", "missing-name", "missing-attribute")
-NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi")
 LAUNCH_RULES = ("unknown-architecture", "unknown-option", "invalid-option-value")
 DAMAGE_RULES = ("clobbered-file", "missing-file")
 _FALLBACK_LINES = 5
