@@ -1,4 +1,5 @@
 import pytest
+from support.package_index import serving, use_only
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -8,3 +9,10 @@ def private_cache(tmp_path_factory):
         folder = tmp_path_factory.mktemp("cache")
         patch.setenv("DEPCHECK_CACHE_DIR", str(folder))
         yield folder
+
+
+@pytest.fixture
+def index(monkeypatch, tmp_path):
+    with serving() as served:
+        use_only(served, monkeypatch, tmp_path)
+        yield served

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from depcheck.model import Report
 from depcheck.progress import silent
 from depcheck.request import Request
+from depcheck.settings.text import with_pipes_read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -65,7 +66,7 @@ def fix(
 
 def _request(target: _Path | None, options: _Options) -> Request:
     values = {"target": target, **options}
-    return Request(**{name: _frozen(name, value) for name, value in values.items()})
+    return with_pipes_read(Request(**{name: _frozen(name, value) for name, value in values.items()}))
 
 
 def _frozen(name: str, value: Any) -> Any:

@@ -1,15 +1,7 @@
 import pytest
-from support.package_index import serving, use_only
 
 from depcheck.index.requirements_environment import open_requirements
 from depcheck.request import Request
-
-
-@pytest.fixture
-def index(monkeypatch, tmp_path):
-    with serving() as served:
-        use_only(served, monkeypatch, tmp_path)
-        yield served
 
 
 @pytest.fixture

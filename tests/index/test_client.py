@@ -190,6 +190,13 @@ def test_wrong_credentials_are_named_and_not_shown(index, opened):
     [
         ("https://me:pw@host/simple", "https://host/simple"),
         ("https://token@host/a.whl?signature=1#sha256=2", "https://host/a.whl#sha256=2"),
+        ("-i https://host/x7Kp2mQ9vL4nR8sT/team/simple/", "-i https://host/***/team/simple/"),
+        ("https://host/t/abc/simple", "https://host/t/***/simple"),
+        ("https://host/0f3a9c41d2b7e8/Lib_X-1.0rc1-py3-none-any.whl", "https://host/***/Lib_X-1.0rc1-py3-none-any.whl"),
+        (
+            "https://host/repository/pypi-proxy/whl/cu121/+simple/",
+            "https://host/repository/pypi-proxy/whl/cu121/+simple/",
+        ),
         ("https://me:p@w@host/simple", "https://host/simple"),
         ("https://me:p/w@host/simple", "https://host/simple"),
         ("lib @ git+https://me:pw@host/lib.git@v1", "lib @ git+https://host/lib.git@v1"),

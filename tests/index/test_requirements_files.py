@@ -27,8 +27,9 @@ def packages(index):
         b"\n\n  APP [ Fast ] == 1.0\t# pinned\n\n\tLib >= 1 , < 3;python_version>='3.8'",
         b"app[fast]\xc2\xa0==1.0\nlib>=1,\\  \n  <3\n",
         b"(venv) root@host:/srv# pip freeze\n" + CLEAN.encode(),
+        b"```text\n" + CLEAN.encode() + b"\n```\n",
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_as_people_save_it(pins, saved):
     assert pins(saved) == {"app": "1.0", "lib": "2.0", "speed-up": "1.0"}
@@ -173,3 +174,54 @@ def test_the_python_comes_from_the_project_and_is_named(opened, tmp_path):
     for option in ({"python_version": "2.7"}, {"python_platform": "amiga"}):
         with pytest.raises(CannotCheck, match=next(iter(option.values()))):
             opened("lib", **option)
+
+
+def test_an_editable_is_a_folder_even_when_the_index_has_its_name(pins, tmp_path):
+    project = "[project]\nname = 'app'\nversion = '7'\n[project.optional-dependencies]\nall = ['win']"
+    write_files(tmp_path, {"app/pyproject.toml": project, "app/app.py": ""})
+    assert pins("-e app[all]") == {"app": "7", "win": "1.0"}
+    with pytest.raises(CannotCheck, match="-e lib: there is no such file or folder"):
+        pins("-e lib")
+
+
+@pytest.mark.parametrize("options", ["--config-settings a=b", "--config-settings=a='b c' -C d=e"])
+def test_settings_for_a_build_are_passed_over(pins, options):
+    assert pins(f"lib==1.0 {options}") == {"lib": "1.0"}
+
+
+@pytest.mark.parametrize("no_deps", [False, True])
+def test_the_editables_of_another_machines_freeze_are_unchecked(opened, no_deps):
+    freeze = """
+        # Editable install with no version control (Vendor_Lib==2.0+cu12)
+        -e /absent/workspace/lib
+        -e git+git@vcs.invalid:team/tool.git@abc#egg=tool
+        lib==1.0
+    """
+    environment = opened(freeze, no_deps=no_deps)
+    assert {one.subject for one in environment.unchecked} == {"vendor-lib 2.0+cu12", "tool unknown"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("lib==${NOT_SET_HERE}", "the variable NOT_SET_HERE is not set"),
+        ("Package    Version", "`pip list` does not"),
+        ("lib 1.0", "NAME==VERSION"),
+        ("lib\uff1d\uff1d1.0", r"\(fullwidth equals sign\) is not ASCII"),
+    ],
+)
+def test_a_common_slip_is_named(opened, line, cause):
+    with pytest.raises(CannotCheck, match=cause):
+        opened(line)
+
+
+@pytest.mark.parametrize("place", ["me:{}@127.0.0.1:1/simple", "127.0.0.1:1/{}/simple", "htp://127.0.0.1:1/{}/simple"])
+def test_a_mistyped_index_is_refused_without_its_token(opened, place):
+    with pytest.raises(CannotCheck, match=r"127\.0\.0\.1:1") as refusal:
+        opened(f"-i {place.format('x7Kp2mQ9vL4nR8sT')}\nlib")
+    assert "x7Kp" not in str(refusal.value)
+
+
+def test_a_remote_file_is_refused_without_its_password(opened):
+    with pytest.raises(CannotCheck, match=r"^http://127\.0\.0\.1:1/r\.txt: a remote file is not read"):
+        opened(None, "http://me:secret@127.0.0.1:1/r.txt")

@@ -1,16 +1,8 @@
 import pytest
 from support.miniature import make_environment
-from support.package_index import serving, use_only
 
 from depcheck.repair.search import fix
 from depcheck.request import Request
-
-
-@pytest.fixture
-def index(monkeypatch, tmp_path):
-    with serving() as served:
-        use_only(served, monkeypatch, tmp_path)
-        yield served
 
 
 @pytest.fixture

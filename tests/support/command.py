@@ -37,9 +37,15 @@ def depcheck(*arguments):
     return Outcome(code, out.getvalue(), err.getvalue())
 
 
-def child(*command, cwd=None, timeout=600, **variables):
+def child(*command, cwd=None, timeout=600, text=None, **variables):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
     done = subprocess.run(
-        [str(each) for each in command], capture_output=True, cwd=cwd, env=environment, timeout=timeout, check=False
+        [str(each) for each in command],
+        input=text and text.encode(),
+        capture_output=True,
+        cwd=cwd,
+        env=environment,
+        timeout=timeout,
+        check=False,
     )
     return Outcome(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))

@@ -144,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if index.login and self.headers["Authorization"] != "Basic " + base64.b64encode(index.login.encode()).decode():
             self.reply(401)
-        elif page := re.search(r"/simple/([^/]+)/$", self.seen.path):
+        elif page := re.search(r"/simple/([^/]+)/(\?.*)?$", self.seen.path):
             status, kind, body = index.page(page[1])
             self.reply(status, body, {"Content-Type": kind})
         else:

@@ -11,6 +11,7 @@ from depcheck.errors import CannotCheck
 from depcheck.request import Request
 from depcheck.settings.config import Config, find_config, load_config
 from depcheck.settings.credentials import hide_credentials
+from depcheck.settings.text import STANDARD_INPUT, with_pipes_read
 
 
 def request_from(arguments: Namespace) -> Request:
@@ -20,7 +21,7 @@ def request_from(arguments: Namespace) -> Request:
             raise CannotCheck(f"the value for {name.replace('_', '-')} is empty")
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Request)}
     options = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items() if value}
-    return Request(**options)  # type: ignore[arg-type]
+    return with_pipes_read(Request(**options))  # type: ignore[arg-type]
 
 
 def config_from(arguments: Namespace) -> Config:
@@ -53,7 +54,7 @@ def fix_command(request: Request, fail_on: str) -> str:
     )
     for option, values in valued:
         for value in filter(None, values):
-            words += [option, hide_credentials(value)]
+            words += [option, "-" if value == STANDARD_INPUT else hide_credentials(value)]
     flags = (("--all", request.all), ("--no-deps", request.no_deps), ("--fetch-native", request.fetch_native))
     words += [flag for flag, given in flags if given]
     same = [option for option, given in (("--launch", request.launch), ("--index-url", request.index_url)) if given]

@@ -148,7 +148,8 @@ def _target(command: argparse.ArgumentParser) -> None:
         dest="requirements",
         action="append",
         metavar="FILE",
-        help="check a requirements file, pyproject.toml or lock file without installing it; may be repeated",
+        help="check a requirements file, pyproject.toml or lock file without installing it; - is standard input; "
+        "may be repeated",
     )
     command.add_argument(
         "--python", metavar="PATH", help="which Python of an image or root file system, by its path there"

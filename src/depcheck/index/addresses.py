@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from depcheck.settings.credentials import hide_path_tokens
+
 _USER_INFORMATION = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?#]*)\?[^\s#]*")
 
@@ -16,8 +18,8 @@ def without_credentials(url: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Text with no user, password or query in any URL."""
-    return _QUERY.sub(r"\1", re.sub(r"(?<=://)\S*@", _keep_revision, text))
+    """Text with no user, password, token or query in any URL."""
+    return hide_path_tokens(_QUERY.sub(r"\1", re.sub(r"(?<=://)\S*@", _keep_revision, text)))
 
 
 def _keep_revision(match: re.Match[str]) -> str:
@@ -53,6 +55,14 @@ def is_remote(url: str) -> bool:
 
 def local_path(url: str) -> str:
     return unquote(urlsplit(url).path)
+
+
+def shown_path(url: str) -> str:
+    """A path that leads nowhere may be a remote address, with its credentials, that lacks the scheme."""
+    path = local_path(url)
+    folder = next(str(parent) for parent in (*Path(path).parents, Path("/")) if os.path.isdir(parent))
+    rest = path.removeprefix(folder).lstrip("/")
+    return os.path.join(folder, redact(f"https://{rest}").removeprefix("https://"))
 
 
 def filename(url: str) -> str:

@@ -36,8 +36,8 @@ def build(
         arguments += ["--offline"] * offline + ["--no-index"] * sources.no_index
         result = run_uv(arguments, folder, {**os.environ, **_variables(sources, connection)})
         if result.returncode:
-            last_lines = " ".join(result.stderr.split())[-400:]
-            raise Unavailable(f"its build failed: {addresses.redact(last_lines)}")
+            last_lines = addresses.redact(" ".join(result.stderr.split()))[-400:]
+            raise Unavailable(f"its build failed: {last_lines}")
         try:
             files = read_folder(installed, is_installed=True)
         except BadArchive as problem:

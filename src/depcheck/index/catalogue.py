@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -147,9 +147,7 @@ def open_catalogue(request: Request, platform: Platform, of_files: Sources | Non
         chosen = addresses.as_url(request.index_url)
         if not addresses.is_local(chosen) and not addresses.is_remote(chosen):
             raise CannotCheck(f"--index-url must be an HTTP URL or a folder, not {addresses.redact(chosen)}")
-        # A uv index would hide the chosen one, so it joins the pool instead.
-        pooled = (*sources.first_urls, *sources.extra_urls)
-        sources = replace(sources, index_url=chosen, first_urls=(), extra_urls=pooled, no_index=False)
+        sources = sources.with_main_index(chosen)
     catalogue = Catalogue(request, platform, sources, connection)
     try:
         yield catalogue

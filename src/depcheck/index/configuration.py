@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -32,6 +32,7 @@ class Sources:
     no_index: bool = False
     trusted_hosts: tuple[str, ...] = ()
     prereleases: bool = False
+    as_written: Mapping[str, str] = field(default_factory=dict, repr=False)  # URLs, before ${VARIABLE} was expanded
 
     def overridden_by(self, other: Sources) -> Sources:
         return Sources(
@@ -43,7 +44,13 @@ class Sources:
             no_index=other.no_index or (self.no_index and not other.index_url),
             trusted_hosts=_joined(other.trusted_hosts, self.trusted_hosts),
             prereleases=other.prereleases or self.prereleases,
+            as_written={**self.as_written, **other.as_written},
         )
+
+    def with_main_index(self, url: str) -> Sources:
+        """A uv index would hide the chosen one, so it joins the pool instead."""
+        pooled = (*self.first_urls, *self.extra_urls)
+        return replace(self, index_url=url, first_urls=(), extra_urls=pooled, no_index=False)
 
     @property
     def urls(self) -> tuple[str, ...]:

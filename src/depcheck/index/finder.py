@@ -59,8 +59,9 @@ class FileFinder:
 
     def _project_page(self, index: str, project: str) -> list[IndexFile]:
         if addresses.is_local(index) and index == self._main and not os.path.isdir(addresses.local_path(index)):
-            raise CannotCheck(f"the index {addresses.local_path(index)} is neither a URL nor a folder")
-        return self._page(f"{index.rstrip('/')}/{project}/", project)
+            raise CannotCheck(f"the index {addresses.shown_path(index)} is neither a URL nor a folder")
+        address, mark, query = index.partition("?")
+        return self._page(f"{address.rstrip('/')}/{project}/{mark}{query}", project)
 
     def _linked_files(self) -> list[IndexFile]:
         with self._lock:

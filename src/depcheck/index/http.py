@@ -72,7 +72,8 @@ class Client:
                     tries = f" ({attempt} tries)" if attempt > 1 else ""
                     raise CannotCheck(f"cannot reach {addresses.host(url)}: {problem}{tries}") from None
             except (ValueError, requests.exceptions.InvalidSchema):  # their messages quote the URL
-                raise CannotCheck(f"not a usable URL or proxy: {addresses.redact(url)}") from None
+                start = "/".join(addresses.redact(url).split("/")[:3])
+                raise CannotCheck(f"not a usable URL or proxy: {start}") from None
 
     def close(self) -> None:
         """Also ends the transfers that other threads have under way."""

@@ -39,6 +39,8 @@ def _active(listed: Iterable[Wanted], platform: Platform) -> tuple[Wanted, ...]:
 
 
 def _read(path: str, platform: Platform) -> RequirementSet:
+    if addresses.is_remote(path.lower()):
+        raise CannotCheck(f"{addresses.redact(path)}: a remote file is not read; download it, or pipe it to `-r -`")
     name = os.path.basename(path).lower()
     if name.endswith((".yml", ".yaml")) or name.startswith("pipfile"):
         raise CannotCheck(

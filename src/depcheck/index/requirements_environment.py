@@ -16,7 +16,7 @@ from depcheck.index.installing import Arrival, fetch, install, stand_in
 from depcheck.index.parallel import in_parallel
 from depcheck.index.platforms import Platform, choose_platform
 from depcheck.index.releases import Release
-from depcheck.index.selection import take_as_given, take_with_dependencies, with_names
+from depcheck.index.selection import take, with_names
 from depcheck.index.source_project import UNKNOWN_VERSION
 from depcheck.index.wanted import RequirementSet, Wanted
 from depcheck.model import Unchecked
@@ -81,9 +81,8 @@ def build_notice(catalogue: Catalogue) -> list[str]:
 
 def _releases(given: RequirementSet, request: Request, catalogue: Catalogue, progress: Progress) -> list[Release]:
     listed = [*given.locked, *given.wanted]
-    if request.no_deps or not given.wanted:
-        return take_as_given(listed, given.constraints, {}, catalogue, progress)
-    return take_with_dependencies(listed, given.constraints, {}, catalogue, progress, overrides=given.overrides)
+    no_deps = request.no_deps or not given.wanted
+    return take(listed, catalogue, progress, no_deps=no_deps, constraints=given.constraints, overrides=given.overrides)
 
 
 def _require_something_readable(arrivals: Sequence[Arrival]) -> None:

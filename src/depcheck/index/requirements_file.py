@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from optparse import Values
@@ -24,9 +25,15 @@ from depcheck.settings.text import read_text
 
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _NAMED_URL = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*@")
-_LOCATION = re.compile(r"[.~/]|[\w+.-]+:|[^\s;<>=!@\[]*/|\S+\.(whl|tar\.gz|tgz|tar\.bz2|zip)(\[|;|\s|$)", re.IGNORECASE)
+_LOCATION = re.compile(
+    r"[.~/]|[\w+.-]+:|git\+|[^\s;<>=!@\[]*/|\S+\.(whl|tar\.gz|tgz|tar\.bz2|zip)(\[|;|\s|$)", re.IGNORECASE
+)
 # The shell's line above pasted output: "$ pip freeze", "(venv) root@host:~# python -m pip freeze".
 _PASTED_COMMAND = re.compile(r"(.{0,200}[$#>%] *)?(\S*python[\d.]* -m |uv )?pip[\d.]* (freeze|list)\b.*")
+# What `pip freeze` writes above the path of an editable install.
+_FROZEN_EDITABLE = re.compile(r"# Editable .{0,100}\(([\w.-]+==[\w.+!]+)\)")
+# They bear only on builds, and are newer than the parser.
+_BUILD_SETTINGS = re.compile(r"""(?<=\S) (--config-settings?[ =]|-C ?)("[^"]*"|'[^']*'|[^\s"'])+""")
 
 
 def read_requirements_file(path: str) -> RequirementSet:
@@ -60,6 +67,12 @@ def _cause(text: str, problem: Exception) -> str:
         return "pip pins with ==, and a single = is conda's"
     if re.match(r"\W*(uv )?pip[\d.]* install", text):
         return "this is a command; list only its requirements"
+    if unset := _VARIABLE.search(text):
+        return f"the variable {unset[1]} is not set"
+    if re.fullmatch(r"Package Version.*|[\w.-]+ \d[\w.+!]*( \S+)*", text):
+        return "a pin is written NAME==VERSION, as `pip freeze` does and `pip list` does not"
+    if odd := re.search(r"[^\0-\x7f]", text):
+        return f"{odd[0]} ({unicodedata.name(odd[0], 'a character').lower()}) is not ASCII"
     return addresses.redact(str(problem).splitlines()[0])
 
 
@@ -73,7 +86,7 @@ def _at_location(text: str, line: Line, folders: Sequence[str]) -> Wanted:
 
 
 def _with_url(wanted: Wanted, location: str, folders: Sequence[str]) -> Wanted:
-    address, _, fragment = location.partition("#")
+    address, _, fragment = re.sub(r"^git\+(\w+@[\w.-]+):", r"git+ssh://\1/", location).partition("#")
     urls = [addresses.as_url(address, folder) for folder in folders]
     url = next((url for url in urls if os.path.exists(addresses.local_path(url))), urls[0])
     given = {key: values[0] for key, values in parse_qs(fragment).items()}
@@ -103,41 +116,58 @@ class _Reader:
         if (real, is_constraint) in self._seen:
             return
         self._seen.add((real, is_constraint))
-        for line, text in _logical_lines(path):
+        for line, written, frozen_as in _logical_lines(path):
+            text = _expanded(written)
             self._lines += 1
             if self._lines > limits.REQUIREMENTS_LINES:
                 raise CannotCheck(f"{path} brings more than {limits.REQUIREMENTS_LINES:,} requirements")
             requirement, options = _split(text, line)
             folder = os.path.dirname(path) or "."
-            if requirement := requirement or next(iter(options.editables), ""):
+            if requirement := requirement or next(map(_as_location, options.editables), ""):
                 # pip looks for a relative path in the working directory. A hook runs from elsewhere, so try both.
                 wanted = parse_requirement(requirement, line, (".", folder))
+                if frozen_as and wanted.url and not wanted.name:
+                    wanted = replace(parse_requirement(frozen_as, line), url=wanted.url, is_frozen=True)
                 hashes = {one.partition(":")[2].lower() for one in options.hashes or () if one.startswith("sha256:")}
                 listed = self.constraints if is_constraint else self.wanted
                 listed.append(replace(wanted, hashes=wanted.hashes | hashes))
                 continue
-            self.sources = self.sources.overridden_by(_sources(options, folder))
+            self.sources = self.sources.overridden_by(_sources(options, folder, written))
             for names, constrains in ((options.requirements, False), (options.constraints, True)):
                 for name in names:
                     nested = _included(name, folder, line, (*ancestors, real))
                     self.read(nested, is_constraint=constrains, ancestors=(*ancestors, real))
 
 
-def _logical_lines(path: str) -> Iterator[tuple[Line, str]]:
+def _as_location(editable: str) -> str:
+    """`-e name` is a folder, and never a project on the index."""
+    return editable if _LOCATION.match(editable) or _NAMED_URL.match(editable) else f"./{editable}"
+
+
+def _logical_lines(path: str) -> Iterator[tuple[Line, str, str | None]]:
+    """Each with its text as written, and the pin that a comment of `pip freeze` gives for it."""
+    frozen_as = None
     # Spaces after a backslash are invisible, and pip does not forgive them.
     content = re.sub(r"(?m)\\[ \t]{1,200}$", r"\\", read_text(path))
     for number, joined in pip_format.join_lines(enumerate(content.split("\n"), 1)):
         written = " ".join(joined.split()).partition(" #")[0]
-        if written and not written.startswith("#") and not _PASTED_COMMAND.fullmatch(" ".join(joined.split())):
+        if written and not written.startswith(("#", "```")) and not _PASTED_COMMAND.fullmatch(" ".join(joined.split())):
             shown = addresses.redact(written[: limits.REQUIREMENT_CHARACTERS].partition(" --hash")[0])
-            # As in pip, a variable that is not set stays as it is written.
-            expanded = _VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], written)
-            yield Line(path, number, shown[:500]), expanded
+            yield Line(path, number, shown[:500]), written, frozen_as
+            frozen_as = None
+        elif comment := _FROZEN_EDITABLE.fullmatch(written):
+            frozen_as = comment[1]
+
+
+def _expanded(text: str) -> str:
+    """As in pip, a variable that is not set stays as it is written."""
+    return _VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], text)
 
 
 def _split(text: str, line: Line) -> tuple[str, Values]:
     if len(text) > limits.MEBIBYTE:
         raise CannotCheck(f"{line}…: the line is too long")
+    text = _BUILD_SETTINGS.sub("", text)
     try:
         requirement, options, rest = pip_format.get_line_parser()(text) if " -" in f" {text}" else _plain(text)
     except (pip_format.OptionParsingError, pip_format.PipError, ValueError, TypeError, AttributeError):
@@ -155,11 +185,12 @@ def _plain(text: str) -> tuple[str, Values, list[str]]:
     return text, Values({"editables": [], "hashes": []}), []
 
 
-def _sources(options: Values, folder: str) -> Sources:
+def _sources(options: Values, folder: str, written: str) -> Sources:
     def beside(location: str) -> str:
         near = addresses.as_url(location, folder)
         return near if os.path.exists(addresses.local_path(near)) else addresses.as_url(location)
 
+    values = [re.sub(r"^(--[\w-]+=|-[if]=?)", "", word).strip("'\"") for word in written.split()]
     return Sources(
         index_url=beside(options.index_url.lstrip("=")) if options.index_url else None,
         extra_urls=tuple(map(beside, options.extra_index_urls)),
@@ -167,6 +198,7 @@ def _sources(options: Values, folder: str) -> Sources:
         no_index=options.no_index,
         trusted_hosts=tuple(options.trusted_hosts),
         prereleases=options.pre,
+        as_written={_expanded(value): value for value in values if _VARIABLE.search(value)},
     )
 
 

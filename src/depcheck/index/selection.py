@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -30,30 +31,21 @@ def with_names(listed: Sequence[Wanted], catalogue: Catalogue) -> list[Wanted]:
     return [wanted if wanted.name else replace(wanted, name=_direct(wanted, catalogue).name) for wanted in listed]
 
 
-def take_as_given(
+def take(
     listed: Sequence[Wanted],
-    constraints: Sequence[Wanted],
-    installed: Mapping[str, Metadata],
-    catalogue: Catalogue,
-    progress: Progress,
-) -> list[Release]:
-    """One release for each project that is named, unless the installed one will do."""
-    groups = _by_project(listed, constraints)
-    due = [group for name, group in groups.items() if not _satisfies(installed.get(name), group)]
-    return in_parallel(lambda group: _take(group, catalogue), due, "Reading the index", progress)
-
-
-def take_with_dependencies(
-    listed: Sequence[Wanted],
-    constraints: Sequence[Wanted],
-    installed: Mapping[str, Metadata],
     catalogue: Catalogue,
     progress: Progress,
     *,
+    no_deps: bool,
+    installed: Mapping[str, Metadata] = MappingProxyType({}),
+    constraints: Sequence[Wanted] = (),
     overrides: Sequence[Wanted] = (),
 ) -> list[Release]:
-    """The same, with all that they require."""
+    """One release for each project that is named, and for all that they require, unless the installed one will do."""
     groups = _by_project(listed, constraints)
+    if no_deps:
+        due = [group for name, group in groups.items() if not _satisfies(installed.get(name), group)]
+        return in_parallel(lambda group: _take(group, catalogue), due, "Reading the index", progress)
     special = [group for name, group in groups.items() if _needs_settling(group, installed.get(name))]
     settled = {one.name: one for one in in_parallel(lambda group: _take(group, catalogue), special)}
     versions = {name: one.version for name, one in installed.items() if name not in groups}
@@ -167,7 +159,7 @@ def _direct(wanted: Wanted, catalogue: Catalogue) -> Release:
     version = wheel[1] if wheel else wanted.pinned or UNKNOWN_VERSION
     if addresses.is_local(file.url) and not os.path.exists(addresses.local_path(file.url)):
         # conda records where each package was built, and `pip freeze` prints that.
-        if wanted.name and "file:" in wanted.line.text:
+        if wanted.name and (wanted.is_frozen or "file:" in wanted.line.text):
             return _absent(wanted.name, version, "was built elsewhere, at a path that this machine lacks")
         raise CannotCheck(f"{wanted.line}: there is no such file or folder")
     if wheel:

@@ -35,6 +35,7 @@ class Wanted:
     marker: Marker | None = None
     url: str | None = field(default=None, repr=False)
     subdirectory: str | None = None
+    is_frozen: bool = False  # `pip freeze` wrote it, so its path may be another machine's
     hashes: frozenset[str] = frozenset()  # SHA-256
     files: tuple[IndexFile, ...] = field(default=(), repr=False)  # those that a lock file names
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -16,16 +15,17 @@ from depcheck.index.parallel import in_parallel
 from depcheck.index.platforms import platform_of
 from depcheck.index.releases import Release
 from depcheck.index.requirements_environment import build_notice
-from depcheck.index.selection import take_as_given, take_with_dependencies, with_names
+from depcheck.index.selection import take, with_names
 from depcheck.model import Change, Unchecked
 from depcheck.progress import Progress, silent
 from depcheck.request import Request
+from depcheck.settings.text import can_be_read_again
 
 
 def catalogue_for(environment: Environment, request: Request) -> AbstractContextManager[Catalogue]:
     """What can be installed into an environment, from the indexes that its requirements files name too."""
     platform = platform_of(environment, request)
-    files = filter(os.path.isfile, request.requirements)  # a pipe cannot be read again
+    files = filter(can_be_read_again, request.requirements)
     return open_catalogue(request, platform, read_inputs(files, platform).sources)
 
 
@@ -36,8 +36,7 @@ def plan_install(environment: Environment, request: Request, progress: Progress 
     }
     with catalogue_for(environment, request) as catalogue:
         wanted = with_names(read_arguments(request.with_requirements, catalogue.platform), catalogue)
-        take = take_as_given if request.no_deps else take_with_dependencies
-        releases = take(wanted, (), installed, catalogue, progress)
+        releases = take(wanted, catalogue, progress, no_deps=request.no_deps, installed=installed)
     for release in releases:
         if release.file is None and any(one.name == release.name for one in wanted):
             raise CannotCheck(f"--with: {str(release).removesuffix(' unknown')} {release.obstacle}")
@@ -53,7 +52,7 @@ def apply_changes(
     """The environment after the changes. Its tree lies over the given one's, and closes it."""
     with catalogue_for(environment, request) as catalogue:
         wanted = with_names(read_arguments(request.with_requirements, catalogue.platform), catalogue)
-        by_url = take_as_given([one for one in wanted if one.url], (), {}, catalogue, progress)
+        by_url = take([one for one in wanted if one.url], catalogue, progress, no_deps=True)
         direct = {release.name: release for release in by_url}
         lines = {one.name: f"--with {one.line.text}" for one in wanted}
 

@@ -12,12 +12,15 @@ from typing import Literal
 from depcheck import pipeline
 from depcheck.errors import CannotCheck
 from depcheck.facts.store import Store
+from depcheck.index.addresses import as_url
+from depcheck.index.inputs import read_inputs
 from depcheck.index.parallel import in_parallel
 from depcheck.index.what_if import apply_changes, catalogue_for, plan_install
 from depcheck.model import STDLIB, Finding, Report
 from depcheck.progress import Progress, silent
 from depcheck.repair.advice import advise
-from depcheck.repair.commands import install_command, line_edits
+from depcheck.repair.commands import install_command
+from depcheck.repair.edits import line_edits
 from depcheck.repair.faults import Fault, Signature, dotted_name, faults_in, signature, signatures
 from depcheck.repair.options import Option, Options
 from depcheck.repair.plan import Plan
@@ -29,6 +32,7 @@ from depcheck.repair.standing import Standing, Start
 from depcheck.repair.workbench import GaveUp, Review, Workbench
 from depcheck.request import Request
 from depcheck.settings.locations import cache_folder
+from depcheck.settings.text import can_be_read_again
 
 Level = Literal["error", "warning"]
 
@@ -56,8 +60,12 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
 
 
 def _with_instructions(plan: Plan, start: Start, request: Request) -> Plan:
-    edits, advice = line_edits(plan.changes, request, start.catalogue)
-    command = install_command(plan.changes, start.environment, request)
+    given = read_inputs(filter(can_be_read_again, request.requirements), start.catalogue.platform)
+    edits, advice = line_edits(plan.changes, given)
+    # The installer reads its own configuration, and needs to be told only the rest.
+    sources = given.sources.with_main_index(as_url(request.index_url)) if request.index_url else given.sources
+    command, on_credentials = install_command(plan.changes, start.environment, sources)
+    advice += on_credentials
     if request.with_requirements and command:
         advice += ("The command is for after the install that --with describes, and does not make that install.",)
     return replace(plan, command=command, edits=edits, advice=(*plan.advice, *advice))

@@ -5,9 +5,14 @@ from __future__ import annotations
 import codecs
 import os
 import re
+import sys
+from dataclasses import replace
 
 from depcheck.errors import CannotCheck
 from depcheck.limits import METADATA_FILE_BYTES
+from depcheck.request import Request
+
+STANDARD_INPUT = "<stdin>"
 
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -16,6 +21,42 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+class _Piped(str):
+    """The name of a pipe, with the text that came through it."""
+
+    text: str
+
+
+def with_pipes_read(request: Request) -> Request:
+    """A pipe can be read only once, and `fix` and `--with` go back to their files. `-` is standard input."""
+    if [request.target, *request.requirements, request.launch_file].count("-") > 1:
+        raise CannotCheck("standard input can stand for only one file")
+    return replace(
+        request,
+        requirements=tuple(map(_read_if_pipe, request.requirements)),
+        launch_file=request.launch_file and _read_if_pipe(request.launch_file),
+    )
+
+
+def _read_if_pipe(name: str) -> str:
+    if name == "-":
+        piped = _Piped(STANDARD_INPUT)
+        try:
+            piped.text = _within_limit(sys.stdin.buffer.read(METADATA_FILE_BYTES + 1), piped)
+        except (OSError, AttributeError):  # sys.stdin is None when it is closed
+            raise CannotCheck("cannot read standard input") from None
+        return piped
+    if os.path.isfile(name) or os.path.isdir(name) or not os.path.exists(name):
+        return name
+    piped = _Piped(name)
+    piped.text = read_text(name)
+    return piped
+
+
+def can_be_read_again(name: str) -> bool:
+    return isinstance(name, _Piped) or os.path.isfile(name)
 
 
 def decode_text(data: bytes, name: str) -> str:
@@ -29,12 +70,18 @@ def decode_text(data: bytes, name: str) -> str:
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """The decoded text of a file that the user named. It may be a pipe, as `<(pip freeze)` is."""
+    if isinstance(path, _Piped):
+        return path.text
     name = os.fspath(path)
     try:
         with open(name, "rb") as file:
             data = file.read(METADATA_FILE_BYTES + 1)
     except OSError as problem:
         raise CannotCheck(f"cannot read {name}: {problem.strerror}") from problem
+    return _within_limit(data, name)
+
+
+def _within_limit(data: bytes, name: str) -> str:
     if len(data) > METADATA_FILE_BYTES:
         raise CannotCheck(f"{name} is larger than the limit of {METADATA_FILE_BYTES:,} bytes")
     return decode_text(data, name)
