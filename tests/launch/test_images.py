@@ -10,7 +10,7 @@ from support.images import docker_archive, installed, layer, python_at
 SITE = "/opt/conda/lib/python3.12/site-packages"
 STDLIB = ("argparse", "collections", "enum", "typing")
 HINTS = "get_args = get_origin = get_type_hints = object"
-NAMES = "BooleanOptionalAction = OrderedDict = Enum = IO = Literal = Optional = object\n" + HINTS
+NAMES = "ArgumentParser = BooleanOptionalAction = OrderedDict = Enum = IO = Literal = Optional = object\n" + HINTS
 
 
 def engine_image(path, files, **settings):

@@ -26,7 +26,14 @@ TRANSFORMERS = {
 VLLM = {
     "vllm/entrypoints/cli/main.py": """
         def main():
+            import argparse
             import vllm.entrypoints.cli.serve
+            parser = argparse.ArgumentParser()
+            subparsers = parser.add_subparsers()
+            subparsers.add_parser("chat")
+            subparsers.add_parser("bench")
+            vllm.entrypoints.cli.serve.ServeSubcommand().subparser_init(subparsers)
+            parser.parse_args()
     """,
     "vllm/entrypoints/cli/serve.py": """
         import vllm.entrypoints.openai.api_server

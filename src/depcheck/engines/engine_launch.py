@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from depcheck import limits
 from depcheck.engines.arguments import Parsed, parse_arguments
-from depcheck.engines.display import display
+from depcheck.engines.display import display, value_without_secrets, without_secrets
 from depcheck.engines.engine_models import ModelReader
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Refusal, Roots
@@ -20,6 +20,7 @@ from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.engines.shell.script import Argument
 from depcheck.errors import CannotCheck
 from depcheck.model import Package, Unchecked
+from depcheck.settings.credentials import hide_credentials, is_secret_flag
 from depcheck.settings.engines import CommandRule
 
 
@@ -57,13 +58,21 @@ def read_engine_launch(
     roots |= models.judge(package) | plugin_roots
     for rule in engine.rules.registries:
         roots |= registry_roots(engine, rule, launch, plugin_files)
-    verdicts += models.verdicts
+    verdicts = list(map(_fit_to_show, (*verdicts, *models.verdicts)))
     return replace(
         launch,
         roots=settled(replace(roots, entries=tuple(name for name in roots.entries if name not in plugin_files))),
         refusals=tuple(verdict for verdict in verdicts if isinstance(verdict, Refusal)),
         unchecked=tuple(verdict for verdict in verdicts if isinstance(verdict, Unchecked)),
     )
+
+
+def _fit_to_show(verdict: Verdict) -> Verdict:
+    if isinstance(verdict, Unchecked):
+        return replace(verdict, subject=hide_credentials(verdict.subject))
+    if verdict.value is None or verdict.cause == "unknown-model-type":
+        return verdict
+    return replace(verdict, value="***" if is_secret_flag(verdict.subject) else value_without_secrets(verdict.value))
 
 
 def _parse(
@@ -141,10 +150,10 @@ def _stray_words(
     refusals: list[Verdict] = []
     for word in parsed.positionals[max(engine.options.positionals, leads_with_model) :][:1]:
         at = next(at for at, argument in enumerate(arguments) if argument is word)
-        before = arguments[at - 1].text if at else ""
+        *_, before, shown = "", *without_secrets(argument.text for argument in arguments[: at + 1])
         remarks = (f"{before} takes no value",) if before.startswith("-") and "=" not in before else ()
         accepted = () if remarks else tuple(engine.options.flags)
-        refusal = Refusal(cause="stray-word", engine=package, subject=word.text, accepted=accepted, remarks=remarks)
+        refusal = Refusal(cause="stray-word", engine=package, subject=shown, accepted=accepted, remarks=remarks)
         refusals.append(replace(refusal, file=word.file, line=word.line))
     return refusals
 

@@ -9,6 +9,7 @@ from depcheck.engines.arguments import candidates
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.sources import Sources, Unreadable
+from depcheck.engines.subcommands import has_subcommand
 from depcheck.environment.model import Environment
 from depcheck.model import Finding
 from depcheck.settings.engines import load_engines
@@ -37,9 +38,11 @@ def knows_option(environment: Environment, engine: str, flag: str) -> bool | Non
 
 
 def knows_value(environment: Environment, engine: str, flag: str, value: str) -> bool | None:
-    """For a flag with choices or a registry; "--flag.key" is a key of a JSON argument."""
+    """For a flag with choices or a registry, "--flag.key" of a JSON argument, or a script with subcommands."""
 
     def question(installed: InstalledEngine) -> bool | None:
+        if command := next((rule for rule in installed.rules.commands if rule.script == flag), None):
+            return has_subcommand(installed, command, value)
         if flag.partition(".")[0] not in installed.options.flags:
             return None if installed.plugin_has_option(flag.partition(".")[0]) else False
         return None if installed.accepted_values(flag) is None else installed.takes_value(flag, value)

@@ -20,12 +20,13 @@ from depcheck.engines.reading.sources import Sources
 from depcheck.engines.roots import settled
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
 from depcheck.engines.shell.script import Argument, Invocation, Script
+from depcheck.engines.subcommands import refused_subcommand
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.model import Unchecked
 from depcheck.request import Request
 from depcheck.settings.engines import load_engines
-from depcheck.settings.text import read_text
+from depcheck.settings.text import STANDARD_INPUT, read_text
 
 # A start script runs these on its way, and they are not what it starts.
 _TOOLS = ("depcheck", "pip", "pip3", "uv", "venv", "ensurepip")
@@ -50,7 +51,14 @@ def read_given_launch(request: Request, environment: Environment) -> Launch:
             f"no engine, installed console script, `python -m` or Python file was found in it{remarks}"
         )
     remarks_made = (Unchecked(name, remark) for name, remark in finder.remarks)
-    return replace(launch, unchecked=tuple(dict.fromkeys([*remarks_made, *launch.unchecked])))
+    engines = [InstalledEngine(sources, rules) for rules in load_engines()]
+    others = [program for program in programs if not program.engine_command()]
+    mistyped = filter(None, (refused_subcommand(engine, program) for program in others for engine in engines))
+    return replace(
+        launch,
+        refusals=tuple(dict.fromkeys([*launch.refusals, *mistyped])),
+        unchecked=tuple(dict.fromkeys([*remarks_made, *launch.unchecked])),
+    )
 
 
 def read_image_launch(environment: Environment) -> Launch | None:
@@ -72,7 +80,11 @@ def _script(request: Request, places: Places) -> tuple[Script, Places]:
         raise CannotCheck("give --launch or --launch-file, not both")
     if file is None:
         text = request.launch or ""
-    elif not os.path.lexists(file) and (place := places.find(file, "file", environment.working_folder)):
+    elif (
+        file != STANDARD_INPUT
+        and not os.path.lexists(file)
+        and (place := places.find(file, "file", environment.working_folder))
+    ):
         text = place.text(limits.LAUNCH_FILE_BYTES)
     else:
         text = read_text(file)
@@ -80,7 +92,9 @@ def _script(request: Request, places: Places) -> tuple[Script, Places]:
         raise CannotCheck(f"{file or '--launch'} is longer than the limit of {limits.LAUNCH_FILE_BYTES:,} characters")
     beside = [os.path.dirname(os.path.abspath(file))] if file else []
     folders = (*places.folders, *beside, *filter(None, [environment.working_folder]))
-    return Script(text=text, file=file, inherited=inherited, folder=os.getcwd()), replace(places, folders=folders)
+    return Script(text=text, file=file and str(file), inherited=inherited, folder=os.getcwd()), replace(
+        places, folders=folders
+    )
 
 
 def _run(finder: ProgramFinder, words: tuple[str, ...], places: Places) -> list[Program]:

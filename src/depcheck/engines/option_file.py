@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 
 import yaml
@@ -31,7 +32,15 @@ def read_option_file(place: Place, flags: Mapping[str, Flag]) -> list[Argument]:
             for word in _words(str(key), value, flags)
         ]
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as problem:
-        raise CannotCheck(f"{place.path} is not valid YAML: {' '.join(str(problem).split())[:200]}") from problem
+        raise CannotCheck(f"{place.path} is not valid YAML: {_cause(problem)}") from None
+
+
+def _cause(problem: Exception) -> str:
+    """PyYAML quotes the line, which may hold a key."""
+    said = str(problem)
+    if isinstance(problem, yaml.MarkedYAMLError) and (mark := problem.problem_mark):
+        said = f"line {mark.line + 1}: {problem.problem}"
+    return re.sub(r"'[^'<]{3,}'", "'…'", " ".join(said.split()))[:200]
 
 
 def _require_small(root: yaml.Node, name: str) -> None:

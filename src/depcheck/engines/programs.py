@@ -12,6 +12,7 @@ from typing import Literal
 
 from depcheck import limits
 from depcheck.engines.containers import RUNTIMES, Container, read_container
+from depcheck.engines.launchers import LAUNCHERS, is_launcher, started_by
 from depcheck.engines.places import Places
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
 from depcheck.engines.shell.script import Argument, Budget, Invocation, Script, invocations
@@ -41,6 +42,7 @@ class Program:
     arguments: tuple[Argument, ...]
     inherited: Mapping[str, str]
     places: Places
+    is_guessed: bool = False  # its name may be a mere argument, as in `sudo systemctl restart vllm`
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -90,6 +92,7 @@ class ProgramFinder:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         self.scripts = {*console_scripts(environment), *(c.script for e in load_engines() for c in e.commands)}
+        self.scripts |= {name for name in LAUNCHERS if "." not in name}
         self.budget = Budget()
         self.remarks: list[tuple[str, str]] = []  # a script, and what a real shell would make of it
         self._open: list[str | None] = []
@@ -115,7 +118,7 @@ class ProgramFinder:
             self._open.pop()
 
     def in_command(self, invocation: Invocation, inherited: Mapping[str, str], places: Places) -> Iterator[Program]:
-        invocation = self._unwrapped(invocation)
+        words, invocation = invocation.words, self._unwrapped(invocation)
         if not invocation.arguments:
             return
         first, *rest = invocation.arguments
@@ -127,14 +130,15 @@ class ProgramFinder:
             arguments=tuple(rest),
             inherited=inherited,
             places=replace(places, folders=(invocation.folder, *places.folders)),
+            is_guessed=not all(map(_is_plain_wrapping, words[: -len(invocation.arguments)])),
         )
         if first.text.startswith("--"):
             remark = f"line {first.line} begins with an option: it is no part of the command above, which has ended"
             self.remarks.append((first.file or "the launch command", remark))
         elif _is_python(invocation.words):
-            yield from self._python(program)
+            yield from (each for python in self._python(program) for each in self._with_started(python))
         elif name in self.scripts:
-            yield program
+            yield from self._with_started(program)
         elif name in RUNTIMES and (container := read_container(invocation, inherited)):
             yield from self._container(container, first, places)
         elif name in _SHELLS:
@@ -177,6 +181,22 @@ class ProgramFinder:
             yield replace(program, name=posixpath.basename(word), arguments=rest[1:])
         elif not word.startswith("-"):
             yield replace(program, kind="file", name=word, arguments=rest[1:])
+
+    def _with_started(self, program: Program) -> Iterator[Program]:
+        """The program, and what it starts if it is a launcher."""
+        yield program
+        if not is_launcher(program.name, words := [argument.text for argument in program.arguments]):
+            return
+        if (started := started_by(program.name, words)) is None:
+            self.remarks.append((program.name, "the program that it starts is not at hand"))
+        else:
+            name, *rest = arguments = program.arguments[started.at :]
+            if started.kind != "command":
+                yield replace(program, kind=started.kind, name=name.text, arguments=tuple(rest))
+            elif not any(posixpath.basename(word) in LAUNCHERS for word in words[started.at :]):  # bounds the nesting
+                self.budget.spend(_STEPS_FOR_A_FILE)
+                invocation = replace(program.invocation, arguments=arguments)
+                yield from self.in_command(invocation, program.inherited, program.places)
 
     def _shell(self, program: Program) -> Iterator[Program]:
         words, is_inline = [argument.text for argument in program.arguments], False
@@ -253,6 +273,10 @@ class ProgramFinder:
         names = [engine.distribution for engine in load_engines()]
         has_options = any(argument.text.startswith("--model") for argument in container.arguments)
         return UNKNOWN in container.image or has_options or any(name in container.image for name in names)
+
+
+def _is_plain_wrapping(word: str) -> bool:
+    return bool(_WRAPPERS.fullmatch(word) or _VARIABLE.match(word))
 
 
 def _is_python(words: Sequence[str]) -> bool:
