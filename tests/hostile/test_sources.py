@@ -8,7 +8,8 @@ import sys
 import time
 
 import pytest
-from support.command import COMMAND, child
+from support.capped import errors, scan_capped
+from support.command import COMMAND
 from support.miniature import install, make_environment, site_packages
 from support.sizable import MODULES, children_of, sizable_environment
 
@@ -16,7 +17,6 @@ from depcheck import pipeline
 from depcheck.facts import workers
 from depcheck.request import Request
 
-CAPPED = ("sh", "-c", 'ulimit -v 3000000 2>/dev/null; exec "$@"', "sh")
 TERMS = 200_000
 
 READABLE = {
@@ -74,17 +74,6 @@ def scan_beside(folder, odd_files, user):
         "lib 1.0": {"lib/__init__.py": "", **odd_files},
     }
     return scan_capped(make_environment(folder, distributions, requires={"app": ["lib"]}))
-
-
-def scan_capped(venv):
-    outcome = child(*CAPPED, *COMMAND, "scan", venv, "--format", "json", timeout=60)
-    assert (outcome.code, outcome.err) == (1, "")
-    assert ("app/__init__.py", "gone") in errors(outcome.json)
-    return outcome.json
-
-
-def errors(report):
-    return {(finding["file"], finding["symbol"]) for finding in report["findings"] if finding["severity"] == "error"}
 
 
 def scan_providers(folder, sources, names="kept"):
