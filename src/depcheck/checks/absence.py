@@ -7,7 +7,7 @@ import re
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import Fault, finding, graded, package_of
 from depcheck.checks.unmet_requirement import installed_package
@@ -15,10 +15,8 @@ from depcheck.facts.model import line_of
 from depcheck.linking import stdlib
 from depcheck.linking.answers import Exposure, Failure
 from depcheck.linking.failures import NO_MODULE
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.program import Route
-from depcheck.linking.reach import Way
-from depcheck.linking.sites import Site
 from depcheck.model import STDLIB, Finding, Package, Severity
 from depcheck.settings.package_rules import package_rules
 
@@ -26,7 +24,7 @@ RULE = "missing-module"
 _OPTIONAL = "an optional feature"
 
 
-def finding_for(context: Context, statement: Import, wanted: str) -> Finding | None:
+def finding_for(context: ModuleContext, statement: Import, wanted: str) -> Finding | None:
     program, importer = context.program, statement.importer
     missing = program.linker.modules.first_missing(wanted)
     active = context.environment.requirements.get(importer.home, []) if importer.owner else []
@@ -63,7 +61,7 @@ def finding_for(context: Context, statement: Import, wanted: str) -> Finding | N
     return _graded_by_route(context, fault, is_declared=declared is not None or is_standard, wanted=wanted)
 
 
-def _graded_by_route(context: Context, fault: Fault, is_declared: bool, wanted: str) -> Finding | None:
+def _graded_by_route(context: ModuleContext, fault: Fault, is_declared: bool, wanted: str) -> Finding | None:
     program, site = context.program, fault.site
     module = site.frame.module
     local = program.sites.verdict(site, NO_MODULE)
@@ -80,7 +78,7 @@ def _graded_by_route(context: Context, fault: Fault, is_declared: bool, wanted: 
             and (route.root in program.starts.asked_for or route.when == "startup")
         ):
             return finding(context, fault, route, *_level_at_startup(context, route.root, wanted))
-    if is_exposed and not is_declared and not local.exposure and _is_needed_by_roots(context, site):
+    if is_exposed and not is_declared and not local.exposure and program.is_needed_by_roots(module):
         route = program.route_to(site, NO_MODULE)
         if route and route.exposure == "open":
             return finding(context, fault, route, "warning", "no distribution declares it, so it may be optional")
@@ -89,7 +87,7 @@ def _graded_by_route(context: Context, fault: Fault, is_declared: bool, wanted: 
 
 
 def _optional_in_function(
-    context: Context, statement: Import, message: str, provider: Package | None, missing: str
+    context: ModuleContext, statement: Import, message: str, provider: Package | None, missing: str
 ) -> Finding:
     """There are thousands of these, and no guard could lower them further, so their functions are not parsed."""
     program, module, line = context.program, statement.importer, line_of(statement.step.at)
@@ -112,7 +110,7 @@ def _optional_in_function(
     )
 
 
-def _may_be_a_fallback(context: Context, statement: Import) -> bool:
+def _may_be_a_fallback(context: ModuleContext, statement: Import) -> bool:
     """Whether an import just before it, in the same file's functions, fails for more than an absent package."""
     linker, line = context.program.linker, line_of(statement.step.at)
     for step in linker.sources.facts(statement.importer).mentions.imports:
@@ -123,17 +121,17 @@ def _may_be_a_fallback(context: Context, statement: Import) -> bool:
     return False
 
 
-def _is_damaged(context: Context, provider: Package | None, missing: str) -> bool:
+def _is_damaged(context: ModuleContext, provider: Package | None, missing: str) -> bool:
     """Whether the package that is known to provide the module is installed, and has it no more."""
     return provider is not None and provider.name != STDLIB and provider.version is not None
 
 
-def _is_the_users(context: Context, importer: Module) -> bool:
+def _is_the_users(context: ModuleContext, importer: Module) -> bool:
     starts = context.program.starts
     return importer.owner is None and importer in starts.modules and importer not in starts.side
 
 
-def _level_at_startup(context: Context, root: Module, wanted: str) -> tuple[Severity, str | None]:
+def _level_at_startup(context: ModuleContext, root: Module, wanted: str) -> tuple[Severity, str | None]:
     """A script, a side package or a plugin may need what only an extra brings. Naming it asks for that extra."""
     program, owner = context.program, root.owner
     if owner is None or program.starts.rank(root) == 0:
@@ -148,19 +146,7 @@ def _level_at_startup(context: Context, root: Module, wanted: str) -> tuple[Seve
     return "error", None
 
 
-def _is_needed_by_roots(context: Context, site: Site) -> bool:
-    """Whether it is in a root module that another root module imports as it loads."""
-    program, module = context.program, site.frame.module
-    return module in program.starts.modules and any(
-        edge.way is Way.TOP_LEVEL
-        and edge.importer in program.starts.modules
-        and not edge.importer.name.startswith(f"{module.name}.")
-        and program.routes.of_edge(edge, NO_MODULE).exposure is Exposure.OPEN
-        for edge in program.reach.importers.get(module, ())
-    )
-
-
-def _provider_of(context: Context, attempt: Failure | None) -> Package | None:
+def _provider_of(context: ModuleContext, attempt: Failure | None) -> Package | None:
     if attempt is None or attempt.module is None:
         return None
     if stdlib.is_standard(attempt.module.partition(".")[0]):

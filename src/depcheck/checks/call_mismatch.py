@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.severity import Fault, graded, package_of
-from depcheck.checks.suspects import Dotted, uses_of
+from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Shape, Use, line_of
 from depcheck.facts.uses import CALLED
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.module import Module
 from depcheck.linking.receivers import receivers
-from depcheck.linking.signatures import Mismatch, Signature, Signatures
+from depcheck.linking.signatures import Mismatch, Signature
 from depcheck.linking.sites import site_of_use
 from depcheck.linking.values import ClassValue, FunctionValue, Value, lineage_of
 from depcheck.model import Finding
@@ -21,26 +21,25 @@ from depcheck.model import Finding
 RULE = "call-mismatch"
 
 
-def check(context: Context) -> Iterator[Finding]:
-    return _Check(context).findings()
+def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
+    return _Check(context).findings(module)
 
 
 class _Check:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ModuleContext) -> None:
         self._context, self._linker = context, context.program.linker
-        self._dotted, self._signatures = Dotted(self._linker), Signatures(self._linker)
+        self._dotted, self._signatures = self._linker.dotted.resolve, self._linker.signatures
 
-    def findings(self) -> Iterator[Finding]:
-        for module in self._context.program.checked_modules():
-            if words := set(self._suspects(module)):
-                for frame, use in uses_of(self._context, module, words):
-                    for signature, doubt in self._callees(frame, use) if use.call else ():
-                        yield from filter(None, [self._finding(frame, use, signature, doubt)])
+    def findings(self, module: Module) -> Iterator[Finding]:
+        if words := set(self._suspects(module)):
+            for frame, use in uses_of(self._context, module, words):
+                for signature, doubt in self._callees(frame, use) if use.call else ():
+                    yield from filter(None, [self._finding(frame, use, signature, doubt)])
 
     def _suspects(self, module: Module) -> Iterator[str]:
         mentions, signatures = self._linker.sources.facts(module).mentions, self._signatures
         for callee, shape in mentions.calls:
-            value = self._dotted[callee].value
+            value = self._dotted(callee).value
             if self._may_cross(module, value) and self._mismatch(module, signatures.of(value), shape):
                 yield callee.rpartition(".")[2]
         for name, method, shape in mentions.inherited_calls:
@@ -49,7 +48,7 @@ class _Check:
             if crosses and self._mismatch(module, signatures.of_method(cls, method, skip=1), shape):
                 yield method
         for name, method, called in mentions.receiver_uses:
-            cls = self._dotted[name].value
+            cls = self._dotted(name).value
             if (
                 called
                 and isinstance(cls, ClassValue)

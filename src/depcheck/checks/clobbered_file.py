@@ -59,12 +59,7 @@ def _finding(context: Context, loser: Distribution, winner: Distribution, paths:
 
 
 def _disputed(environment: Environment) -> Iterator[tuple[str, tuple[Distribution, ...]]]:
-    seen: set[str] = set()
-    shared: set[str] = set()
-    for distribution in environment.distributions:
-        shared |= seen.intersection(distribution.files)
-        seen.update(distribution.files)
-    for path in sorted(shared):
+    for path in sorted(environment.shared_files):
         owners = environment.owners(path)
         if any(one.name != other.name and _differ(one, other, path) for one in owners for other in owners):
             yield path, owners

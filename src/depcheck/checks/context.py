@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
-from depcheck.checks.imports import Import, all_imports
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.linking.native.analysis import NativeCode, analyse
 from depcheck.linking.program import Program
 from depcheck.model import Finding, Unchecked
 from depcheck.request import Request
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class ModuleContext:
+    """For the checks of one module's code, whose findings are kept for later scans."""
+
+    program: Program
+    _memos: dict[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
+
+    @property
+    def environment(self) -> Environment:
+        return self.program.linker.environment
+
+    def once(self, work: Callable[..., Result], *key: object) -> Result:
+        """`work(context, *key)`, for all modules alike."""
+        if work not in self._memos:
+            self._memos[work] = self.program.linker.ledger.memo(partial(work, self))
+        result: Result = self._memos[work](*key)
+        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +44,6 @@ class Context:
     launch: Launch | None = None
     unchecked: list[Unchecked] = field(default_factory=list)
     found: list[Finding] = field(default_factory=list)  # by the checks that ran before
-
-    @cached_property
-    def imports(self) -> list[Import]:
-        return list(all_imports(self.program))
 
     def in_use(self, distribution: str) -> bool:
         """With chosen roots, whether they lead into a distribution."""

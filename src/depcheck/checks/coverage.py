@@ -2,29 +2,46 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import Context, ModuleContext
+from depcheck.checks.imports import imports_of
+from depcheck.linking.module import Module
 from depcheck.model import Coverage
 
 
-def coverage(context: Context) -> Coverage:
-    linker = context.program.linker
-    tally: Counter[tuple[bool, bool]] = Counter()
-    for importer, step, _, _ in context.imports:
+class Edges(NamedTuple):
+    """How many names a module imports from other distributions."""
+
+    known_in_compiled: int = 0
+    unknown_in_compiled: int = 0
+    known_in_source: int = 0
+    unknown_in_source: int = 0
+
+
+def edges_of(context: ModuleContext, module: Module) -> Edges:
+    linker, counts = context.program.linker, [0, 0, 0, 0]
+    for _, step, _, _ in imports_of(context, module):
         provider = linker.finder.find(step.text) if step.names else None
-        if provider and provider.home != importer.home and not provider.is_stdlib:
+        if provider and provider.home != module.home and not provider.is_stdlib:
             for name in step.names:
                 if name != "*":
-                    tally[not provider.is_stubbed, linker.names.lookup(step.text, name).status == "unknown"] += 1
+                    is_unknown = linker.names.lookup(step.text, name).status == "unknown"
+                    counts[2 * (not provider.is_stubbed) + is_unknown] += 1
+    return Edges(*counts)
+
+
+def coverage(context: Context, edges: Sequence[Edges]) -> Coverage:
+    total = Edges(*map(sum, zip(*edges, strict=True)))
     installed = context.environment.installed.values()
     reached = sum(not module.is_stdlib for module in context.program.reached.values())
     return Coverage(
         distributions=len(installed),
         source_files=max(sum(path.endswith(".py") for owner in installed for path in owner.files), reached),
         modules_reached=reached,
-        names_checked=tally.total(),
-        names_unknown=tally[True, True] + tally[False, True],
-        names_checked_in_source=tally[True, True] + tally[True, False],
-        names_unknown_in_source=tally[True, True],
+        names_checked=sum(total),
+        names_unknown=total.unknown_in_source + total.unknown_in_compiled,
+        names_checked_in_source=total.unknown_in_source + total.known_in_source,
+        names_unknown_in_source=total.unknown_in_source,
     )

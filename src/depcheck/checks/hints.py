@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from difflib import get_close_matches
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.linking.answers import Answer
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.values import ClassValue, ModuleValue, Value
 from depcheck.model import Finding
 
 _LIKENESS = 0.8
 
 
-def with_name_hints(context: Context, finding: Finding | None, owner: Value, answer: Answer) -> Finding | None:
+def with_name_hints(context: ModuleContext, finding: Finding | None, owner: Value, answer: Answer) -> Finding | None:
     if finding is None or finding.severity == "note" or finding.symbol is None:
         return finding
     linker, name = context.program.linker, finding.symbol.rpartition(".")[2]
@@ -32,7 +32,7 @@ def with_name_hints(context: Context, finding: Finding | None, owner: Value, ans
     return replace(finding, hints=(*finding.hints, *hints))
 
 
-def with_module_hints(context: Context, finding: Finding | None) -> Finding | None:
+def with_module_hints(context: ModuleContext, finding: Finding | None) -> Finding | None:
     if finding is None or finding.severity == "note" or finding.module is None:
         return finding
     parent_name, _, name = finding.module.rpartition(".")
@@ -52,7 +52,7 @@ def with_module_hints(context: Context, finding: Finding | None) -> Finding | No
     return replace(finding, hints=(*finding.hints, *hints))
 
 
-def _modules_of(context: Context, module: Module) -> list[str]:
+def _modules_of(context: ModuleContext, module: Module) -> list[str]:
     """The modules of the same top-level package, by its distribution's record."""
     owner = context.program.linker.modules.owning_module(module).owner
     prefix = f"{owner.location}/{module.name.partition('.')[0]}/" if owner else ""
@@ -61,7 +61,7 @@ def _modules_of(context: Context, module: Module) -> list[str]:
     return [path[start:-3].removesuffix("/__init__").replace("/", ".") for path in paths]
 
 
-def _defined_elsewhere(context: Context, module: Module, name: str) -> str | None:
+def _defined_elsewhere(context: ModuleContext, module: Module, name: str) -> str | None:
     """Among the package's reached modules, and those near the one looked in, so that no large package is read whole."""
     linker = context.program.linker
     if module.is_stdlib:
@@ -82,11 +82,8 @@ def _defined_elsewhere(context: Context, module: Module, name: str) -> str | Non
         )
     package = module.name if module.locations else module.name.rpartition(".")[0]
     names = _modules_of(context, module)
-    near = [
-        other
-        for other in names
-        if other in context.program.reached or other.rpartition(".")[0] == package or len(names) < 60
-    ]
+    reached = set(context.program.reach.names_in(linker.modules.owning_module(module).home))
+    near = [other for other in names if other in reached or other.rpartition(".")[0] == package or len(names) < 60]
     definers = []
     for other in filter(None, map(linker.finder.find, near)):
         bindings = linker.sources.facts(other).scope.bindings.get(name, ())

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from depcheck.checks.context import ModuleContext
 from depcheck.facts.model import Step, line_of, position
 from depcheck.linking.answers import Failure
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.program import Program
 from depcheck.linking.sites import Site
 
@@ -32,23 +32,28 @@ class Import(NamedTuple):
         return None if "import_module" in text or "__import__" in text else "the string may never be imported"
 
 
-def all_imports(program: Program) -> Iterator[Import]:
-    find = program.linker.finder.find
-    for module in program.checked_modules():
-        facts = program.linker.sources.facts(module)
-        blocks, is_root = facts.scope.blocks, program.is_root(module)
-        for step in facts.scope.steps:
-            if (step.kind == "import" or (is_root and step.kind == "lazy")) and not blocks[step.block].inert:
-                yield Import(module, step)
-        if program.checks_functions_of(module):
-            yield from (
-                Import(module, step, True) for step in facts.mentions.imports if is_root or step.kind == "import"
-            )
-        for text, line in facts.mentions.strings if is_root else ():
-            name, colon, symbol = text.partition(":")
-            top = find(name.partition(".")[0]) if colon else None
-            if top and not top.is_stdlib and top.kind != "namespace" and ("." in name or symbol[0].isupper()):
-                yield Import(module, Step("lazy", position(line), 0, name, (symbol.partition(".")[0],)), is_string=True)
+def imports_of(context: ModuleContext, module: Module) -> list[Import]:
+    return context.once(_read_imports, module)
+
+
+def _read_imports(context: ModuleContext, module: Module) -> list[Import]:
+    program = context.program
+    facts = program.linker.sources.facts(module)
+    blocks, is_root = facts.scope.blocks, program.is_root(module)
+    found = [
+        Import(module, step)
+        for step in facts.scope.steps
+        if (step.kind == "import" or (is_root and step.kind == "lazy")) and not blocks[step.block].inert
+    ]
+    if program.checks_functions_of(module):
+        found += [Import(module, step, True) for step in facts.mentions.imports if is_root or step.kind == "import"]
+    for text, line in facts.mentions.strings if is_root else ():
+        name, colon, symbol = text.partition(":")
+        top = program.linker.finder.find(name.partition(".")[0]) if colon else None
+        if top and not top.is_stdlib and top.kind != "namespace" and ("." in name or symbol[0].isupper()):
+            step = Step("lazy", position(line), 0, name, (symbol.partition(".")[0],))
+            found.append(Import(module, step, is_string=True))
+    return found
 
 
 def after_attempt(program: Program, site: Site) -> tuple[Failure | None, str]:

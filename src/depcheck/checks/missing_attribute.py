@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from depcheck import limits
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.hints import with_name_hints
 from depcheck.checks.severity import Fault, graded, package_of
-from depcheck.checks.suspects import Dotted, uses_of
+from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Use
 from depcheck.linking.answers import Answer
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.module import Module
 from depcheck.linking.receivers import Receiver, receivers
 from depcheck.linking.sites import site_of_use
 from depcheck.linking.values import ClassValue, ModuleValue, Value, lineage_of
@@ -23,30 +22,26 @@ from depcheck.model import Finding
 RULE = "missing-attribute"
 
 
-def check(context: Context) -> Iterator[Finding]:
-    return _Check(context).findings()
+def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
+    return _Check(context).findings(module)
 
 
 class _Check:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ModuleContext) -> None:
         self._context, self._linker = context, context.program.linker
-        self._dotted = Dotted(self._linker)
-        self._on_instance = cache(self._instance_attribute)
 
-    def findings(self) -> Iterator[Finding]:
-        for module in self._context.program.checked_modules():
-            mentions = self._linker.sources.facts(module).mentions
-            words = self._suspects(module)
-            if words or mentions.module_loops:
-                for frame, use in uses_of(self._context, module, words, mentions.module_loops):
-                    if len(use.parts) > 1 and (mentions.module_loops or not words.isdisjoint(use.parts[1:])):
-                        for receiver in receivers(self._linker, frame, use):
-                            yield from filter(None, [self._finding(frame, use, receiver)])
+    def findings(self, module: Module) -> Iterator[Finding]:
+        loops = self._linker.sources.facts(module).mentions.module_loops
+        words = self._suspects(module)
+        for frame, use in uses_of(self._context, module, words, loops) if words or loops else ():
+            if len(use.parts) > 1 and (loops or not words.isdisjoint(use.parts[1:])):
+                for receiver in receivers(self._linker, frame, use):
+                    yield from filter(None, [self._finding(frame, use, receiver)])
 
     def _suspects(self, module: Module) -> set[str]:
-        mentions, dotted = self._linker.sources.facts(module).mentions, self._dotted
+        mentions, dotted = self._linker.sources.facts(module).mentions, self._linker.dotted.resolve
         is_root = self._context.program.is_root(module)
-        answers = [answer for chain in mentions.chains if (answer := dotted[chain]).status == "missing"]
+        answers = [answer for chain in mentions.chains if (answer := dotted(chain)).status == "missing"]
         # Outside the roots, a distribution's use of its own names could be no more than a note, unless it is fatal.
         words = {
             answer.reason or ""
@@ -57,7 +52,7 @@ class _Check:
         }
         for cls, name, _ in mentions.receiver_uses:
             if (
-                isinstance(value := dotted[cls].value, ClassValue)
+                isinstance(value := dotted(cls).value, ClassValue)
                 and self._on_instance(value, name).status == "missing"
             ):
                 words.add(name)
@@ -74,13 +69,8 @@ class _Check:
         lines = self._context.program.sites.lines_with(module, rf"\.{re.escape(name)}\b")
         return any(sources.function_at(sources.frame(module), line) is None for line in lines)
 
-    def _instance_attribute(self, cls: ClassValue, name: str) -> Answer:
-        """The object may be of a subclass, so a name that the provider uses anywhere is let pass."""
-        answer = self._linker.classes.instance_member(cls, name)
-        if answer.status != "missing" or cls.frame.module.is_stdlib:
-            return answer._replace(status="unknown") if answer.status == "missing" else answer
-        related = (module for module in self._context.program.checked_modules() if module.home == cls.frame.module.home)
-        return answer._replace(status="unknown") if any(_mentions(module, name) for module in related) else answer
+    def _on_instance(self, cls: ClassValue, name: str) -> Answer:
+        return self._context.once(_instance_attribute, cls, name)
 
     def _finding(self, frame: Frame, use: Use, receiver: Receiver) -> Finding | None:
         owner = receiver.value
@@ -133,6 +123,17 @@ class _Check:
         """After `import a.b`, a missing `a.b` is that import's finding."""
         steps = (*frame.scope.steps, *self._linker.sources.frame(frame.module).scope.steps)
         return any(step.kind == "import" and f"{step.text}.".startswith(f"{dotted}.") for step in steps)
+
+
+def _instance_attribute(context: ModuleContext, cls: ClassValue, name: str) -> Answer:
+    """The object may be of a subclass, so a name that the provider uses anywhere is let pass."""
+    linker = context.program.linker
+    answer = linker.classes.instance_member(cls, name)
+    if answer.status != "missing":
+        return answer
+    related = filter(None, map(linker.finder.find, context.program.reach.names_in(cls.frame.module.home)))
+    is_used = cls.frame.module.is_stdlib or any(_mentions(module, name) for module in related if not module.is_stubbed)
+    return answer._replace(status="unknown") if is_used else answer
 
 
 def _mentions(module: Module, name: str) -> bool:

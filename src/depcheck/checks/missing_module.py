@@ -4,34 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from depcheck.checks import absence
-from depcheck.checks.context import Context
+from depcheck.checks import absence, version_guard
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.hints import with_module_hints
-from depcheck.checks.imports import Import, after_attempt
+from depcheck.checks.imports import Import, after_attempt, imports_of
 from depcheck.checks.severity import Fault, finding, graded, is_newer, package_of
 from depcheck.checks.unmet_requirement import installed_package
-from depcheck.linking.answers import Answer, Failure
+from depcheck.linking.answers import Answer
 from depcheck.linking.failures import IMPORT_ERROR, NO_MODULE
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.sites import Site
 from depcheck.model import STDLIB, Finding
 
 RULE = "missing-module"
 
 
-def check(context: Context) -> Iterator[Finding]:
+def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
     linker = context.program.linker
-    for statement in context.imports:
+    for statement in imports_of(context, module):
         name = statement.step.text
         if linker.finder.find(name) is None:
             answer = linker.modules.status(name, statement.importer)
             if answer.status == "missing":
                 yield from filter(None, [_missing(context, statement, answer)])
-    for module in context.program.checked_modules():
-        yield from filter(None, [_refusal(context, module)])
+    yield from filter(None, [_refusal(context, module)])
 
 
-def _missing(context: Context, statement: Import, answer: Answer) -> Finding | None:
+def _missing(context: ModuleContext, statement: Import, answer: Answer) -> Finding | None:
     linker, wanted = context.program.linker, statement.step.text
     is_relative = wanted.startswith(".")
     if not is_relative and linker.modules.is_absence(wanted):
@@ -64,15 +63,15 @@ def _missing(context: Context, statement: Import, answer: Answer) -> Finding | N
     return with_module_hints(context, graded(context, fault))
 
 
-def _refusal(context: Context, module: Module) -> Finding | None:
+def _refusal(context: ModuleContext, module: Module) -> Finding | None:
     """A module whose own `raise` stops it from loading. One that compares versions is left to `version-guard`."""
     program = context.program
     frame = program.linker.sources.frame(module)
     raises = [step for step in frame.scope.steps if step.kind == "raise" and not frame.scope.blocks[step.block].inert]
-    if not raises or any(found.file == module.file and found.rule == "version-guard" for found in context.found):
+    failure = program.linker.failures.load_failure(module.name) if raises else None
+    if failure is None or failure.file != module.file or failure.module != module.name:
         return None
-    failure = program.linker.failures.load_failure(module.name)
-    if not isinstance(failure, Failure) or failure.file != module.file or failure.module != module.name:
+    if any(version_guard.check(context, module)):
         return None
     step = next((step for step in raises if Site(frame, 0, step.at).line == failure.line), None)
     site = Site(frame, step.block, step.at) if step else None

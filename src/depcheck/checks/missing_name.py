@@ -6,22 +6,23 @@ import re
 from collections.abc import Iterator
 
 from depcheck.checks import absence
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.hints import with_name_hints
-from depcheck.checks.imports import Import, after_attempt
+from depcheck.checks.imports import Import, after_attempt, imports_of
 from depcheck.checks.severity import Fault, graded, is_newer, package_of
 from depcheck.facts.binary_names import mentions
 from depcheck.linking.answers import PRESENT, Answer
 from depcheck.linking.failures import IMPORT_ERROR
+from depcheck.linking.module import Module
 from depcheck.linking.values import ModuleValue, lineage_of
 from depcheck.model import Finding
 
 RULE = "missing-name"
 
 
-def check(context: Context) -> Iterator[Finding]:
+def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
     lookup = context.program.linker.names.lookup
-    for statement in context.imports:
+    for statement in imports_of(context, module):
         for name in statement.step.names:
             answer = lookup(statement.step.text, name) if name != "*" else PRESENT
             if answer.status == "unknown" and _is_unheard_of(context, statement, name, answer):
@@ -32,7 +33,7 @@ def check(context: Context) -> Iterator[Finding]:
                 yield from filter(None, [_finding(context, statement, name, answer)])
 
 
-def _is_unheard_of(context: Context, statement: Import, name: str, answer: Answer) -> bool:
+def _is_unheard_of(context: ModuleContext, statement: Import, name: str, answer: Answer) -> bool:
     """A name that a package takes from compiled code stands, as a rule, in its docstring, its stubs or those bytes."""
     linker = context.program.linker
     provider = linker.finder.find(statement.step.text)
@@ -55,7 +56,7 @@ def _is_unheard_of(context: Context, statement: Import, name: str, answer: Answe
     return context.environment.has_binaries and not any(mentions(provider.tree, path, name) for path in binaries)
 
 
-def _finding(context: Context, statement: Import, name: str, answer: Answer) -> Finding | None:
+def _finding(context: ModuleContext, statement: Import, name: str, answer: Answer) -> Finding | None:
     linker, source = context.program.linker, statement.step.text
     provider = linker.finder.find(source)
     if provider and provider.locations and linker.modules.is_absence(f"{source}.{name}"):

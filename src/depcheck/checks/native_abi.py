@@ -11,7 +11,7 @@ from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, level_of_route, once_each
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.environment.distribution import Distribution
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.native.faults import ForeignBinary, OldHeaders
 from depcheck.linking.native.loads import trace_import
 from depcheck.linking.program import Route

@@ -1,4 +1,4 @@
-"""Every check, in the order in which they run. A check sees the findings of those before it."""
+"""Every check, in the order in which they run."""
 
 from __future__ import annotations
 
@@ -24,16 +24,21 @@ from depcheck.checks import (
     unmet_requirement,
     version_guard,
 )
-from depcheck.checks.context import Context
+from depcheck.checks.context import Context, ModuleContext
+from depcheck.linking.module import Module
 from depcheck.model import Finding
 
-CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
+# Of one module's code. Their findings serve later scans, so they learn of the target through the linker alone.
+MODULE_CHECKS: tuple[Callable[[ModuleContext, Module], Iterable[Finding]], ...] = (
     version_guard.check,
     missing_module.check,
     missing_name.check,
     missing_attribute.check,
     call_mismatch.check,
     syntax_error.check,
+)
+# Of the whole target. Each sees the findings of those before it.
+CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
     missing_library.check,
     missing_native_symbol.check,
     native_abi.check,

@@ -5,15 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from depcheck.checks.context import Context
-from depcheck.checks.registry import CHECKS
-from depcheck.model import SEVERITIES, Finding, Unchecked
+from depcheck.checks.context import Context, ModuleContext
+from depcheck.checks.coverage import Edges, coverage, edges_of
+from depcheck.checks.registry import CHECKS, MODULE_CHECKS
+from depcheck.facts.model import Fact
+from depcheck.linking.module import Module
+from depcheck.linking.reuse.results import Kept
+from depcheck.model import SEVERITIES, Coverage, Finding, Unchecked
 from depcheck.progress import Progress
 
 
-def run_checks(context: Context, progress: Progress) -> tuple[Finding, ...]:
-    for done, check in enumerate(CHECKS):
-        progress("Checking", done, len(CHECKS))
+class _Checked(Fact):
+    findings: list[Finding]
+    edges: Edges
+
+
+def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...], Coverage]:
+    program, edges = context.program, []
+    modules, for_modules = program.checked_modules(), ModuleContext(program)
+    results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
+    for done, module in enumerate(modules):
+        if done % 64 == 0:
+            progress("Checking", done, len(modules))
+        checked = results.get(module.name, _check_module, for_modules, module)
+        context.found.extend(checked.findings)
+        edges.append(checked.edges)
+    for check in CHECKS:
         context.found.extend(list(check(context)))
     explained = {finding.declared for finding in context.found if finding.severity == "error"}
     kept = (
@@ -21,7 +38,12 @@ def run_checks(context: Context, progress: Progress) -> tuple[Finding, ...]:
         for finding in context.found
         if finding.rule != "unmet-requirement" or finding.declared not in explained
     )
-    return _once_each(kept)
+    return _once_each(kept), coverage(context, edges)
+
+
+def _check_module(context: ModuleContext, module: Module) -> _Checked:
+    context.program.linker.finder.note(module)
+    return _Checked([found for check in MODULE_CHECKS for found in check(context, module)], edges_of(context, module))
 
 
 def unchecked(context: Context) -> tuple[Unchecked, ...]:
@@ -33,7 +55,7 @@ def unchecked(context: Context) -> tuple[Unchecked, ...]:
                 *(context.launch.unchecked if context.launch else ()),
                 *context.unchecked,
                 *(Unchecked(name, "no module of it was found") for name in context.program.starts.empty),
-                *(Unchecked(module.file, problem) for module, problem in linker.sources.problems()),
+                *linker.ledger.remarks(linker.ledger.used),
                 *(Unchecked(folder, f"cannot be listed: {why}") for folder, why in linker.finder.unlistable.items()),
             }
         )

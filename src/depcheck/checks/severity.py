@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.facts.model import is_main_test
 from depcheck.linking import stdlib
 from depcheck.linking.answers import Condition
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.program import Route
 from depcheck.linking.sites import Site
 from depcheck.linking.values import Lineage
@@ -35,17 +35,17 @@ class Fault:
     hints: tuple[str, ...] = ()
 
 
-def package_of(context: Context, module: Module) -> Package:
+def package_of(context: ModuleContext, module: Module) -> Package:
     return installed_package(context.environment, STDLIB) if module.is_stdlib else module.package
 
 
-def is_newer(context: Context, module: str) -> bool:
+def is_newer(context: ModuleContext, module: str) -> bool:
     """Whether a standard module comes only with a later Python. A function that imports it serves that one."""
     span = stdlib.lifetime(module)
     return span is not None and span[0] > context.environment.python.version
 
 
-def graded(context: Context, fault: Fault) -> Finding | None:
+def graded(context: ModuleContext, fault: Fault) -> Finding | None:
     """An error needs proof, a boundary, a root and no guard. Lacking one it is a warning; lacking two, a note."""
     route = context.program.route_to(fault.site, fault.failure)
     if route is None or context.program.linker.modules.is_intercepted((fault.module or "").partition(".")[0]):
@@ -74,7 +74,7 @@ def graded(context: Context, fault: Fault) -> Finding | None:
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
 
 
-def _is_counted_on(context: Context, fault: Fault) -> bool:
+def _is_counted_on(context: ModuleContext, fault: Fault) -> bool:
     """A module that cannot load without a name from a package which it requires does not take that name as optional."""
     is_promised = context.program.linker.modules.is_promised(fault.site.frame.module, fault.module or "")
     return fault.only_with == "an optional package" and fault.site.runs_on_import and is_promised
@@ -89,7 +89,7 @@ def _has_sibling(importer: Module, fault: Fault) -> bool:
     return not kind(f"{folder}/__init__.py") and bool(kind(f"{folder}/{top}.py") or kind(f"{folder}/{top}/__init__.py"))
 
 
-def _set_nearby(context: Context, fault: Fault) -> str | None:
+def _set_nearby(context: ModuleContext, fault: Fault) -> str | None:
     if fault.rule not in ("missing-name", "missing-attribute") or not fault.symbol:
         return None
     name, text = (
@@ -100,7 +100,7 @@ def _set_nearby(context: Context, fault: Fault) -> str | None:
     return "its own file sets that name on something" if is_set else None
 
 
-def _bundled(context: Context, fault: Fault) -> str | None:
+def _bundled(context: ModuleContext, fault: Fault) -> str | None:
     importer, linker = fault.site.frame.module, context.program.linker
     top = (fault.module or "").partition(".")[0]
     installed = linker.finder.find(top)
@@ -114,7 +114,7 @@ def _bundled(context: Context, fault: Fault) -> str | None:
     return f"{importer.home} edits sys.path, and has a {top} of its own" if is_shadowed else None
 
 
-def finding(context: Context, fault: Fault, route: Route, severity: Severity, reason: str | None) -> Finding:
+def finding(context: ModuleContext, fault: Fault, route: Route, severity: Severity, reason: str | None) -> Finding:
     program, site = context.program, fault.site
     module = site.frame.module
     found = Finding(

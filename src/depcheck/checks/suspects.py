@@ -1,48 +1,18 @@
-"""Dotted names as the sieve spelt them, resolved once for all the files that mention them."""
+"""The precise uses behind what the sieve made suspect."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 
-from depcheck import limits
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.facts.model import Use
-from depcheck.linking.answers import PRESENT, Answer
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
-from depcheck.linking.linker import Linker
-from depcheck.linking.values import ModuleValue
-
-
-class Dotted(dict[str, Answer]):
-    """A missing answer's `reason` is the name that is missing, and its `value` what that was looked up on."""
-
-    def __init__(self, linker: Linker) -> None:
-        super().__init__()
-        self._linker = linker
-
-    def __missing__(self, dotted: str) -> Answer:
-        parent, _, name = dotted.rpartition(".")
-        linker = self._linker
-        if not parent or dotted.count(".") >= limits.MODULE_NAME_PARTS:
-            answer = Answer("present", value=ModuleValue(name)) if linker.finder.find(dotted) else PRESENT
-        elif (owner := self[parent]).status == "missing":
-            answer = owner
-        else:
-            answer = linker.names.attribute(owner.value, name)
-            if answer.status == "missing" or not isinstance(answer.value, ModuleValue):
-                # `from a.b import c` reaches the submodule `b` even where `a.b` is something else.
-                shadowed = linker.finder.find(parent) if not isinstance(owner.value, ModuleValue) else None
-                answer = linker.names.lookup(parent, name) if shadowed and answer.status != "present" else answer
-            if answer.status == "missing":
-                answer = Answer("missing", name, value=owner.value)
-        self[dotted] = answer
-        return answer
+from depcheck.linking.module import Module
 
 
 def uses_of(
-    context: Context, module: Module, words: Iterable[str], lines: Iterable[int] = ()
+    context: ModuleContext, module: Module, words: Iterable[str], lines: Iterable[int] = ()
 ) -> Iterator[tuple[Frame, Use]]:
     """The uses in every scope that mentions one of these words, or a local name for one."""
     program = context.program

@@ -6,14 +6,14 @@ import ast
 import re
 from collections.abc import Iterator
 
-from depcheck.checks.context import Context
+from depcheck.checks.context import ModuleContext
 from depcheck.checks.severity import Fault, graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import END, Step, line_of, position
 from depcheck.linking.answers import State
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.interpreter.evaluator import Run
+from depcheck.linking.module import Module
 from depcheck.linking.sites import Site, site_of_use
 from depcheck.linking.values import FunctionValue, Raised, raised
 from depcheck.model import Finding
@@ -24,20 +24,15 @@ _CHECKING_CALL = re.compile(r"(?i)[\w.]*(check|requir|ensure|version|validat|ver
 _MESSAGE_CHARACTERS = 400
 
 
-def check(context: Context) -> Iterator[Finding]:
-    program = context.program
-    screened: dict[tuple[str, str], bool] = {}
-    for module in program.checked_modules():
-        frame = program.linker.sources.frame(module)
-        faults = [
-            _at_step(context, frame, step) for step in frame.scope.steps if step.kind in ("raise", "evaluate", "run")
-        ]
-        if program.checks_functions_of(module):
-            faults += [*_raised_in_functions(context, module), *_called_in_functions(context, module, screened)]
-        yield from filter(None, (graded(context, fault) for fault in faults if fault))
+def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
+    frame = context.program.linker.sources.frame(module)
+    faults = [_at_step(context, frame, step) for step in frame.scope.steps if step.kind in ("raise", "evaluate", "run")]
+    if context.program.checks_functions_of(module):
+        faults += [*_raised_in_functions(context, module), *_called_in_functions(context, module)]
+    return filter(None, (graded(context, fault) for fault in faults if fault))
 
 
-def _at_step(context: Context, frame: Frame, step: Step) -> Fault | None:
+def _at_step(context: ModuleContext, frame: Frame, step: Step) -> Fault | None:
     evaluator = context.program.linker.evaluator
     if frame.scope.blocks[step.block].inert:
         return None
@@ -52,7 +47,7 @@ def _at_step(context: Context, frame: Frame, step: Step) -> Fault | None:
     return None
 
 
-def _at_raise(context: Context, site: Site, step: Step) -> Fault | None:
+def _at_raise(context: ModuleContext, site: Site, step: Step) -> Fault | None:
     linker, frame = context.program.linker, site.frame
     tests = [held for _, held in frame.enclosing(step.block) if held.kind in ("if", "else")]
     if not tests or not (
@@ -75,7 +70,7 @@ def _at_raise(context: Context, site: Site, step: Step) -> Fault | None:
     return _fault(context, site, exception, run.trace.versions)
 
 
-def _from_run(context: Context, site: Site, run: Run) -> Fault | None:
+def _from_run(context: ModuleContext, site: Site, run: Run) -> Fault | None:
     if run.raised is None or run.raised.raised_in is None or "ModuleNotFoundError" in run.raised.lineage:
         return None
     versions = run.trace.versions
@@ -86,7 +81,7 @@ def _from_run(context: Context, site: Site, run: Run) -> Fault | None:
     return None if run.trace.ends_in_absence else _fault(context, site, run.raised, versions)
 
 
-def _fault(context: Context, site: Site, exception: Raised, versions: list[str]) -> Fault | None:
+def _fault(context: ModuleContext, site: Site, exception: Raised, versions: list[str]) -> Fault | None:
     importer = site.frame.module
     name = next((name for name in reversed(versions) if name != importer.home), None)
     if name is None or (site.frame.function and name == "python"):
@@ -104,7 +99,7 @@ def _fault(context: Context, site: Site, exception: Raised, versions: list[str])
     )
 
 
-def _is_loaded_unasked(context: Context, module: Module) -> bool:
+def _is_loaded_unasked(context: ModuleContext, module: Module) -> bool:
     """A module that nothing imports may refuse, as a function may."""
     program = context.program
     route = program.routes.to_module(module, None)
@@ -116,7 +111,7 @@ def _is_loaded_unasked(context: Context, module: Module) -> bool:
     )
 
 
-def _raised_in_functions(context: Context, module: Module) -> Iterator[Fault | None]:
+def _raised_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
     sources = context.program.linker.sources
     for line in sources.facts(module).mentions.version_raises:
         frame = sources.frames_at(module, line)[-1]
@@ -125,15 +120,11 @@ def _raised_in_functions(context: Context, module: Module) -> Iterator[Fault | N
                 yield _at_raise(context, Site(frame, step.block, step.at), step)
 
 
-def _called_in_functions(
-    context: Context, module: Module, screened: dict[tuple[str, str], bool]
-) -> Iterator[Fault | None]:
+def _called_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
     """`require("name")` and its like, whose table of minimum versions lies elsewhere."""
     linker = context.program.linker
     for callee, arguments, line in linker.sources.facts(module).mentions.literal_calls:
-        if (callee, arguments) not in screened:
-            screened[callee, arguments] = _may_refuse(context, callee, arguments)
-        frame = linker.sources.frames_at(module, line)[-1] if screened[callee, arguments] else None
+        frame = linker.sources.frames_at(module, line)[-1] if context.once(_may_refuse, callee, arguments) else None
         node = linker.sources.node(frame.function) if frame and frame.function else None
         if frame is None or node is None:
             continue
@@ -144,7 +135,7 @@ def _called_in_functions(
                 yield _from_run(context, site_of_use(frame, use), run)
 
 
-def _may_refuse(context: Context, callee: str, arguments: str) -> bool:
+def _may_refuse(context: ModuleContext, callee: str, arguments: str) -> bool:
     linker = context.program.linker
     function = linker.resolve_dotted(callee).value
     if not isinstance(function, FunctionValue) or not function.binding or not function.binding.checks_versions:

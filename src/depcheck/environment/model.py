@@ -83,6 +83,11 @@ class Environment:
         return active
 
     @cached_property
+    def shared_files(self) -> set[str]:
+        """Those that more than one distribution records."""
+        return {path for path, owners in self._recorded_owners.items() if len(owners) > 1}
+
+    @cached_property
     def _recorded_owners(self) -> dict[str, tuple[Distribution, ...]]:
         owners: dict[str, tuple[Distribution, ...]] = {}
         for distribution in self.distributions:

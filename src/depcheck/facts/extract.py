@@ -62,7 +62,9 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
     imports = sieve.inner_imports(outline, reading.package, spellings)
     newest = newest_sign(outline.masked)
     newest = max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest
-    facts = ModuleFacts(reader.scope, tampering(outline.masked, outline.source, spellings), Mentions(), newest)
+    facts = ModuleFacts(
+        reader.scope, tampering(outline.masked, outline.source, reader.scope, spellings), Mentions(), newest
+    )
     if reading.depth is Depth.TOP_LEVEL:
         outline.drop_bodies()
         imports = []

@@ -12,9 +12,9 @@ import msgspec
 from depcheck import limits
 from depcheck.facts.extract import Depth, Reading
 from depcheck.facts.model import ModuleFacts, unreadable
-from depcheck.facts.store import Store, is_settled
+from depcheck.facts.store import Store
 from depcheck.facts.workers import WORKER_DIED, Job, Pool, encoded_facts
-from depcheck.trees.base import Tree
+from depcheck.trees.base import Tree, is_settled
 
 _DECODER = msgspec.msgpack.Decoder(ModuleFacts)
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
@@ -63,6 +63,20 @@ class Library:
             self._store.put(found.key, encoded)
         return _DECODER.decode(encoded)
 
+    def digest(self, tree: Tree, path: str, stamp: str) -> bytes:
+        """Of a file's content while it had this stamp. Empty when that cannot be told."""
+        if known := self._store.get(f"digest {stamp}"):
+            return known
+        try:
+            digest = hashlib.sha256(tree.read(path, limits.SOURCE_FILE_BYTES)).digest()
+        except OSError:
+            return b""
+        info = tree.info(path)
+        if info is None or info.stamp != stamp:
+            return b""
+        self._keep_digest(stamp, digest)
+        return digest
+
     def close(self) -> None:
         if self._pool:
             self._pool.close()
@@ -79,10 +93,14 @@ class Library:
         except OSError as problem:
             return unreadable(f"cannot be read: {problem.strerror or problem}")
         digest = hashlib.sha256(data).digest() if info else b""
-        if info and is_settled(info.stamp):
-            store.put(f"digest {info.stamp}", digest)
+        if info:
+            self._keep_digest(info.stamp, digest)
         known = self._cached(digest, reading) if info else None
         return known or _Waiting(_key(digest, reading), Job(data, reading, Future()))
+
+    def _keep_digest(self, stamp: str, digest: bytes) -> None:
+        if is_settled(stamp):
+            self._store.put(f"digest {stamp}", digest)
 
     def _cached(self, digest: bytes, reading: Reading) -> ModuleFacts | None:
         keys = (_key(digest, reading._replace(depth=depth)) for depth in reversed(Depth) if depth >= reading.depth)

@@ -159,6 +159,7 @@ class Tampering(Fact):
     writes_globals: bool = False
     edits_sys_path: bool = False
     installs_finder: bool = False
+    handouts: list[str] = []  # "Class" that a helper is given; "module:name" for a decorator given a module's name
 
 
 class ModuleFacts(Fact):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import shutil
 import sys
-import time
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from depcheck import limits
+from depcheck.settings.locations import shipped_rules
 
 if TYPE_CHECKING:
     import sqlite3
@@ -31,6 +31,10 @@ def code_version(*folders: Path) -> str:
             if path.suffix in (".py", ".toml"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+def whole_code_version() -> str:
+    return code_version(Path(__file__).parents[1], shipped_rules())
 
 
 class Store:
@@ -141,12 +145,6 @@ def _shrink(database: sqlite3.Connection) -> None:
         oldest = "SELECT rowid FROM entries ORDER BY rowid LIMIT (SELECT count(*) / 4 + 1 FROM entries)"
         if not database.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})").rowcount:
             return
-
-
-def is_settled(stamp: str) -> bool:
-    """Whether a local file changed long enough ago that another change would give it another stamp."""
-    changed = stamp.rpartition(":")[2]
-    return not (changed.isdigit() and 0 <= time.time_ns() - int(changed) < limits.CLOCK_GRAIN_NS)
 
 
 def usage(folder: Path) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from depcheck.facts.model import Tampering
+from depcheck.facts.model import Scope, Tampering
 from depcheck.facts.spelling import Spellings
 
 _ATTRIBUTE_STORE = re.compile(
@@ -25,10 +25,14 @@ _GLOBAL = re.compile(rb"global(?<!\wglobal) +([\w, ]+)")
 _PATH_EDIT = re.compile(rb"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))|addsitedir\(")
 _FINDER = re.compile(rb"sys\.meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
 _NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"module(__name__")
+_FIRST_ARGUMENT = re.compile(r"""([\w.]+)\(\s*(?:["']([\w.]+)["']|(?:\w+\.)*(\w+))\s*[,)]""")
+_ONLY_LOOKS = re.compile(
+    r"(?i)register|dispatch|overload|wraps|implements|doc|isinstance|issubclass|append|add$|set_module$"
+)
 _LITERAL = re.compile(r"""["']([\w.]+)["']""")
 
 
-def tampering(masked: bytes, source: bytes, spellings: Spellings) -> Tampering:
+def tampering(masked: bytes, source: bytes, scope: Scope, spellings: Spellings) -> Tampering:
     return Tampering(
         sorted(_patches(masked, spellings)),
         sorted(_aliases(masked, source, spellings.module)) if b"modules" in masked else [],
@@ -36,7 +40,15 @@ def tampering(masked: bytes, source: bytes, spellings: Spellings) -> Tampering:
         any(word in masked for word in _NAMESPACE_WORDS),
         bool(_PATH_EDIT.search(masked)) if b"sys.path" in masked or b"addsitedir" in masked else False,
         bool(_FINDER.search(masked)),
+        sorted(_handouts(scope)),
     )
+
+
+def _handouts(scope: Scope) -> set[str]:
+    calls = [("", step.text) for step in scope.steps if step.kind == "evaluate"]
+    calls += [(name, text) for name, items in scope.bindings.items() for item in items for text in item.decorators]
+    matches = ((name, call) for name, text in calls if (call := _FIRST_ARGUMENT.match(text)))
+    return {call[3] or f"{call[2]}:{name}" for name, call in matches if not _ONLY_LOOKS.search(call[1])}
 
 
 def _patches(masked: bytes, spellings: Spellings) -> set[str]:

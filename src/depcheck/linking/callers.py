@@ -7,32 +7,31 @@ from collections.abc import Iterator
 
 from depcheck.facts.model import Use, line_of
 from depcheck.linking.answers import OPEN, Exposure, State, Verdict, worst
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
-from depcheck.linking.reach import Reach, Way
+from depcheck.linking.module import Module
+from depcheck.linking.reach import Reach
 from depcheck.linking.sites import Site, Sites, site_of_use
 from depcheck.linking.values import ClassValue, FunctionValue, Lineage
 
 _DEPTH = 5
+_Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
 
 
 class Callers:
     def __init__(self, linker: Linker, reach: Reach, sites: Sites) -> None:
         self._linker, self._reach, self._sites = linker, reach, sites
-        self._verdicts: dict[tuple[FunctionValue, Lineage | None], Verdict] = {}
+        self._references = linker.ledger.memo(lambda subject: list(self._find_references(subject)))
+        self.verdict = linker.ledger.memo(lambda function, failure: self._verdict(function, failure, {}, 0))
 
-    def verdict(self, function: FunctionValue, failure: Lineage | None, depth: int = 0) -> Verdict:
+    def _verdict(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
         key = (function, failure)
-        if key not in self._verdicts:
-            self._verdicts[key] = Verdict(Exposure.DEAD)  # a function's calls of itself add nothing
+        if key not in met:
+            met[key] = Verdict(Exposure.DEAD)  # a function's calls of itself add nothing
             defined = self._definition(function)
-            self._verdicts[key] = (
-                defined
-                if defined.exposure is Exposure.DEAD
-                else worst(defined, self._by_callers(function, failure, depth))
-            )
-        return self._verdicts[key]
+            is_dead = defined.exposure is Exposure.DEAD
+            met[key] = defined if is_dead else worst(defined, self._by_callers(function, failure, met, depth))
+        return met[key]
 
     def _definition(self, function: FunctionValue) -> Verdict:
         linker, binding, frame = self._linker, function.binding, function.frame
@@ -44,7 +43,7 @@ class Callers:
             return Verdict(Exposure.DEAD, "the `try` that defines it fails first")
         return worst(result, linker.guards.decorator_verdict(function))
 
-    def _by_callers(self, function: FunctionValue, failure: Lineage | None, depth: int) -> Verdict:
+    def _by_callers(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
         # What calls a special method is not written out, but what makes the object is.
         is_special = function.owner and function.name.startswith("__") and function.name.endswith("__")
         subject = function.owner if is_special and function.owner else function
@@ -54,7 +53,7 @@ class Callers:
         is_called = False
         for frame, use in self._references(subject):
             site, is_called = site_of_use(frame, use), is_called or use.call is not None
-            found = self._at_reference(site, failure if use.call else None, depth)
+            found = self._at_reference(site, failure if use.call else None, met, depth)
             if found.exposure is Exposure.OPEN and not use.call and failure and self._catches_somewhere(frame, failure):
                 found = Verdict(Exposure.UNSURE, "a `try` there may catch it")
             if found.exposure is Exposure.OPEN:
@@ -72,13 +71,13 @@ class Callers:
         # Anyone may call a public function, with no such guard.
         return best if is_hidden else best._replace(exposure=Exposure.UNSURE)
 
-    def _at_reference(self, site: Site, failure: Lineage | None, depth: int) -> Verdict:
+    def _at_reference(self, site: Site, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
         result = self._sites.verdict(site, failure)
         caller = site.frame.function
         if caller is None or result.exposure is Exposure.DEAD:
             return result
         if depth < _DEPTH and _is_private(caller):
-            return worst(result, self.verdict(caller, failure, depth + 1))
+            return worst(result, self._verdict(caller, failure, met, depth + 1))
         return worst(result, self._definition(caller))
 
     def _catches_somewhere(self, frame: Frame, failure: Lineage) -> bool:
@@ -89,7 +88,7 @@ class Callers:
     def _is_quoted(self, function: FunctionValue) -> bool:
         return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))
 
-    def _references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
+    def _find_references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
         name, home = subject.name, subject.frame.module
         is_method = isinstance(subject, FunctionValue) and subject.owner is not None
         for module in self._users(home) if subject.frame.function is None else [home]:
@@ -116,14 +115,10 @@ class Callers:
 
     def _users(self, module: Module) -> list[Module]:
         """The module, those of its distribution that import it, and those that import a package which does."""
-
-        def importers(target: Module) -> list[Module]:
-            edges = self._reach.importers.get(target, ())
-            return [edge.importer for edge in edges if edge.way is not Way.PARENT and edge.importer.home == module.home]
-
-        direct = importers(module)
-        packages = [package for package in direct if module.name.startswith(f"{package.name}.")]
-        return list(dict.fromkeys([module, *direct, *(user for package in packages for user in importers(package))]))
+        direct = self._reach.own_importers(module.name)
+        packages = [package for package in direct if module.name.startswith(f"{package}.")]
+        names = [*direct, *(user for package in packages for user in self._reach.own_importers(package))]
+        return list(dict.fromkeys([module, *filter(None, map(self._linker.finder.find, names))]))
 
 
 def _is_private(definition: FunctionValue | ClassValue) -> bool:

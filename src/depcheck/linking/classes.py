@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.facts.model import Binding
 from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
-from depcheck.linking.memo import once
+from depcheck.linking.reuse.ledger import Entry
 from depcheck.linking.values import ClassValue
 
 if TYPE_CHECKING:
@@ -45,16 +45,20 @@ def decorator_name(text: str) -> str:
 class Classes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._ancestries: dict[ClassValue, Ancestry] = {}
+        self._ancestries: dict[ClassValue, Entry[Ancestry]] = linker.ledger.table()
         self._fills_classes = cache(lambda module: bool(_FILLS_CLASSES.search(linker.sources.text(module))))
-        self.member = once(self._member, PERHAPS)
+        self.member = linker.ledger.memo(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:
-        found = self._ancestries.get(cls)
-        if found is None:
-            self._ancestries[cls] = Ancestry((cls,), known=1)  # for a class that inherits from itself
-            found = self._ancestries[cls] = self._linearise(cls)
-        return found
+        ledger = self._linker.ledger
+        if entry := self._ancestries.get(cls):
+            return ledger.use(entry)
+        entry = self._ancestries[cls] = ledger.begin(Ancestry((cls,), known=1))  # for a class that inherits from itself
+        try:
+            entry.value = self._linearise(cls)
+        finally:
+            ledger.end(entry)
+        return entry.value
 
     def defines(self, cls: ClassValue, name: str) -> bool:
         return any(name in self._linker.sources.members(base) for base in self.ancestry(cls).classes)
@@ -114,7 +118,7 @@ class Classes:
                 return unknown(f"{base.name} is completed when it is created")
             if base.frame.module.is_stubbed or self._fills_classes(base.frame.module):
                 return unknown(f"{base.frame.module.name} sets computed attributes")
-        if not ancestry.is_enum and any(linker.handouts.has_class(base) for base in ancestry.classes):
+        if not ancestry.is_enum and any(linker.patches.hands_out(base) for base in ancestry.classes):
             return unknown(f"{cls.name} is handed to code that may add to it")
         return PERHAPS if self.is_patched(cls, name) else MISSING
 

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 from depcheck import limits
 from depcheck.facts.model import END, Step, line_of
 from depcheck.linking.answers import Failure, State
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.module import Module
 from depcheck.linking.modules import ON_AN_EDITED_PATH
+from depcheck.linking.reuse.ledger import Entry
+from depcheck.linking.reuse.results import Kept
 from depcheck.linking.values import Lineage, Raised, Unknown, builtin_lineage, lineage_of
 
 if TYPE_CHECKING:
@@ -46,7 +48,10 @@ def only_import_errors(caught: list[str], code: str) -> bool:
 class Failures:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._imports: dict[tuple[str, str], Failure | bool] = {}
+        self._ledger = linker.ledger
+        self._imports: dict[tuple[str, str], Entry[Failure | bool]] = self._ledger.table()
+        self._bodies: dict[tuple[Frame, int], Entry[Outcome]] = self._ledger.table()
+        self._modules: Kept[Outcome] = linker.archive.kept("outcomes", Outcome)
 
     def load_failure(self, name: str) -> Failure | None:
         """Why importing a module raises, its parents aside. An import cycle is taken to close well."""
@@ -55,17 +60,31 @@ class Failures:
             return None
         if module.kind == "foreign":
             return Failure(NO_MODULE, f"No module named {name!r}", module.file, 0, name)
-        return None if module.is_stubbed else self.outcome(self._linker.sources.frame(module), 0).failure
+        return None if module.is_stubbed else self.of_module(module).failure
+
+    def of_module(self, module: Module) -> Outcome:
+        if entry := self._modules.recall(module.name):
+            return self._ledger.use(entry)
+        frame = self._linker.sources.frame(module)
+        return self._work_out(self._modules.begin(module.name, Outcome()), frame, 0)
 
     def outcome(self, frame: Frame, body: int) -> Outcome:
-        outcome = frame.outcomes.get(body)
-        if outcome is None:
-            outcome = frame.outcomes[body] = Outcome()
-            try:
-                self._run(frame, body, outcome)
-            except RecursionError:  # at the far end of an enormous chain of imports
-                outcome.doubted_at = 0
-        return outcome
+        """Of a `try` body."""
+        if entry := self._bodies.get((frame, body)):
+            return self._ledger.use(entry)
+        entry = self._bodies[frame, body] = self._ledger.begin(Outcome())
+        return self._work_out(entry, frame, body)
+
+    def _work_out(self, entry: Entry[Outcome], frame: Frame, body: int) -> Outcome:
+        try:
+            self._linker.finder.note(frame.module)
+            self._linker.sources.facts(frame.module)  # for its remark, if it cannot be read
+            self._run(frame, body, entry.value)
+        except RecursionError:  # at the far end of an enormous chain of imports
+            entry.value.doubted_at = 0
+        finally:
+            self._ledger.end(entry)
+        return entry.value
 
     def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:
         """The exception that a handler puts in the place of the one that it caught."""
@@ -103,9 +122,15 @@ class Failures:
     def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
         """A failure of the importing line itself has no file yet."""
         key = (importer.home if importer else "", name)
-        if key not in self._imports:
-            self._imports[key] = self._import_with_parents(importer, name)
-        return self._imports[key]
+        if entry := self._imports.get(key):
+            return self._ledger.use(entry)
+        entry = self._ledger.begin(False)
+        try:
+            entry.value = self._import_with_parents(importer, name)
+        finally:
+            self._ledger.end(entry)
+        self._imports[key] = entry
+        return entry.value
 
     def _import_with_parents(self, importer: Module | None, name: str) -> Failure | bool:
         parent = name.rpartition(".")[0].rstrip(".") if name.count(".") < limits.MODULE_NAME_PARTS else ""

@@ -4,54 +4,30 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.binary_names import mentions
 from depcheck.linking import stdlib
+from depcheck.linking.module import Module, ModuleKind
 from depcheck.linking.projects import Project
-from depcheck.model import STDLIB, Package
+from depcheck.model import STDLIB
 from depcheck.trees.base import Kind, Tree
 from depcheck.trees.local import LocalTree
-
-# "stub": a standard module known from typeshed alone. "foreign": an extension module built for another Python or CPU.
-ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", "stub", "foreign"]
+from depcheck.trees.watched import WatchedTree
 
 _FOREIGN_SUFFIX = re.compile(r"(\.(cpython|pypy|graalpy)[\w-]*\.so|(\.[\w-]+)?\.pyd)")
 _SHARES_ITS_PATH = re.compile(rb"^[^#\n]*(?:extend_path|declare_namespace)\(", re.MULTILINE)
 _NAMESPACE_STUB_BYTES = 4096
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Module:
-    name: str
-    kind: ModuleKind
-    path: str
-    file: str  # relative to its search-path entry
-    tree: Tree
-    locations: tuple[str, ...] = ()  # `__path__`
-    owner: Distribution | None = None
-    is_stdlib: bool = False
-    source: str | None = None  # the Python text that describes it: its own, or what it was compiled from, or a stub
-    home: str = ""  # the name of its distribution, or what stands for one; a boundary lies between two homes
-    is_stubbed: bool = field(init=False)  # it has no Python source
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "is_stubbed", self.source is None or self.source.endswith(".pyi"))
-
-    @property
-    def package(self) -> Package:
-        return self.owner.package if self.owner else Package(self.home)
-
-
 class Finder:
     def __init__(self, environment: Environment, projects: Sequence[Project] = ()) -> None:
         self._environment, self._projects = environment, projects
         self._host = LocalTree()
-        self._found: dict[str, Module | None] = {}
+        self.found: dict[str, Module | None] = {}
         self._suffixes: tuple[tuple[str, ModuleKind], ...] = (
             *((suffix, "extension") for suffix in environment.python.extension_suffixes),
             (".py", "source"),
@@ -63,21 +39,25 @@ class Finder:
         self.unlistable: dict[str, str] = {}  # folders that could not be listed, and why
 
     def find(self, name: str) -> Module | None:
+        return self.locate(name)
+
+    def locate(self, name: str) -> Module | None:
+        """As `find`, but never noted as an input: for work that is not kept."""
         try:
-            return self._found[name]
+            return self.found[name]
         except KeyError:
-            found = self._found[name] = self._find(name) if name.count(".") < limits.MODULE_NAME_PARTS else None
+            found = self.found[name] = self._find(name) if name.count(".") < limits.MODULE_NAME_PARTS else None
             return found
 
     def adopt(self, name: str, project: Project, path: str) -> Module:
         """One of the user's files, which need not be importable by name."""
-        found = self.find(name)
+        found = self.locate(name)
         if found and found.source == path:
             return found
         name = f"{name}:{path}" if found else name
         folder, _, file = path.rpartition("/")
         module = self._module(name, "source", project.tree, path, (folder,) if file == "__init__.py" else ())
-        self._found[name] = module
+        self.found[name] = module
         return module
 
     def _find(self, name: str) -> Module | None:
@@ -86,7 +66,7 @@ class Finder:
         if not last or (dot and not parent_name) or "/" in last:
             return None
         if dot:
-            parent = self.find(parent_name)
+            parent = self.locate(parent_name)
             if parent and parent.kind == "stub":
                 return self._standard(name) if stdlib.stub_path(name) else None
             found = parent and self._search(name, [(parent.tree, folder) for folder in parent.locations])
@@ -97,8 +77,11 @@ class Finder:
             found = self._search(name, [*own, *((environment.tree, entry) for entry in environment.search_path)])
         if (not found or found.kind == "namespace") and (mapped := environment.mapped_modules.get(name)):
             folder, _, stem = mapped.rpartition("/")
-            return self._search(name, [(environment.tree, folder)], stem) or found
+            return self._search(name, [(self._tree_for(name), folder)], stem) or found
         return found
+
+    def _tree_for(self, name: str) -> Tree:
+        return self._environment.tree
 
     def _standard_top_level(self, name: str) -> Module | None:
         environment = self._environment
@@ -168,11 +151,12 @@ class Finder:
 
     def _module(self, name: str, kind: ModuleKind, tree: Tree, path: str, locations: tuple[str, ...]) -> Module:
         source = path if kind == "source" else None
-        owners = self._environment.owners(path) if tree is self._environment.tree and kind != "namespace" else ()
+        base = tree.watched if isinstance(tree, WatchedTree) and tree is not self._environment.tree else tree
+        owners = self._environment.owners(path) if base is self._environment.tree and kind != "namespace" else ()
         owner = owners[0] if len(owners) == 1 else _likeliest_owner(owners, tree, path)
         entry = next((entry for entry in self._entries if path.startswith(entry + "/")), None)
         for project in self._projects:
-            if project.tree is tree and path.startswith(project.folder + "/") and (entry or "") <= project.folder:
+            if project.tree is base and path.startswith(project.folder + "/") and (entry or "") <= project.folder:
                 home = owner.name if owner else project.folder.rpartition("/")[2]
                 return Module(
                     name, kind, path, path[len(project.folder) + 1 :], tree, locations, owner, False, source, home

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from depcheck.facts.model import Block, Scope
 
 if TYPE_CHECKING:
-    from depcheck.linking.answers import State
-    from depcheck.linking.failures import Outcome
-    from depcheck.linking.finder import Module
+    from depcheck.linking.module import Module
     from depcheck.linking.values import FunctionValue
 
 
@@ -20,8 +18,6 @@ class Frame:
     module: Module
     scope: Scope
     function: FunctionValue | None = None
-    states: dict[int, State] = field(default_factory=dict)  # of each block's own condition
-    outcomes: dict[int, Outcome] = field(default_factory=dict)  # of each `try` body, and of the whole scope
 
     @property
     def parent(self) -> Frame | None:

@@ -28,6 +28,7 @@ _SWALLOWING_CODE = re.compile(r"\bexcept\b|\bsuppress\(|\breturn (?!False\b|None
 class Guards:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
+        self._decided = linker.ledger.memo(self._decide, State.UNSURE)
 
     def state(self, frame: Frame, block: int, at: int, given: int = 0) -> State:
         """Whether a position is reached, supposing that the block `given` is."""
@@ -100,13 +101,10 @@ class Guards:
             return State.UNSURE if at > outcome.doubted_at else State.LIVE
         if block.kind in ("handler", "no-exception"):
             return self._after_try(frame, index, block)
-        state = frame.states.get(index)
-        if state is None:
-            frame.states[index] = State.UNSURE  # for a condition that depends on itself
-            state = frame.states[index] = self._decide(frame, block)
-        return state
+        return self._decided(frame, index)
 
-    def _decide(self, frame: Frame, block: Block) -> State:
+    def _decide(self, frame: Frame, index: int) -> State:
+        block = frame.scope.blocks[index]
         if block.inert:
             return State.DEAD
         if block.kind == "with":

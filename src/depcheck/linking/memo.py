@@ -3,67 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from depcheck.linking.answers import Answer, unknown
+from depcheck.linking.reuse.ledger import Entry, Ledger
 
 Key = tuple[Any, str]
-Result = TypeVar("Result")
 _NO_CYCLE = 1 << 30
-
-
-def once(work: Callable[..., Result], stand_in: Result) -> Callable[..., Result]:
-    """As `functools.cache`, but a call that leads back to itself gets a stand-in, which must be safe to believe."""
-    known: dict[tuple[object, ...], Result] = {}
-
-    def cached(*key: object) -> Result:
-        if key not in known:
-            known[key] = stand_in
-            known[key] = work(*key)
-        return known[key]
-
-    return cached
 
 
 class Memo:
     """A question that meets itself gets a stand-in. What rests on that is kept only if the stand-in proves right."""
 
-    def __init__(self) -> None:
-        self.settled: dict[Key, Answer] = {}
-        self._open: dict[Key, int] = {}  # with how many were open before each
-        self._provisional: dict[Key, tuple[Answer, int]] = {}
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.settled: dict[Key, Entry[Answer]] = ledger.table()
+        self._open: dict[Key, tuple[Entry[Answer], int]] = {}  # with how many were open before each
+        self._provisional: dict[Key, tuple[Entry[Answer], int]] = {}
         self._rests_on = _NO_CYCLE  # the outermost open question that the current one has met
 
     def is_open(self, key: Key) -> bool:
-        if key in self._open:
-            self._rests_on = min(self._rests_on, self._open[key])
-        return key in self._open
+        if found := self._open.get(key):
+            self._meet(*found)
+        return found is not None
 
     def answer(self, key: Key, work: Callable[[Any, str], Answer], stand_in: Answer) -> Answer:
         if key in self.settled:
-            return self.settled[key]
-        if self.is_open(key):
-            return stand_in
-        if key in self._provisional:
-            answer, rests_on = self._provisional[key]
-            self._rests_on = min(self._rests_on, rests_on)
-            return answer
-        depth = self._open[key] = len(self._open)
+            return self._ledger.use(self.settled[key])
+        if found := self._open.get(key) or self._provisional.get(key):
+            return self._meet(*found)
+        entry, depth = self._ledger.begin(stand_in), len(self._open)
+        self._open[key] = entry, depth
         outer, earlier, self._rests_on = self._rests_on, len(self._provisional), _NO_CYCLE
         try:
             answer = work(key[0], key[1])  # a call with `*` would use the C stack, which is shallow
         except RecursionError:
             answer = unknown("its definition is nested too deeply")
         finally:
+            self._ledger.end(entry)
             del self._open[key]
             rests_on = self._rests_on
-            self._rests_on = min(outer, rests_on if rests_on < depth else _NO_CYCLE)
+            self._rests_on = min(outer, rests_on) if rests_on < depth else outer
+        entry.value = answer
         if rests_on < depth and answer.status != "present":
-            self._provisional[key] = answer, rests_on
+            self._provisional[key] = entry, rests_on
             return answer
         while len(self._provisional) > earlier:
             inner, (rested, _) = self._provisional.popitem()
             if answer.status == "missing":
                 self.settled[inner] = rested
-        self.settled[key] = answer
+        self.settled[key] = entry
         return answer
+
+    def _meet(self, entry: Entry[Answer], rests_on: int) -> Answer:
+        self._rests_on = min(self._rests_on, rests_on)
+        return self._ledger.use(entry)

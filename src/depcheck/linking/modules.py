@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -15,8 +15,7 @@ from depcheck import limits
 from depcheck.facts.model import END
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
-from depcheck.linking.finder import Module
-from depcheck.linking.memo import once
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.values import OPAQUE, Instance, ModuleValue, Partial, Value
 from depcheck.settings.package_rules import package_rules
 
@@ -36,23 +35,19 @@ _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?:
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
 
 
-def ancestors(name: str) -> Iterator[str]:
-    """From the nearest outwards."""
-    while name := name.rpartition(".")[0]:
-        yield name
-
-
 class Modules:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._provided_otherwise = once(self._other_ways, unknown("its finder asks for it"))
+        memo, asked = linker.ledger.memo, linker.ledger.asked
+        self._provided_otherwise = memo(self._other_ways, unknown("its finder asks for it"))
         self.quoted_in = cache(self._read_quoted)
-        self._startup_finders = cache(self._find_startup_finders)
-        self._requirements = cache(self._required_by)
-        self._find_specs = once(self._read_find_specs, [OPAQUE])
+        self._startup_finders = memo(self._find_startup_finders)
+        self._requirements = memo(self._required_by)
+        self._find_specs = memo(self._read_find_specs, [OPAQUE])
         self._name_templates = cache(self._read_name_templates)
         self._is_shared_namespace = cache(self._is_shared)
-        self._python_files = cache(self._list_python_files)
+        self._python_files = memo(self._list_python_files)
+        self._unread_owner = asked("unread owner", self._find_unread_owner)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:
         if self._linker.finder.find(name) or name in _ALWAYS_THERE:
@@ -97,7 +92,7 @@ class Modules:
             return self._linker.names.lookup(target, name)
         reason = self.status(module).reason
         # `sys.modules["vendor." + name] = sys.modules[name]` keeps an old spelling alive.
-        for prefix, _ in self._linker.patches.alias_prefixes:
+        for prefix, _ in self._linker.patches.alias_prefixes(module):
             if prefix.endswith(".") and module.startswith(prefix) and self._linker.finder.find(module[len(prefix) :]):
                 return self._linker.names.lookup(module[len(prefix) :], name)
         return unknown(reason or f"{module} has no source")
@@ -115,13 +110,11 @@ class Modules:
     def _other_ways(self, name: str) -> Answer:
         linker, patches = self._linker, self._linker.patches
         parents = [module for module in map(linker.finder.find, ancestors(name)) if module]
-        for parent in parents:
-            patches.add(parent, linker.sources.facts(parent).tampering)
         if self.is_intercepted(name.partition(".")[0]):
             return unknown("an import hook that a .pth file installs may serve it")
-        if name in patches.aliases:
+        if patches.aliaser(name):
             return PRESENT._replace(value=ModuleValue(name))
-        if aliased := next((part for part in ancestors(name) if part in patches.aliases), None):
+        if aliased := next((part for part in ancestors(name) if patches.aliaser(part, near=name)), None):
             target = linker.replacements.alias_target(aliased)
             if not linker.finder.find(aliased) or target:
                 return self.status(target + name[len(aliased) :]) if target else unknown(f"{aliased} is an alias")
@@ -147,7 +140,7 @@ class Modules:
         text = linker.sources.text(parent)
         if len(_PATH_EDIT.findall(text)) > len(_PLAIN_PATH_SHARING.findall(text)):
             return f"{parent.name} edits its __path__"
-        if linker.patches.replaces(parent.name, "__path__") or linker.writes.copies_a_namespace(parent):
+        if linker.patches.replaces(parent.name, "__path__", parent.name) or linker.writes.copies_a_namespace(parent):
             return f"the __path__ of {parent.name} is replaced"
         if target := linker.replacements.alias_target(parent.name):
             moved = self.status(target + name[len(parent.name) :])
@@ -160,28 +153,30 @@ class Modules:
         return None
 
     def _unread_distribution(self, name: str) -> str | None:
-        linker, top = self._linker, name.partition(".")[0]
-        if not self.is_absence(name):
-            return None
+        return self._unread_owner(name.partition(".")[0]) if self.is_absence(name) else None
+
+    def _find_unread_owner(self, top: str) -> str | None:
+        linker = self._linker
         if not linker.finder.unlistable.keys().isdisjoint(linker.environment.search_path):
             return "a folder on the search path cannot be listed"
-        for distribution in linker.environment.distributions:
+        for distribution in (one for one in linker.environment.distributions if one.unreadable):
             owned = {path.rpartition("/")[2].partition(".")[0] for path in distribution.owned_paths}
-            if distribution.unreadable and (top in owned or not owned):
+            if top in owned or not owned:
                 return f"it may be part of {distribution.name}, which could not be read"
         return None
 
     def _computed_alias(self, name: str) -> str | None:
         """A computed key opens its constant prefix; with none, the names just below the module that sets it."""
-        is_open = False
-        for prefix, writer in self._linker.patches.alias_prefixes:
-            if not prefix and writer in self._linker.patches.finders:
-                continue  # that is its loader at work
-            if not prefix and any(pattern.fullmatch(name) for pattern in self._name_templates(writer)):
-                return f"{writer.name} puts computed names into sys.modules"
-            if name.startswith(prefix) if prefix else name in self.quoted_in(writer):
-                return f"{writer.name} puts computed names into sys.modules"
-            is_open = is_open or (not prefix and self.first_missing(name).rpartition(".")[0] == writer.name)
+        linker, is_open = self._linker, False
+        for prefix, writer_name in linker.patches.alias_prefixes(name):
+            writer = None if prefix else linker.finder.find(writer_name)
+            if writer is None:
+                if prefix and name.startswith(prefix):
+                    return f"{writer_name} puts computed names into sys.modules"
+            elif not linker.sources.facts(writer).tampering.installs_finder:  # or else that is its loader at work
+                if name in self.quoted_in(writer) or any(one.fullmatch(name) for one in self._name_templates(writer)):
+                    return f"{writer_name} puts computed names into sys.modules"
+                is_open = is_open or self.first_missing(name).rpartition(".")[0] == writer_name
         return ANY_CHILD if is_open else None
 
     def _read_name_templates(self, module: Module) -> list[re.Pattern[str]]:
@@ -201,7 +196,7 @@ class Modules:
     def _from_finders(self, name: str, parents: list[Module]) -> Answer:
         linker, top = self._linker, name.partition(".")[0]
         result = MISSING
-        for module in list(linker.patches.finders):
+        for module in linker.patches.finders(name):
             if module.name.partition(".")[0] != top and (parents or top not in self.quoted_in(module)):
                 continue
             text = linker.sources.text(module)
@@ -257,23 +252,25 @@ class Modules:
     def may_be_bundled(self, name: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""
         linker = self._linker
-        for module in filter(None, map(linker.finder.find, (importer.name, *ancestors(importer.name)))):
-            linker.patches.add(module, linker.sources.facts(module).tampering)
         top = name.rpartition(".")[2]
-        editors = {editor.home for editor in linker.patches.path_editors}
+        editors = linker.patches.path_editors(importer.home, importer.name)
         if importer.owner is None:
-            return top in linker.project_names or (importer.home in editors and not linker.finder.find(name))
+            return linker.is_project_name(top) or (bool(editors) and not linker.finder.find(name))
         if linker.finder.find(name):  # to shadow an installed package, the edit must name the folder
             named = {
                 part
-                for editor in linker.patches.path_editors
-                if editor.home == importer.home and _PREPENDS.search(linker.sources.text(editor))
+                for editor in editors
+                if _PREPENDS.search(linker.sources.text(editor))
                 for text in self.quoted_in(editor)
                 for part in text.split("/")[-1:]
             }
             return bool(named) and not named.isdisjoint(self._python_files(importer.home).get(top, ()))
-        homes = editors.intersection((importer.home, *self._requirements(importer.home)), linker.environment.installed)
-        return any(top in self._python_files(home) for home in homes)
+        return any(
+            linker.patches.path_editors(home, importer.name)
+            and home in linker.environment.installed
+            and top in self._python_files(home)
+            for home in (importer.home, *sorted(self._requirements(importer.home)))
+        )
 
     def is_promised(self, importer: Module | None, name: str) -> bool:
         """Whether one of the importer's active requirements is, or would bring, this module."""

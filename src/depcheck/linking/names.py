@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.facts.model import END, Binding, Step
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, State, unknown
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.memo import Memo
+from depcheck.linking.module import Module
 from depcheck.linking.star_index import StarIndex
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown, Value
 
@@ -33,14 +33,16 @@ class Reaching(NamedTuple):
 class Names:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._memo = Memo()
+        self._use = linker.ledger.use
+        self._memo = Memo(linker.ledger)
         self._stars = StarIndex(linker)
         self._resolving: set[int] = set()
 
     def lookup(self, module_name: str, name: str) -> Answer:
         """Whether `from module import name` finds something."""
         key = (module_name, name)
-        return self._memo.settled.get(key) or self._memo.answer(key, self._lookup, _IN_PROGRESS)
+        entry = self._memo.settled.get(key)
+        return self._use(entry) if entry else self._memo.answer(key, self._lookup, _IN_PROGRESS)
 
     def attribute(self, value: Value, name: str) -> Answer:
         if isinstance(value, ModuleValue):

@@ -8,11 +8,14 @@ from dataclasses import replace
 from depcheck.environment.model import Environment
 from depcheck.facts.store import Store
 from depcheck.linking.answers import Exposure
-from depcheck.linking.finder import Module
+from depcheck.linking.failures import NO_MODULE
 from depcheck.linking.linker import Linker
+from depcheck.linking.module import Module
 from depcheck.linking.projects import open_project
 from depcheck.linking.reach import Reach, Way
-from depcheck.linking.roots import SCRIPT_GROUPS, choose_roots
+from depcheck.linking.reuse.archive import Archive
+from depcheck.linking.reuse.setting import setting_of
+from depcheck.linking.roots import SCRIPT_GROUPS, choose_distributions, choose_roots
 from depcheck.linking.routes import EXPOSURES, Route, Routes
 from depcheck.linking.selection import Selection
 from depcheck.linking.sites import Site
@@ -24,10 +27,22 @@ __all__ = ["Program", "Route"]
 
 
 class Program:
-    def __init__(self, environment: Environment, selection: Selection, store: Store, jobs: int | None = 1) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        selection: Selection,
+        store: Store,
+        jobs: int | None = 1,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         projects = [open_project(path, environment) for path in selection.sources]
-        self.linker = Linker(environment, store, jobs, projects)
-        self.starts = choose_roots(environment, self.linker.finder, selection, projects)
+        choice = choose_distributions(environment, selection)
+        setting = setting_of(environment, choice.is_default, sorted(selection.ruled_out), variables, projects)
+        likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
+        linker = self.linker = Linker(environment, store, jobs, projects, variables, Archive(store, setting, likeness))
+        self.starts = choose_roots(environment, linker.finder, choice, selection, projects)
+        roles, homes = self.starts.roles(), self.starts.homes
+        linker.finder.roles_in = lambda top: (roles.get(top), sorted(homes.intersection(linker.packages.homes(top))))
         own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
         self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))
         self.reach = Reach(self.linker, self.starts, selection.ruled_out)
@@ -35,7 +50,8 @@ class Program:
         self.sites = self.routes.sites
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
         self._checked: list[Module] = []
-        self._impacts: dict[tuple[Module, Lineage], Impact] = {}
+        self._impacts = linker.ledger.asked("impact", self._spread)
+        self._needed = linker.ledger.asked("needed by roots", self._is_imported_by_a_root)
 
     def link(self, progress: Progress = silent) -> None:
         linker = self.linker
@@ -43,6 +59,9 @@ class Program:
             linker.patches.add(module, linker.sources.facts(module).tampering)
         self.reach.explore(progress)
         self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
+
+    def keep_results(self) -> None:
+        self.linker.archive.save(lambda: self.linker.packages.records(self.linker.finder.found))
 
     @property
     def reached(self) -> Mapping[str, Module]:
@@ -103,16 +122,32 @@ class Program:
 
     def impact(self, module: Module, failure: Lineage) -> Impact:
         """What cannot load when a module cannot."""
-        if (module, failure) not in self._impacts:
-            fallen, pending = {module}, [module]
-            while pending:
-                for edge in self.reach.importers.get(pending.pop(), ()):
-                    spreads = edge.way <= Way.TOP_LEVEL and edge.importer not in fallen
-                    if spreads and self.routes.of_edge(edge, failure).exposure is Exposure.OPEN:
-                        fallen.add(edge.importer)
-                        pending.append(edge.importer)
-            self._impacts[module, failure] = self._impact_of({item.name for item in fallen})
-        return self._impacts[module, failure]
+        return self._impacts(module.name, *failure)
+
+    def is_needed_by_roots(self, module: Module) -> bool:
+        """Whether it is a root module that another root module imports as it loads."""
+        return module in self.starts.modules and self._needed(module.name)
+
+    def _is_imported_by_a_root(self, name: str) -> bool:
+        module = self.reached.get(name)
+        return any(
+            edge.way is Way.TOP_LEVEL
+            and edge.importer in self.starts.modules
+            and not edge.importer.name.startswith(f"{name}.")
+            and self.routes.of_edge(edge, NO_MODULE).exposure is Exposure.OPEN
+            for edge in (self.reach.importers.get(module, ()) if module else ())
+        )
+
+    def _spread(self, name: str, *failure: str) -> Impact:
+        pending = [*filter(None, [self.reached.get(name)])]
+        fallen = set(pending)
+        while pending:
+            for edge in self.reach.importers.get(pending.pop(), ()):
+                spreads = edge.way <= Way.TOP_LEVEL and edge.importer not in fallen
+                if spreads and self.routes.of_edge(edge, failure).exposure is Exposure.OPEN:
+                    fallen.add(edge.importer)
+                    pending.append(edge.importer)
+        return self._impact_of({name, *(item.name for item in fallen)})
 
     def _impact_of(self, names: set[str]) -> Impact:
         def is_fallen(name: str) -> bool:

@@ -6,35 +6,48 @@ Guards are not evaluated here. Few modules hold a fault, and only the ways to th
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from depcheck.facts.extract import Depth
-from depcheck.facts.model import ModuleFacts, Step, position
-from depcheck.linking.finder import Module
+from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, position
 from depcheck.linking.linker import Linker
-from depcheck.linking.modules import ancestors
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.roots import Roots
 from depcheck.progress import Progress
 
 
 class Way(IntEnum):
-    PARENT = 0  # importing a module imports its package
+    PARENT = 0  # a submodule brings in its package
     TOP_LEVEL = 1
     LATER = 2  # in a function, or through a lazy loader
     REGISTRY = 3  # a "module:Class" string
     MENTION = 4  # a string that merely spells a module's name
 
 
-class Edge(NamedTuple):
+class Edge(Struct, frozen=True, gc=False):
     importer: Module
     imported: Module
     way: Way
     step: Step
 
 
+class _Link(Fact):
+    imported: str
+    way: Way
+    step: Step
+
+
+class _Links(Fact):
+    links: list[_Link]
+    tampering: Tampering | None = None
+
+
 _IMPLICIT = Step("import", 0, 0)
+_NO_TAMPERING = Tampering()
 
 
 class Reach:
@@ -45,25 +58,36 @@ class Reach:
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
         self._providers: dict[str, None] = {}  # of functions that are checked but not followed
         self._pending: deque[Module] = deque()
-        self._unsettled: list[tuple[Module, Module | None, Way, Step]] = []
+        self._links = linker.archive.kept("links", _Links)
+        self._lazy_links = linker.archive.kept("lazy links", list[_Link])
+        # Work that is kept sees the graph through these alone.
+        asked = linker.ledger.asked
+        self.is_always_loaded = asked("always loaded", lambda name: self.modules.get(name) in self._always_loaded)
+        self.own_importers = asked("own importers", self._own_importers)
+        self.names_in = asked("reached", lambda home: self._by_home.get(home, []))
 
     def explore(self, progress: Progress) -> None:
         for module in self._roots.modules:
             self._add(module)
-        # Lazy providers are asked last, when all that modules do to each other is known.
         while self._pending:
+            followed = []
             while self._pending:
-                self._follow(self._pending.popleft())
+                followed.append(self._pending.popleft())
+                self._follow(followed[-1])
                 if len(self.imports) % 64 == 0:
                     progress("Reading modules", len(self.imports), len(self.modules))
-            unsettled, self._unsettled = self._unsettled, []
-            for waiting in unsettled:
-                self._settle(*waiting)
+            # Lazy providers are asked last, when all that these modules do to each other is known.
+            self._linker.patches.next_round()
+            for module in followed:
+                self._connect(module, self._lazy_links.get(module.name, self._read_lazy_links, module))
         for provider in filter(None, map(self._linker.finder.find, self._providers)):
-            self._linker.sources.request(provider, Depth.NONE)
+            self._linker.sources.request(provider)
+
+    def is_ruled_out(self, name: str) -> bool:
+        return not self._ruled_out.isdisjoint((name, *ancestors(name)))
 
     @cached_property
-    def always_loaded(self) -> set[Module]:
+    def _always_loaded(self) -> set[Module]:
         """What start-up imports under no condition at all."""
         found = set(self._roots.startup).difference(self._roots.scripts)
         pending = list(found)
@@ -74,82 +98,102 @@ class Reach:
                     pending.append(edge.imported)
         return found
 
+    @cached_property
+    def _by_home(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in sorted(self.modules):
+            names[self.modules[name].home].append(name)
+        return names
+
+    def _own_importers(self, name: str) -> list[str]:
+        """The modules of its own distribution that import one."""
+        module = self.modules.get(name)
+        edges = (edge for edge in self.importers.get(module, ()) if edge.way is not Way.PARENT) if module else ()
+        return sorted({edge.importer.name for edge in edges if edge.importer.home == edge.imported.home})
+
     def _add(self, module: Module) -> None:
         if module.name not in self.modules:
             self.modules[module.name] = module
             self._pending.append(module)
-            depth = Depth.FUNCTIONS if self._roots.checks_functions_of(module) else Depth.TOP_LEVEL
-            self._linker.sources.request(module, Depth.NONE if module.is_stdlib else depth)
-
-    def _link(self, importer: Module, imported: Module, way: Way, step: Step) -> None:
-        if imported is importer or (way > Way.TOP_LEVEL and self._ruled_out and self.is_ruled_out(imported.name)):
-            return
-        edge = Edge(importer, imported, way, step)
-        self.imports[importer].append(edge)
-        self.importers[imported].append(edge)
-        if imported.name not in self.modules:
-            self._add(imported)
-
-    def is_ruled_out(self, name: str) -> bool:
-        return not self._ruled_out.isdisjoint((name, *ancestors(name)))
+            if not module.is_stdlib:
+                depth = Depth.FUNCTIONS if self._roots.checks_functions_of(module) else Depth.TOP_LEVEL
+                self._linker.sources.deepen(module, depth)
+            if not self._links.recall(module.name):
+                self._linker.sources.request(module)
 
     def _follow(self, module: Module) -> None:
-        linker = self._linker
+        found = self._links.get(module.name, self._read_links, module)
         self.imports[module] = []
-        if parent := linker.finder.find(module.name.partition(":")[0].rpartition(".")[0]):
-            self._link(module, parent, Way.PARENT, _IMPLICIT)
+        if found.tampering:
+            self._linker.patches.add(module, found.tampering)
+        self._connect(module, found.links)
+
+    def _connect(self, importer: Module, links: list[_Link]) -> None:
+        edges, reached = self.imports[importer], self.modules
+        for link in links:
+            if self._ruled_out and link.way > Way.TOP_LEVEL and self.is_ruled_out(link.imported):
+                continue
+            if link.imported not in reached and (found := self._linker.finder.locate(link.imported)):
+                self._add(found)
+            imported = reached[link.imported]
+            if imported is not importer:
+                edge = Edge(importer, imported, link.way, link.step)
+                edges.append(edge)
+                self.importers[imported].append(edge)
+
+    def _read_links(self, module: Module) -> _Links:
+        linker = self._linker
+        linker.finder.note(module)
+        parent = linker.finder.find(module.name.partition(":")[0].rpartition(".")[0])
+        links = [_Link(parent.name, Way.PARENT, _IMPLICIT)] if parent else []
         if module.is_stdlib or module.is_stubbed:
-            return
+            return _Links(links)
         facts = linker.sources.facts(module)
-        linker.patches.add(module, facts.tampering)
         is_root, blocks = module.home in self._roots.homes, facts.scope.blocks
         for step in facts.scope.steps:
             if step.kind == "import" and not blocks[step.block].inert:
-                self._import(module, Way.TOP_LEVEL, step)
+                links += self._import(Way.TOP_LEVEL, step)
             elif step.kind == "lazy" and is_root and not blocks[step.block].inert:
-                self._import(module, Way.LATER, step)
+                links += self._import(Way.LATER, step)
         if is_root:
-            self._follow_later(module, facts)
+            links += self._later(module, facts)
         elif self._roots.are_default:
             self._providers.update(dict.fromkeys(step.text for step in facts.mentions.imports))
+        return _Links(links, None if facts.tampering == _NO_TAMPERING else facts.tampering)
 
-    def _follow_later(self, module: Module, facts: ModuleFacts) -> None:
+    def _later(self, module: Module, facts: ModuleFacts) -> Iterator[_Link]:
+        find = self._linker.finder.find
         for step in facts.mentions.imports:
-            self._import(module, Way.LATER, step)
+            yield from self._import(Way.LATER, step)
         for text, line in facts.mentions.strings:
             name, colon, _ = text.partition(":")
-            target = self._linker.finder.find(name) or (
-                None if colon else self._linker.finder.find(name.rpartition(".")[0])
-            )
+            target = find(name) or (None if colon else find(name.rpartition(".")[0]))
             if target and not target.is_stdlib and (colon or target.home == module.home):
-                self._link(
-                    module, target, Way.REGISTRY if colon else Way.MENTION, Step("lazy", position(line), 0, name)
-                )
+                yield _Link(target.name, Way.REGISTRY if colon else Way.MENTION, Step("lazy", position(line), 0, name))
 
-    def _import(self, importer: Module, way: Way, step: Step) -> None:
+    def _import(self, way: Way, step: Step) -> list[_Link]:
         find = self._linker.finder.find
         target = find(step.text)
         if target is None:
-            if nearest := next(filter(None, map(find, ancestors(step.text))), None):
-                self._link(importer, nearest, way, step)
-                self._unsettled.append((importer, None, way, step))
-            return
-        self._link(importer, target, way, step)
-        if target.locations:
-            for name in step.names:
-                if submodule := find(f"{step.text}.{name}"):
-                    self._link(importer, submodule, way, step)
-        if step.names and not target.is_stdlib:
-            self._unsettled.append((importer, target, way, step))
+            nearest = next(filter(None, map(find, ancestors(step.text))), None)
+            return [_Link(nearest.name, way, step)] if nearest else []
+        submodules = filter(None, (find(f"{step.text}.{name}") for name in step.names)) if target.locations else ()
+        return [_Link(module.name, way, step) for module in (target, *submodules)]
 
-    def _settle(self, importer: Module, target: Module | None, way: Way, step: Step) -> None:
-        """Follow an import into what a lazy module or an alias really loads."""
-        linker = self._linker
-        if target is None:
-            loaded = [*filter(None, [linker.replacements.alias_target(step.text)])]
-        elif linker.dynamic.is_lazy(target):
-            loaded = [name for symbol in step.names for name in linker.names.lookup(target.name, symbol).loads]
-        else:
-            return
-        for module in filter(None, map(linker.finder.find, dict.fromkeys(loaded))):
-            self._link(importer, module, way, step)
+    def _read_lazy_links(self, importer: Module) -> list[_Link]:
+        """Follow its imports into what a lazy module or an alias really loads."""
+        linker, found = self._linker, []
+        for link in self._links.get(importer.name, self._read_links, importer).links:
+            step = link.step
+            if link.way not in (Way.TOP_LEVEL, Way.LATER):
+                continue
+            target = linker.finder.find(step.text)
+            if target is None:
+                loaded = [*filter(None, [linker.replacements.alias_target(step.text)])]
+            elif link.imported == step.text and step.names and not target.is_stdlib and linker.dynamic.is_lazy(target):
+                loaded = [name for symbol in step.names for name in linker.names.lookup(target.name, symbol).loads]
+            else:
+                continue
+            modules = filter(None, map(linker.finder.find, dict.fromkeys(loaded)))
+            found += [_Link(module.name, link.way, step) for module in modules]
+        return found

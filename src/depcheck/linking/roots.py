@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
-from depcheck.linking.finder import Finder, Module
+from depcheck.linking.finder import Finder
+from depcheck.linking.module import Module
 from depcheck.linking.modules import plain_name
 from depcheck.linking.projects import Project
 from depcheck.linking.selection import Selection
@@ -43,6 +46,15 @@ class Roots:
     def checks_functions_of(self, module: Module) -> bool:
         return self.are_default or module.home in self.homes
 
+    def roles(self) -> dict[str, list[tuple[str, int]]]:
+        """All that this says of each module, by top-level package."""
+        found = defaultdict(list)
+        groups = (self.modules, self.startup, self.named, self.asked_for, self.scripts, self.strays, self.side)
+        for role, modules in enumerate(groups):
+            for name in sorted(module.name for module in modules):
+                found[name.partition(".")[0]].append((name, role))
+        return found
+
     def rank(self, module: Module) -> int:
         """Of start-up modules, how far each is from what the user means to run."""
         if module in self.asked_for:
@@ -50,22 +62,33 @@ class Roots:
         return (module.home not in self.homes) + 2 * (module in self.scripts) + 4 * (module in self.strays)
 
 
-def choose_roots(environment: Environment, finder: Finder, selection: Selection, projects: Iterable[Project]) -> Roots:
-    roots = Roots()
+class Choice(NamedTuple):
+    distributions: list[Distribution]  # the roots
+    installers: set[str]  # nobody chose those that come with every environment: they are read, but are no roots
+    is_default: bool
+
+
+def choose_distributions(environment: Environment, selection: Selection) -> Choice:
     chosen = [_named_distribution(environment, name) for name in selection.packages]
-    roots.are_default = not (chosen or selection.entries or selection.later_entries)
+    is_default = not (chosen or selection.entries or selection.later_entries)
     installers: set[str] = set()
     if selection.everything:
         chosen = list(environment.installed.values())
-    elif roots.are_default:
+    elif is_default:
         wanted = [requirement.name for requirement in environment.requested]
         if not wanted:
-            # Nobody chose the installers that come with every environment: they are read, but are no roots.
             unrequired = _unrequired(environment)
             installers = {seed.name for seed in package_rules().seeded}.intersection(unrequired)
             wanted = [name for name in unrequired if name not in installers]
         chosen = [*filter(None, map(environment.distribution, (*selection.always, *wanted)))]
-    for distribution in dict.fromkeys(chosen):
+    return Choice(list(dict.fromkeys(chosen)), installers, is_default)
+
+
+def choose_roots(
+    environment: Environment, finder: Finder, choice: Choice, selection: Selection, projects: Iterable[Project]
+) -> Roots:
+    roots, installers = Roots(are_default=choice.is_default), choice.installers
+    for distribution in choice.distributions:
         roots.names.append(distribution.name)
         roots.homes.add(distribution.name)
         _add_distribution(roots, environment, finder, distribution, whole=True)
@@ -139,7 +162,7 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
     tops = {name.partition(".")[0] for name, is_top in names if is_top}
     main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
     for name, is_top in names:
-        module = finder.find(name)
+        module = finder.locate(name)
         if module and module.owner is owner and (module.kind == "source" or is_top):
             roots.modules[module] = None
             if is_top:
@@ -147,7 +170,7 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
                 roots.strays.update([module] if name.partition(".")[0] not in main else [])
     for entry_point in owner.entry_points:
         is_script = entry_point.group in SCRIPT_GROUPS
-        if (is_script or whole) and (module := finder.find(entry_point.module)) and not module.is_stdlib:
+        if (is_script or whole) and (module := finder.locate(entry_point.module)) and not module.is_stdlib:
             roots.modules[module] = None
             roots.named.add(module)
             if is_script and module not in roots.startup:
@@ -187,7 +210,7 @@ def _module_names(environment: Environment, owner: Distribution, whole: bool) ->
 
 def _add_entry(roots: Roots, finder: Finder, entry: str, at_startup: bool) -> None:
     name = entry.partition(":")[0]
-    module = finder.find(name)
+    module = finder.locate(name)
     if module is None:
         raise CannotCheck(f"--entry: there is no module named {name!r}")
     roots.names.append(name)

@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple
 from depcheck.facts.model import END, line_of
 from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
 from depcheck.linking.callers import Callers
-from depcheck.linking.finder import Module
 from depcheck.linking.linker import Linker
+from depcheck.linking.module import Module
 from depcheck.linking.reach import Edge, Reach, Way
+from depcheck.linking.reuse.results import Kept
 from depcheck.linking.roots import Roots
 from depcheck.linking.sites import Site, Sites
 from depcheck.linking.values import Lineage
@@ -52,27 +53,41 @@ class Routes:
         self._linker, self._roots, self._reach = linker, roots, reach
         self.sites = Sites(linker, reach)
         self.callers = Callers(linker, reach, self.sites)
-        self._routes: dict[tuple[Module, Lineage | None], Route | None] = {}
-        self._edges: dict[tuple[int, Lineage | None], Verdict] = {}
+        self._edges: Kept[Verdict] = linker.archive.kept("edges", Verdict)
+        self._accidents: Kept[bool] = linker.archive.kept("accidents", bool)
+        self._functions: Kept[str | None] = linker.archive.kept("functions", str | None)
+        # The graph changes with any package, and few routes with it.
+        self._routes = linker.ledger.asked("route", self._find_route, _described)
+        self._sketches = linker.ledger.asked("sketch", self._draw)
 
     def to_module(self, module: Module, failure: Lineage | None) -> Route | None:
         """None when every way is ruled out in this environment."""
-        key = (module, failure)
-        if key not in self._routes:
-            self._routes[key] = self._route(self._search(module, failure))
-        return self._routes[key]
+        route = self._routes(module.name, *(failure or ()))
+        for named in filter(None, (route.root, route.last_importer)) if route else ():
+            self._linker.finder.note(named)
+        return route
 
     def could_start(self, module: Module) -> bool:
         """Whether imports at module level, guarded or not, lead to it from start-up."""
-        return self._distances[0].get(module, _FAR) < _LATER_COST
+        return self._sketches(module.name)[0]
 
     def sketch(self, module: Module) -> tuple[Location, ...]:
         """A short chain to a module, with no guard weighed."""
-        chain: list[Location] = []
-        while edge := self._distances[1].get(module):
+        return self._sketches(module.name)[1]
+
+    def _find_route(self, name: str, *failure: str) -> Route | None:
+        module = self._linker.finder.find(name)
+        return self._route(self._search(module, failure or None)) if module else None
+
+    def _draw(self, name: str) -> tuple[bool, tuple[Location, ...]]:
+        (distances, arrivals), module = self._distances, self._reach.modules.get(name)
+        if module is None:
+            return False, ()
+        starts, chain = distances.get(module, _FAR) < _LATER_COST, []
+        while edge := arrivals.get(module):
             module = edge.importer
             chain += [Location(module.file, line_of(edge.step.at))] if edge.way is not Way.PARENT else []
-        return tuple(reversed(chain))
+        return starts, tuple(reversed(chain))
 
     def within_module(self, site: Site, failure: Lineage | None) -> Verdict:
         result = self.sites.verdict(site, failure)
@@ -83,18 +98,19 @@ class Routes:
     def of_edge(self, edge: Edge, failure: Lineage | None) -> Verdict:
         if edge.way is Way.PARENT:
             return OPEN
-        key = (id(edge), failure)
-        if key not in self._edges:
-            site = None if self._is_hidden(edge) else self._site(edge)
-            verdict = self.within_module(site, failure) if site else Verdict(Exposure.DEAD)
-            if edge.way is Way.MENTION:
-                verdict = worst(verdict, Verdict(Exposure.UNSURE, "only a string names it"))
-            where = f"the import at {edge.importer.file}:{line_of(edge.step.at)} is guarded"
-            self._edges[key] = verdict._replace(reason=f"{where}: {verdict.reason}") if verdict.reason else verdict
-        return self._edges[key]
+        return self._edges.get(f"{_key(edge)} {failure}", self._weigh, edge, failure)
+
+    def _weigh(self, edge: Edge, failure: Lineage | None) -> Verdict:
+        site = None if self._is_hidden(edge) else self._site(edge)
+        verdict = self.within_module(site, failure) if site else Verdict(Exposure.DEAD)
+        if edge.way is Way.MENTION:
+            verdict = worst(verdict, Verdict(Exposure.UNSURE, "only a string names it"))
+        where = f"the import at {edge.importer.file}:{line_of(edge.step.at)} is guarded"
+        return verdict._replace(reason=f"{where}: {verdict.reason}") if verdict.reason else verdict
 
     def _is_hidden(self, edge: Edge) -> bool:
         """`from package import name` loads no submodule of that name when the package binds the name itself."""
+        self._linker.finder.note(edge.importer)
         package, _, name = edge.imported.name.rpartition(".")
         if package != edge.step.text or name not in edge.step.names or edge.importer.name == package:
             return False
@@ -102,6 +118,7 @@ class Routes:
         return answer.certain and not answer.loads
 
     def _site(self, edge: Edge) -> Site | None:
+        self._linker.finder.note(edge.importer)
         frame, step = self._linker.sources.frame(edge.importer), edge.step
         if edge.way >= Way.REGISTRY:
             return self.sites.on_line(edge.importer, line_of(step.at))._replace(deferred=True)
@@ -205,18 +222,23 @@ class Routes:
             edge.importer.home == module.home
             and edge.way in (Way.TOP_LEVEL, Way.LATER)
             and not self._is_descendant_import(edge)
-            and not self._is_accidental(edge)
+            and not self._accidents.get(_key(edge), self._is_accidental, edge)
             for edge in self._reach.importers.get(module, ())
         )
 
     def _is_accidental(self, edge: Edge) -> bool:
         """Whether an import never runs because its module lacks an optional package."""
+        self._linker.finder.note(edge.importer)
         site = (
             self._site(edge)
             if edge.way is Way.TOP_LEVEL
             else Site(self._linker.sources.frame(edge.importer), 0, END, deferred=True)
         )
         return site is not None and self.sites.verdict(site, None).is_accident
+
+    def _function_of(self, edge: Edge) -> str | None:
+        site = self._site(edge)
+        return site.frame.function_name if site else None
 
     def _route(self, start: _Trail | None) -> Route | None:
         if start is None:
@@ -226,13 +248,27 @@ class Routes:
         trail: _Trail | None = start
         while trail and (edge := trail.edge):
             if edge.way is not Way.PARENT:
-                site = self._site(edge) if edge.way > Way.TOP_LEVEL else None
-                chain.append(Location(edge.importer.file, line_of(edge.step.at), site and site.frame.function_name))
+                function = (
+                    self._functions.get(_key(edge), self._function_of, edge) if edge.way > Way.TOP_LEVEL else None
+                )
+                chain.append(Location(edge.importer.file, line_of(edge.step.at), function))
                 is_direct, last_importer = is_direct and edge.way is Way.TOP_LEVEL, edge.importer
             trail = trail.rest
         exposure = EXPOSURES[start.verdict.exposure]
         when: When = "startup" if is_direct and start.is_start else "first-use"
         return Route(when, exposure, tuple(chain), start.verdict.reason, start.module, last_importer, is_direct)
+
+
+def _key(edge: Edge) -> str:
+    step = edge.step
+    return f"{edge.importer.name} {edge.imported.name} {edge.way:d} {step.at} {step.kind} {step.text} {step.names}"
+
+
+def _described(route: Route | None) -> object:
+    if route is None:
+        return None
+    last = route.last_importer and route.last_importer.name
+    return route.when, route.exposure, route.chain, route.reason, route.root.name, last, route.is_direct
 
 
 EXPOSURES: tuple[Literal["open", "unsure", "guarded"], ...] = ("open", "unsure", "guarded")

@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.facts.model import END, Binding, Shape, position
 from depcheck.facts.parsing import Unparsable, dotted_name, parse
 from depcheck.linking.classes import PLAIN_DECORATORS, decorator_name
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
-from depcheck.linking.linker import Linker
+from depcheck.linking.module import Module
 from depcheck.linking.values import ClassValue, FunctionValue, Value
+
+if TYPE_CHECKING:
+    from depcheck.linking.linker import Linker
 
 # The standard library's decorators that leave a function's parameters as they are.
 _TRANSPARENT = frozenset(
@@ -60,9 +61,9 @@ class Mismatch(NamedTuple):
 class Signatures:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self.of = cache(self._of)
-        self._of_function = cache(self._read_function)
-        self._forwarding = cache(self._read_forwarding)
+        self.of = linker.ledger.memo(self._of)
+        self._of_function = linker.ledger.memo(self._read_function)
+        self._forwarding = linker.ledger.memo(self._read_forwarding)
 
     def mismatch(self, signature: Signature, call: Shape, depth: int = 0) -> Mismatch | None:
         """Only keywords are judged past the first callee, since it may add to the rest."""
@@ -113,7 +114,7 @@ class Signatures:
         )
         return (
             wrapped
-            or linker.handouts.has_class(function.owner)
+            or linker.patches.hands_out(function.owner)
             or linker.classes.is_patched(function.owner, function.name)
             or f"self.{function.name} =" in text
         )

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from depcheck.facts.model import END, Step, Use, line_of
 from depcheck.linking.answers import OPEN, Exposure, Failure, Verdict, worst
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
 from depcheck.linking.linker import Linker
-from depcheck.linking.modules import ancestors
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.reach import Reach
 from depcheck.linking.values import Lineage
 
@@ -118,8 +117,8 @@ class Sites:
     def _earlier_absence(self, site: Site) -> Verdict:
         linker, frame = self._linker, site.frame
         # What start-up needs is no option: once it is installed, the next fault would strike.
-        is_optional = frame.module not in self._reach.always_loaded
-        stopped_at = linker.failures.outcome(linker.sources.frame(frame.module), 0).absence_at if is_optional else END
+        is_optional = not self._reach.is_always_loaded(frame.module.name)
+        stopped_at = linker.failures.of_module(frame.module).absence_at if is_optional else END
         if stopped_at < (site.at if site.runs_on_import else END) and (line := line_of(stopped_at)) != site.line:
             return Verdict(Exposure.GUARDED, f"the module stops at line {line}, for want of a package", True)
         for package in ancestors(frame.module.name) if is_optional else ():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -24,9 +24,11 @@ from depcheck.facts.library import Library
 from depcheck.facts.model import Binding, Bindings, ModuleFacts, Scope, Use, is_under_main, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.module import Module
+from depcheck.linking.reuse.ledger import Ledger
 from depcheck.linking.values import ClassValue, FunctionValue
+from depcheck.model import Unchecked
 
 _MEMBERS = msgspec.msgpack.Decoder(dict[str, list[Binding]])
 _NO_SOURCE = unreadable("has no source")
@@ -34,8 +36,8 @@ _TEXTS_KEPT = 512
 
 
 class Sources:
-    def __init__(self, library: Library, python: tuple[int, int]) -> None:
-        self._library, self._python = library, python
+    def __init__(self, library: Library, ledger: Ledger, python: tuple[int, int]) -> None:
+        self._library, self._ledger, self._python = library, ledger, python
         self._facts: dict[Module, ModuleFacts] = {}
         self.scripts: set[Module] = set()  # those that may be run as well as imported
         self._frames: dict[Module, Frame] = {}
@@ -48,15 +50,17 @@ class Sources:
         self._lines = lru_cache(64)(lambda module: self.text(module).split("\n"))
         self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
 
-    def request(self, module: Module, depth: Depth) -> None:
-        """Start reading a module."""
-        if depth:
-            self._depths[module] = depth
-        if module.source and module not in self._facts:
-            self._library.request(module.tree, module.source, self._reading(module))
-        elif module.source and depth:  # it was read as a provider only
+    def deepen(self, module: Module, depth: Depth) -> None:
+        """Its own uses are wanted too, and not only the names that it provides."""
+        self._depths[module] = depth
+        if module.source and module in self._facts:
             fresh = self._library.facts(module.tree, module.source, self._reading(module))
             self._facts[module].mentions = fresh.mentions
+
+    def request(self, module: Module) -> None:
+        """Start reading a module."""
+        if module.source and module not in self._facts:
+            self._library.request(module.tree, module.source, self._reading(module))
 
     def facts(self, module: Module) -> ModuleFacts:
         found = self._facts.get(module)
@@ -66,18 +70,15 @@ class Sources:
             self._facts[module] = found
             if module in self.scripts:
                 _run_as_main(found.scope)
+        if found.problem and module.source:
+            self._ledger.remark(Unchecked(module.file, found.problem))
         return found
 
-    def problems(self) -> Iterator[tuple[Module, str]]:
-        """The files that were needed and could not be read."""
-        for module, facts in self._facts.items():
-            if facts.problem and module.source:
-                yield module, facts.problem
-
     def frame(self, module: Module) -> Frame:
+        scope = self.facts(module).scope
         found = self._frames.get(module)
         if found is None:
-            found = self._frames[module] = Frame(module, self.facts(module).scope)
+            found = self._frames[module] = Frame(module, scope)
         return found
 
     def line(self, module: Module, number: int) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
@@ -17,14 +17,12 @@ class StarIndex:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._asked: Counter[Module] = Counter()
-        self._definers: dict[Module, dict[str, Module | None]] = {}
+        self._definers = linker.ledger.memo(self._index)
 
     def definer(self, module: Module, name: str) -> Module | None:
         """The one module in the chain that binds a public name, if that settles the matter."""
         self._asked[module] += 1
-        if self._asked[module] == _QUESTIONS_BEFORE_INDEXING:
-            self._definers[module] = self._index(module)
-        return self._definers.get(module, {}).get(name)
+        return self._definers(module).get(name) if self._asked[module] >= _QUESTIONS_BEFORE_INDEXING else None
 
     def _index(self, start: Module) -> dict[str, Module | None]:
         """Empty unless every link is plain: unconditional, to source that has no `__all__`."""

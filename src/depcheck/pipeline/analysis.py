@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 
 from depcheck.checks.context import Context
-from depcheck.checks.coverage import coverage
 from depcheck.checks.run import run_checks, unchecked
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
@@ -31,15 +30,13 @@ def analyse(
     progress: Progress,
 ) -> tuple[Report, Program]:
     def work() -> tuple[Report, Program]:
-        program = Program(environment, selection, store, request.jobs)
-        program.linker.variables = launch.variables if launch else environment.variables
+        program = Program(environment, selection, store, request.jobs, launch.variables if launch else None)
         context = Context(environment, request, program, launch)
         with closing(program.linker.library):
             program.link(progress)
-            findings = run_checks(context, progress)
-        report = Report(
-            target=_target(context), findings=findings, coverage=coverage(context), unchecked=unchecked(context)
-        )
+            findings, coverage = run_checks(context, progress)
+        report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
+        program.keep_results()
         return report, program
 
     # An earlier scan's parts refer to each other, and the collector rests during a scan.

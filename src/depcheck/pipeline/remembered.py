@@ -9,12 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-import depcheck
 from depcheck.environment.model import Environment
-from depcheck.facts.store import Store, code_version, is_settled
+from depcheck.facts.store import Store, code_version, whole_code_version
 from depcheck.model import Report
 from depcheck.request import Request
-from depcheck.settings.locations import shipped_rules
 from depcheck.trees.watched import Observations, WatchedTree
 
 _METADATA_FILES = (
@@ -61,7 +59,7 @@ class RememberedScan:
 
     def keep(self, report: Report) -> None:
         seen = self._tree.seen
-        if self._key and not seen.met_trouble and all(map(is_settled, seen.stamps.values())):
+        if self._key and not seen.met_trouble:
             try:
                 self._store.put(
                     self._key, msgspec.msgpack.encode(_Entry(seen, msgspec.Raw(msgspec.msgpack.encode(report))))
@@ -78,7 +76,7 @@ def _key(environment: Environment, request: Request, choices: object) -> str:
         (one.name, one.version, one.metadata_path, one.owned_paths, one.origin, one.installer, one.unreadable)
         for one in environment.distributions
     ]
-    code = code_version(Path(depcheck.__file__).parent, shipped_rules())
+    code = whole_code_version()
     rules = code_version.__wrapped__(*map(Path, request.rules)), [os.path.exists(path) for path in request.rules]
     asked = replace(request, jobs=None, confirm=False, cache_dir=None)
     everything = (code, rules, asked, choices, described, installed, [os.environ.get(name) for name in _VARIABLES])

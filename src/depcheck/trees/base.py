@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import posixpath
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO, Literal, NamedTuple
@@ -84,3 +85,9 @@ class Tree(ABC):
 
     def close(self) -> None:  # noqa: B027 - most trees hold nothing
         """Release temporary files."""
+
+
+def is_settled(stamp: str) -> bool:
+    """Whether a local file changed long enough ago that another change would give it another stamp."""
+    changed = stamp.rpartition(":")[2]
+    return not (changed.isdigit() and 0 <= time.time_ns() - int(changed) < limits.CLOCK_GRAIN_NS)

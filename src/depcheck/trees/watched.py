@@ -8,14 +8,14 @@ from typing import BinaryIO
 
 import msgspec
 
-from depcheck.trees.base import FileInfo, Kind, Tree
+from depcheck.trees.base import FileInfo, Kind, Tree, is_settled
 
 
 class Observations(msgspec.Struct, array_like=True):
     listings: dict[str, bytes] = {}
     stamps: dict[str, str] = {}  # empty for a file that is not there
     links: dict[str, str] = {}
-    met_trouble: bool = False  # something could not be read, which may pass with no stamp changing
+    met_trouble: bool = False  # a file could not be read, or had only just been written: no stamp may show a change
 
     def still_hold(self, tree: Tree) -> bool:
         try:
@@ -30,12 +30,12 @@ class Observations(msgspec.Struct, array_like=True):
 
 class WatchedTree(Tree):
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        self.watched = tree
         self.seen = Observations()
 
     def entries(self, path: str) -> Mapping[str, Kind]:
         try:
-            entries = self._tree.entries(path)
+            entries = self.watched.entries(path)
         except OSError:
             self.seen.met_trouble = True
             raise
@@ -47,18 +47,20 @@ class WatchedTree(Tree):
         if path not in self.seen.stamps:
             self.info(path)
         try:
-            return self._tree.open(path)
+            return self.watched.open(path)
         except PermissionError:
             self.seen.met_trouble = True
             raise
 
     def info(self, path: str) -> FileInfo | None:
-        info = self._tree.info(path)
-        self.seen.stamps.setdefault(path, _stamp(info))
+        info = self.watched.info(path)
+        if path not in self.seen.stamps:
+            stamp = self.seen.stamps[path] = _stamp(info)
+            self.seen.met_trouble |= not is_settled(stamp)
         return info
 
     def resolve(self, path: str) -> str:
-        real = self.seen.links[path] = self._tree.resolve(path)
+        real = self.seen.links[path] = self.watched.resolve(path)
         return real
 
 

@@ -10,8 +10,8 @@ from depcheck.facts.binary_names import mentions
 from depcheck.facts.model import END, Block
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, Condition, unknown
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
+from depcheck.linking.module import Module
 from depcheck.linking.modules import ANY_CHILD
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Value
 from depcheck.trees.local import LocalTree
@@ -55,7 +55,7 @@ class Dynamic:
             module.name
         ):
             return unknown(f"{module.name} cannot be loaded")
-        if linker.handouts.has_name(module, name):
+        if linker.patches.decorates_into(module, name):
             return unknown("a decorator elsewhere may add it")
         text = linker.sources.text(module)
         if f"{name} :=" in text or (
@@ -186,10 +186,9 @@ class Dynamic:
 
     def _from_outside(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
-        linker.patches.add(module, linker.sources.facts(module).tampering)
-        if linker.patches.replaces(module.name, name):
+        if linker.patches.replaces(module.name, name, near=module.name):
             return PERHAPS
-        for writer in linker.patches.assigned.get(f"{module.name}.*", ()):
+        for writer in linker.patches.computed_writers(module):
             # Only a package's own code is taken to add arbitrary names to it. Others save and restore what is there.
             if (
                 writer.home == module.home and linker.writes.may_set(writer, module, name)

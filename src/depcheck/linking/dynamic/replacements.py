@@ -12,8 +12,8 @@ from depcheck.facts.model import END
 from depcheck.facts.outline import BALANCED
 from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
-from depcheck.linking.finder import Module
-from depcheck.linking.memo import once
+from depcheck.linking.module import Module
+from depcheck.linking.reuse.results import Kept
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ _SUFFIX_TEST = re.compile(r"""\.endswith\(\s*["'](\w+)["']""")
 class Replacements:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._stand_in = once(self._read_stand_in, None)
-        self._listed_below = cache(self._read_lists_below)
+        self._stand_in = linker.ledger.memo(self._read_stand_in, None)
+        self._lists: Kept[dict[str, str]] = linker.archive.kept("lists below", dict[str, str])
         self._file_list = cache(self._read_list)
 
     def alias_target(self, name: str) -> str | None:
@@ -37,7 +37,7 @@ class Replacements:
         linker = self._linker
         module = linker.finder.find(name)
         replaces_itself = module and name in linker.sources.facts(module).tampering.aliases
-        writer = module if replaces_itself else linker.patches.aliases.get(name)
+        writer = module if replaces_itself else linker.patches.aliaser(name)
         value = self._stand_in(writer, name) if writer else None
         if module is None and writer is None:
             value = self._aliased_by_helper(name)
@@ -72,7 +72,7 @@ class Replacements:
         elif tampering.writes_globals and (found := _OWN_CLASS.search(linker.sources.text(module))):
             stand_in = linker.names.resolve(linker.sources.frame(module), found[1], 0, END).value
         else:
-            writer = linker.patches.aliases.get(module.name)
+            writer = linker.patches.aliaser(module.name)
             return unknown(f"{writer.name} replaces it in sys.modules") if writer else None
         if not isinstance(stand_in, ClassValue):
             return unknown("it replaces itself in sys.modules")
@@ -147,9 +147,13 @@ class Replacements:
             return Answer("present", value=linker.names.lookup(origin, name).value, loads=(origin,))
         return None
 
+    def _listed_below(self, module: Module) -> dict[str, str]:
+        return self._lists.get(module.name, self._read_lists_below, module)
+
     def _read_lists_below(self, module: Module) -> dict[str, str]:
         """The names in the `__all__` of each module that the lazy module star-imports, or that lies below one."""
         linker = self._linker
+        linker.finder.note(module)
         frame = linker.sources.frame(module)
         starred = [linker.finder.find(star.text) for star in frame.scope.stars if frame.scope.blocks[star.block].inert]
         if starred and all(item and item.name.rpartition(".")[0] == module.name for item in starred):

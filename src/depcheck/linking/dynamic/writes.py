@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 from depcheck.facts.model import END, position
 from depcheck.facts.parsing import dotted_name
 from depcheck.linking.answers import PERHAPS, PRESENT, Answer, unknown
-from depcheck.linking.finder import Module
 from depcheck.linking.frame import Frame
-from depcheck.linking.memo import once
+from depcheck.linking.module import Module
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unknown
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ class _Openings:
 class Writes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._openings = once(self._read_openings, _Openings(patterns=[_ANYTHING]))
+        self._openings = linker.ledger.memo(self._read_openings, _Openings(patterns=[_ANYTHING]))
 
     def lookup(self, module: Module, name: str) -> Answer | None:
         openings = self._openings(module)

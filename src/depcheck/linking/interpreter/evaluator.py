@@ -19,6 +19,7 @@ from depcheck.linking.interpreter.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.interpreter.expressions import Activation
 from depcheck.linking.interpreter.surroundings import Surroundings
 from depcheck.linking.names import EVERY_MODULE_HAS
+from depcheck.linking.reuse.ledger import Entry
 from depcheck.linking.values import (
     INPUT,
     OPAQUE,
@@ -66,12 +67,15 @@ class Run(NamedTuple):
         return tuple(dict.fromkeys(self.trace.imports))
 
 
+_SELF_DEPENDENT = Run(OPAQUE, None, Trace(risks=1))
+
+
 class Evaluator:
     def __init__(self, linker: Linker) -> None:
         self.linker = linker
         self.surroundings = Surroundings(linker)
-        self._bindings: dict[tuple[int, bool], Run] = {}
-        self._calls: dict[tuple[object, ...], Run] = {}
+        self._bindings: dict[tuple[int, bool], Entry[Run]] = linker.ledger.table()
+        self._calls: dict[tuple[object, ...], Entry[Run]] = linker.ledger.table()
         self._nesting = 0
         self._is_filled_later = cache(self._may_be_filled)
 
@@ -109,14 +113,19 @@ class Evaluator:
         finally:
             self._nesting -= 1
 
-    def _once(self, known: dict[Any, Run], key: object, by_default: bool, work: Callable[[Machine], Value]) -> Run:
+    def _once(
+        self, known: dict[Any, Entry[Run]], key: object, by_default: bool, work: Callable[[Machine], Value]
+    ) -> Run:
         """Only what asks for environment variables is worked out a second time, with their defaults."""
-        run = Run(OPAQUE, None, Trace(risks=1))  # for a value that depends on itself
+        ledger, run = self.linker.ledger, _SELF_DEPENDENT
         for mode in (False, True):
-            if (key, mode) not in known:
-                known[key, mode] = run
-                known[key, mode] = self._run(work, mode)
-            run = known[key, mode]
+            if (entry := known.get((key, mode))) is None:
+                entry = known[key, mode] = ledger.begin(run)
+                try:
+                    entry.value = self._run(work, mode)
+                finally:
+                    ledger.end(entry)
+            run = ledger.use(entry)
             if not (by_default and run.trace.asks_variables):
                 break
         return run

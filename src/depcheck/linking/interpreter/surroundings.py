@@ -14,10 +14,10 @@ from packaging.version import Version
 
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.linking import stdlib
-from depcheck.linking.finder import Module
 from depcheck.linking.interpreter import builtin_functions
 from depcheck.linking.interpreter.builtin_functions import BUILTINS, comparison
 from depcheck.linking.interpreter.operations import VersionText
+from depcheck.linking.module import Module
 from depcheck.linking.values import (
     ENVIRONMENT,
     OPAQUE,
@@ -64,6 +64,7 @@ def _version(text: Value) -> Value:
 class Surroundings:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
+        self._note_place = linker.ledger.asked("prefix", lambda: linker.environment.prefix)
 
     def implicit(self, machine: Machine, module: Module, name: str) -> Value:
         """A name that no statement binds."""
@@ -211,14 +212,8 @@ class Surroundings:
         if module is None:
             return ENVIRONMENT
         origin = None if module.kind == "namespace" else module.path
-        return Record(
-            {
-                "name": name,
-                "origin": origin,
-                "loader": Record({}),
-                "submodule_search_locations": list(module.locations) or None,
-            }
-        )
+        paths = {"origin": origin, "submodule_search_locations": list(module.locations) or None}
+        return Record({"name": name, "loader": Record({}), **paths}, on_read=dict.fromkeys(paths, self._note_place))
 
     def _distribution(self, machine: Machine, name: Value, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
         distribution = self._linker.environment.distribution(name)

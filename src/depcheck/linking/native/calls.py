@@ -9,8 +9,8 @@ from depcheck import limits
 from depcheck.facts.library_loads import OPENERS, Call, Flow, Function, LoadFacts, load_facts
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.facts.parsing import Unparsable
-from depcheck.linking.finder import Module
 from depcheck.linking.linker import Linker
+from depcheck.linking.module import Module
 from depcheck.linking.native.memo import remembered
 from depcheck.model import Location
 from depcheck.trees.base import Tree

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 import re
 from collections import defaultdict
@@ -15,9 +16,8 @@ from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.library_loads import may_load, may_open
 from depcheck.facts.model import line_of
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.native.calls import Calls, Opening
-from depcheck.linking.native.memo import remembered
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.program import Program, Route
 from depcheck.linking.reach import Way
@@ -105,7 +105,7 @@ def find_loads(environment: Environment, program: Program, shipped: Shipped) -> 
 
 class _Search:
     def __init__(self, environment: Environment, program: Program, shipped: Shipped) -> None:
-        self._tree, self._program, self._shipped = environment.tree, program, shipped
+        self._program, self._shipped = program, shipped
         self._calls = Calls(environment.tree, program.linker)
         self._sources: dict[Distribution, list[Module]] = defaultdict(list)
         self._extensions: dict[str, Module] = {}
@@ -129,19 +129,22 @@ class _Search:
         """The modules that are worth parsing. Without libraries of its own, a package can open only the system's."""
         folders = {posixpath.dirname(path) for path in self._shipped.by(owner) if path not in self._extensions}
 
-        def is_opener(path: str) -> bool:
+        linker = self._program.linker
+
+        def is_opener(module: Module) -> bool:
+            linker.finder.note(module)
             try:
-                data = self._tree.read(path, limits.SOURCE_FILE_BYTES)
+                data = module.tree.read(module.path, limits.SOURCE_FILE_BYTES)
             except OSError:
                 return False
             if not folders:
                 return (b".so" in data and may_open(data)) or b"setdlopenflags" in data
-            return may_load(data) or (path.endswith("/__init__.py") and posixpath.dirname(path) in folders)
+            folder, _, file = module.path.rpartition("/")
+            return may_load(data) or (file == "__init__.py" and folder in folders)
 
-        paths = [module.path for module in modules]
-        inputs = (*sorted(folders), *paths, *(info.stamp for path in paths if (info := self._tree.info(path))))
-        store = self._program.linker.store
-        chosen = remembered(store, "openers", inputs, list[bool], lambda: list(map(is_opener, paths)))
+        inputs = (*sorted(folder.removeprefix(owner.location) for folder in folders), *(one.name for one in modules))
+        key = hashlib.sha256("\0".join(inputs).encode("utf-8", "surrogatepass")).hexdigest()
+        chosen = linker.archive.kept("openers", list[bool]).get(key, lambda: list(map(is_opener, modules)))
         return [module for module, is_chosen in zip(modules, chosen, strict=True) if is_chosen]
 
     def _imported(self, extension: Module, flagging: set[Module]) -> Load:

@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
-from depcheck.linking.finder import Module
+from depcheck.linking.module import Module
 from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.loader import LinkMap, Loader
 from depcheck.linking.native.loads import Load, trace

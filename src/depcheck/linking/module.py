@@ -1,0 +1,42 @@
+"""A module that has been found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from depcheck.environment.distribution import Distribution
+from depcheck.model import Package
+from depcheck.trees.base import Tree
+
+# "stub": a standard module known from typeshed alone. "foreign": an extension module built for another Python or CPU.
+ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", "stub", "foreign"]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Module:
+    name: str
+    kind: ModuleKind
+    path: str
+    file: str  # relative to its search-path entry
+    tree: Tree
+    locations: tuple[str, ...] = ()  # `__path__`
+    owner: Distribution | None = None
+    is_stdlib: bool = False
+    source: str | None = None  # the Python text that describes it: its own, or what it was compiled from, or a stub
+    home: str = ""  # the name of its distribution, or what stands for one; a boundary lies between two homes
+    is_stubbed: bool = field(init=False)  # it has no Python source
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_stubbed", self.source is None or self.source.endswith(".pyi"))
+
+    @property
+    def package(self) -> Package:
+        return self.owner.package if self.owner else Package(self.home)
+
+
+def ancestors(name: str) -> Iterator[str]:
+    """From the nearest outwards."""
+    while name := name.rpartition(".")[0]:
+        yield name
