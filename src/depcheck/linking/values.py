@@ -122,7 +122,6 @@ class Record:
 
     attributes: dict[str, Value]
     items: dict[str, Value] = field(default_factory=dict)
-    on_read: dict[str, Callable[[], object]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

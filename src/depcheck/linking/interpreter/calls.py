@@ -197,8 +197,6 @@ class Machine(Statements):
         if isinstance(value, ModuleValue):
             return self.evaluator.module_attribute(self, value.name, name)
         if isinstance(value, Record):
-            if name in value.on_read:
-                value.on_read[name]()
             return value.attributes.get(name, OPAQUE)
         if isinstance(value, Instance):
             return self._instance_attribute(value, name)

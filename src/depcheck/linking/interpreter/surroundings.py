@@ -64,7 +64,6 @@ def _version(text: Value) -> Value:
 class Surroundings:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._note_place = linker.ledger.asked("prefix", lambda: linker.environment.prefix)
 
     def implicit(self, machine: Machine, module: Module, name: str) -> Value:
         """A name that no statement binds."""
@@ -211,9 +210,15 @@ class Surroundings:
             return None
         if module is None:
             return ENVIRONMENT
-        origin = None if module.kind == "namespace" else module.path
-        paths = {"origin": origin, "submodule_search_locations": list(module.locations) or None}
-        return Record({"name": name, "loader": Record({}), **paths}, on_read=dict.fromkeys(paths, self._note_place))
+        path = Record({})  # with no text, so that no result depends on where the environment lies
+        return Record(
+            {
+                "name": name,
+                "origin": None if module.kind == "namespace" else path,
+                "loader": Record({}),
+                "submodule_search_locations": [path] * len(module.locations) or None,
+            }
+        )
 
     def _distribution(self, machine: Machine, name: Value, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
         distribution = self._linker.environment.distribution(name)

@@ -90,8 +90,8 @@ class Packages:
         encoded = {}
         for top, record in records.items():
             with suppress(UnicodeEncodeError):  # a name that is not UTF-8
-                if top.encode() and self._add_observations(record, self._trees.get(top)):
-                    encoded[top] = msgspec.Raw(msgspec.msgpack.encode(record))
+                if self._add_observations(record, self._trees.get(top)):
+                    encoded[top.encode().decode()] = msgspec.Raw(msgspec.msgpack.encode(record))
         return encoded
 
     def _is_kept(self, top: str) -> bool:

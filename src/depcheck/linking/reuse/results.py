@@ -55,6 +55,6 @@ class Kept(Generic[Result]):
         for key, entry in self.fresh.items():
             found.pop(key, None)
             with suppress(UnicodeEncodeError):  # a name that is not UTF-8
-                if key.encode() and (number := number_of(entry.inputs)) is not None:
-                    found[key] = number, msgspec.Raw(msgspec.msgpack.encode(entry.value))
+                if (number := number_of(entry.inputs)) is not None:
+                    found[key.encode().decode()] = number, msgspec.Raw(msgspec.msgpack.encode(entry.value))
         return found
