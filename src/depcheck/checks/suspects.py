@@ -21,6 +21,5 @@ def uses_of(
         wanted.update(re.findall(rf"{re.escape(word)} +as +(\w+)", text))
         if re.search(rf"[ .]{re.escape(word)} *\n", text):
             wanted.update(re.findall(rf"(?m)^(\w+) *= *[\w.]*\b{re.escape(word)} *$", text))
-    # An import statement is checked as such.
-    found = program.sites.lines_with(module, rf"(?:{'|'.join(map(re.escape, sorted(wanted)))})\b") if wanted else []
+    found = program.sites.lines_using(module, rf"(?:{'|'.join(map(re.escape, sorted(wanted)))})\b") if wanted else []
     return program.sites.uses_on(module, [*found, *lines], program.checks_functions_of(module))

@@ -21,7 +21,7 @@ _Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
 class Callers:
     def __init__(self, linker: Linker, reach: Reach, sites: Sites) -> None:
         self._linker, self._reach, self._sites = linker, reach, sites
-        self._references = linker.ledger.memo(lambda subject: list(self._find_references(subject)))
+        self._references_in = linker.ledger.memo(self._find_references)
         self.verdict = linker.ledger.memo(lambda function, failure: self._verdict(function, failure, {}, 0))
 
     def _verdict(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
@@ -88,21 +88,24 @@ class Callers:
     def _is_quoted(self, function: FunctionValue) -> bool:
         return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))
 
-    def _find_references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
-        name, home = subject.name, subject.frame.module
-        is_method = isinstance(subject, FunctionValue) and subject.owner is not None
+    def _references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
+        home = subject.frame.module
         for module in self._users(home) if subject.frame.function is None else [home]:
-            if name not in self._linker.sources.text(module):
-                continue
-            word = rf"{re.escape(name)}\b(?<!def {re.escape(name)})(?<!class {re.escape(name)})"
-            lines = set(self._sites.lines_with(module, word))
-            for frame, use in self._sites.uses_on(module, sorted(lines)):
-                if (
-                    name in use.parts
-                    and not frame.scope.blocks[use.block].inert
-                    and self._means(frame, use, subject, is_method)
-                ):
-                    yield frame, use
+            yield from self._references_in(module, subject)
+
+    def _find_references(self, module: Module, subject: FunctionValue | ClassValue) -> list[tuple[Frame, Use]]:
+        name = subject.name
+        if name not in self._linker.sources.text(module):
+            return []
+        is_method = isinstance(subject, FunctionValue) and subject.owner is not None
+        word = rf"{re.escape(name)}\b(?<!def {re.escape(name)})(?<!class {re.escape(name)})"
+        return [
+            (frame, use)
+            for frame, use in self._sites.uses_on(module, self._sites.lines_using(module, word))
+            if name in use.parts
+            and not frame.scope.blocks[use.block].inert
+            and self._means(frame, use, subject, is_method)
+        ]
 
     def _means(self, frame: Frame, use: Use, subject: FunctionValue | ClassValue, is_method: bool) -> bool:
         index = use.parts.index(subject.name)

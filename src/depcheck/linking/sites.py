@@ -14,6 +14,7 @@ from depcheck.linking.module import Module, ancestors
 from depcheck.linking.reach import Reach
 from depcheck.linking.values import Lineage
 
+_NO_USE = re.compile(r"(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*")
 _INSISTS = re.compile(r"(?i)[\w.]*(requir|ensure|assert|check|raise|verify)")
 
 
@@ -76,6 +77,12 @@ class Sites:
             done = found.start()
             lines.append(line)
         return lines
+
+    def lines_using(self, module: Module, word: str) -> list[int]:
+        """As `lines_with`, less the lines that are all import or comment: nothing need be parsed for them."""
+        line = self._linker.sources.line
+        found = dict.fromkeys(self.lines_with(module, word))
+        return [number for number in found if not _NO_USE.fullmatch(line(module, number) or "")]
 
     def uses_on(self, module: Module, lines: Iterable[int], in_functions: bool = True) -> Iterator[tuple[Frame, Use]]:
         """Every use in the scopes that hold these lines."""

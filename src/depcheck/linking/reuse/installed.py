@@ -1,10 +1,10 @@
-"""An environment that notes which distributions are asked about."""
+"""An environment that notes what is asked about its distributions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from depcheck.environment.model import Environment
 from depcheck.linking.reuse.ledger import Ledger
@@ -13,23 +13,28 @@ from depcheck.linking.reuse.packages import Packages
 Item = TypeVar("Item")
 
 
+class _Questions(NamedTuple):
+    describe: Callable[[str], object]
+    is_installed: Callable[[str], bool]
+    names: Callable[[], list[str]]
+
+
 class _Noted(Mapping[str, Item]):
-    def __init__(
-        self, items: Mapping[str, Item], note: Callable[[str], object], note_all: Callable[[], object]
-    ) -> None:
-        self._items, self._note, self._note_all = items, note, note_all
+    def __init__(self, items: Mapping[str, Item], questions: _Questions) -> None:
+        self._items, self._questions = items, questions
 
     def __getitem__(self, name: str) -> Item:
-        self._note(name)
+        self._questions.describe(name)
         return self._items[name]
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._questions.is_installed(name)
+
     def __iter__(self) -> Iterator[str]:
-        self._note_all()
-        return iter(self._items)
+        return iter(self._questions.names())
 
     def __len__(self) -> int:
-        self._note_all()
-        return len(self._items)
+        return len(self._questions.names())
 
 
 def noting(environment: Environment, ledger: Ledger, packages: Packages) -> Environment:
@@ -40,13 +45,14 @@ def noting(environment: Environment, ledger: Ledger, packages: Packages) -> Envi
         active = set(map(id, environment.requirements.get(name, ())))
         return found and (packages.describe(found), [id(requirement) in active for requirement in found.requirements])
 
-    note, note_all = (
+    questions = _Questions(
         ledger.asked("distribution", describe),
+        ledger.asked("is installed", environment.installed.__contains__),
         ledger.asked("installed", lambda: list(environment.installed)),
     )
     noted = Environment(**{field.name: getattr(environment, field.name) for field in fields(environment)})
+    # Both are cached properties, which look here first.
     vars(noted).update(
-        installed=_Noted(environment.installed, note, note_all),
-        requirements=_Noted(environment.requirements, note, note_all),
+        installed=_Noted(environment.installed, questions), requirements=_Noted(environment.requirements, questions)
     )
     return noted
