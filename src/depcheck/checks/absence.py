@@ -8,8 +8,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from depcheck.checks.context import ModuleContext
+from depcheck.checks.fault import Fault
 from depcheck.checks.imports import Import, after_attempt
-from depcheck.checks.severity import Fault, finding, graded, package_of
+from depcheck.checks.severity import finding, graded, package_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import line_of
 from depcheck.linking import stdlib
@@ -37,7 +38,7 @@ def finding_for(context: ModuleContext, statement: Import, wanted: str) -> Findi
     known_as = STDLIB if is_standard else known_as
     provider = installed_package(context.environment, known_as) if known_as else None
     state = f"{provider} does not have on this platform" if is_standard else "is not installed"
-    is_needed = required is not None or _is_damaged(context, provider, missing) or _is_the_users(context, importer)
+    is_needed = required is not None or _is_damaged(provider) or _is_the_users(context, importer)
     message = f"{importer.package} imports {wanted}, which {state}"
     if statement.is_string or (statement.in_function and not is_needed and not _may_be_a_fallback(context, statement)):
         return None if statement.is_string else _optional_in_function(context, statement, message, provider, missing)
@@ -121,7 +122,7 @@ def _may_be_a_fallback(context: ModuleContext, statement: Import) -> bool:
     return False
 
 
-def _is_damaged(context: ModuleContext, provider: Package | None, missing: str) -> bool:
+def _is_damaged(provider: Package | None) -> bool:
     """Whether the package that is known to provide the module is installed, and has it no more."""
     return provider is not None and provider.name != STDLIB and provider.version is not None
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from depcheck.checks.context import ModuleContext
-from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.checks.fault import Fault
+from depcheck.checks.severity import graded, package_of
 from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Shape, Use, line_of
 from depcheck.facts.uses import CALLED

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from depcheck import limits
 from depcheck.checks.context import ModuleContext
+from depcheck.checks.fault import Fault
 from depcheck.checks.hints import with_name_hints
-from depcheck.checks.severity import Fault, graded, package_of
+from depcheck.checks.severity import graded, package_of
 from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Use
 from depcheck.linking.answers import Answer

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from depcheck.checks import absence, version_guard
 from depcheck.checks.context import ModuleContext
+from depcheck.checks.fault import Fault
 from depcheck.checks.hints import with_module_hints
 from depcheck.checks.imports import Import, after_attempt, imports_of
-from depcheck.checks.severity import Fault, finding, graded, is_newer, package_of
+from depcheck.checks.severity import finding, graded, is_newer, package_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.linking.answers import Answer
 from depcheck.linking.failures import IMPORT_ERROR, NO_MODULE

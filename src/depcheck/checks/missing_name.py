@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from depcheck.checks import absence
 from depcheck.checks.context import ModuleContext
+from depcheck.checks.fault import Fault
 from depcheck.checks.hints import with_name_hints
 from depcheck.checks.imports import Import, after_attempt, imports_of
-from depcheck.checks.severity import Fault, graded, is_newer, package_of
-from depcheck.facts.binary_names import mentions
+from depcheck.checks.severity import graded, is_newer, package_of
+from depcheck.checks.unheard_of import is_unheard_of
 from depcheck.linking.answers import PRESENT, Answer
 from depcheck.linking.failures import IMPORT_ERROR
 from depcheck.linking.module import Module
@@ -25,35 +25,10 @@ def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
     for statement in imports_of(context, module):
         for name in statement.step.names:
             answer = lookup(statement.step.text, name) if name != "*" else PRESENT
-            if answer.status == "unknown" and _is_unheard_of(context, statement, name, answer):
-                answer = Answer(
-                    "missing", f"{answer.reason}, but neither the package nor its stubs mention the name", False
-                )
+            if answer.status == "unknown" and is_unheard_of(context, statement, name, answer):
+                answer = Answer("missing", f"{answer.reason}, but the name stands nowhere in its files", False)
             if answer.status == "missing":
                 yield from filter(None, [_finding(context, statement, name, answer)])
-
-
-def _is_unheard_of(context: ModuleContext, statement: Import, name: str, answer: Answer) -> bool:
-    """A name that a package takes from compiled code stands, as a rule, in its docstring, its stubs or those bytes."""
-    linker = context.program.linker
-    provider = linker.finder.find(statement.step.text)
-    owner = provider.owner if provider and provider.kind == "source" else None
-    if not (provider and owner and owner.files and (answer.reason or "").endswith("compiled")):
-        return False
-    if provider.home == statement.importer.home or not context.program.is_root(statement.importer):
-        return False
-    folder = provider.path.rpartition("/")[0]
-    stubs = [path for path in owner.files if path.startswith(folder) and path.endswith(".pyi")]
-    texts = [provider.path, *stubs]
-    word = re.compile(re.escape(name).encode() + rb"\b")
-    try:
-        if any(word.search(provider.tree.read(path)) for path in texts):
-            return False
-    except OSError:
-        return False
-    origins = (linker.finder.find(star.text) for star in linker.sources.facts(provider).scope.stars)
-    binaries = (origin.path for origin in origins if origin and origin.kind == "extension")
-    return context.environment.has_binaries and not any(mentions(provider.tree, path, name) for path in binaries)
 
 
 def _finding(context: ModuleContext, statement: Import, name: str, answer: Answer) -> Finding | None:

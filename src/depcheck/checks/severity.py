@@ -2,37 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from depcheck.checks import doubts
 from depcheck.checks.context import ModuleContext
+from depcheck.checks.fault import Fault
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.facts.model import is_main_test
 from depcheck.linking import stdlib
-from depcheck.linking.answers import Condition
 from depcheck.linking.module import Module
 from depcheck.linking.program import Route
-from depcheck.linking.sites import Site
-from depcheck.linking.values import Lineage
 from depcheck.model import STDLIB, Finding, Package, Severity
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fault:
-    """A line that fails if it runs."""
-
-    rule: str
-    site: Site
-    failure: Lineage
-    detail: str  # the exception's message
-    message: str
-    provider: Package | None
-    module: str | None = None
-    symbol: str | None = None
-    doubt: str | None = None  # why the failure is likely, and not proven
-    is_deliberate: bool = False  # a package's own refusal, which the user may never meet
-    only_with: Condition | None = None
-    hints: tuple[str, ...] = ()
 
 
 def package_of(context: ModuleContext, module: Module) -> Package:
@@ -51,10 +31,10 @@ def graded(context: ModuleContext, fault: Fault) -> Finding | None:
     if route is None or context.program.linker.modules.is_intercepted((fault.module or "").partition(".")[0]):
         return None
     module = fault.site.frame.module
-    if _has_sibling(module, fault):
+    if doubts.has_sibling(fault):
         return None
     lacks = [
-        fault.doubt or _bundled(context, fault) or _set_nearby(context, fault),
+        doubts.may_be_served(context, fault),
         route.reason if route.exposure == "unsure" else None,
         "it lies within one distribution" if fault.provider and fault.provider.name == module.home else None,
         "it is in a function outside the roots"
@@ -68,8 +48,9 @@ def graded(context: ModuleContext, fault: Fault) -> Finding | None:
         return finding(context, fault, route, "note", route.reason)
     if fault.only_with and route.when != "startup" and not _is_counted_on(context, fault):
         return finding(context, fault, route, "note", f"it exists only with {fault.only_with}")
-    if fault.is_deliberate and not reasons:
-        reasons = ["only this feature is unavailable"]
+    if not reasons:
+        last = "only this feature is unavailable" if fault.is_deliberate else doubts.may_be_foreseen(context, fault)
+        reasons = [last] if last else []
     severity: Severity = ("error", "warning", "note")[min(len(reasons), 2)]
     return finding(context, fault, route, severity, "; ".join(reasons) or None)
 
@@ -78,40 +59,6 @@ def _is_counted_on(context: ModuleContext, fault: Fault) -> bool:
     """A module that cannot load without a name from a package which it requires does not take that name as optional."""
     is_promised = context.program.linker.modules.is_promised(fault.site.frame.module, fault.module or "")
     return fault.only_with == "an optional package" and fault.site.runs_on_import and is_promised
-
-
-def _has_sibling(importer: Module, fault: Fault) -> bool:
-    """A script's own folder comes first on sys.path, before anything installed."""
-    folder, top = importer.path.rpartition("/")[0], (fault.module or "").partition(".")[0]
-    if importer.owner or not top or not fault.provider or fault.provider.name == importer.home:
-        return False
-    kind = importer.tree.kind
-    return not kind(f"{folder}/__init__.py") and bool(kind(f"{folder}/{top}.py") or kind(f"{folder}/{top}/__init__.py"))
-
-
-def _set_nearby(context: ModuleContext, fault: Fault) -> str | None:
-    if fault.rule not in ("missing-name", "missing-attribute") or not fault.symbol:
-        return None
-    name, text = (
-        re.escape(fault.symbol.rpartition(".")[2]),
-        context.program.linker.sources.text(fault.site.frame.module),
-    )
-    is_set = re.search(rf"""(?:\.(?<!self\.)(?<!cls\.){name}|\)\[["']{name}["']\]) *=(?!=)""", text)
-    return "its own file sets that name on something" if is_set else None
-
-
-def _bundled(context: ModuleContext, fault: Fault) -> str | None:
-    importer, linker = fault.site.frame.module, context.program.linker
-    top = (fault.module or "").partition(".")[0]
-    installed = linker.finder.find(top)
-    is_shadowed = (
-        installed
-        and not installed.is_stdlib
-        and installed.home != importer.home
-        and importer.owner
-        and linker.modules.may_be_bundled(top, importer)
-    )
-    return f"{importer.home} edits sys.path, and has a {top} of its own" if is_shadowed else None
 
 
 def finding(context: ModuleContext, fault: Fault, route: Route, severity: Severity, reason: str | None) -> Finding:

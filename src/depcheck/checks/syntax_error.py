@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from depcheck.checks.context import ModuleContext
-from depcheck.checks.severity import Fault, graded
+from depcheck.checks.fault import Fault
+from depcheck.checks.severity import graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import position
 from depcheck.facts.parsing import Unparsable

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 
 from depcheck.checks.context import ModuleContext
-from depcheck.checks.severity import Fault, graded
+from depcheck.checks.fault import Fault
+from depcheck.checks.severity import graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import END, Step, line_of, position
 from depcheck.linking.answers import State

@@ -35,7 +35,7 @@ def assemble(
     sites = _distinct(tree, site_folders)
     pth_files = {folder: read_pth_files(tree, folder, python) for folder in sites}
     every_pth = [pth for listed in pth_files.values() for pth in listed]
-    stdlib = _stdlib_entries(tree, python)
+    stdlib = _stdlib_entries(python)
     added = [entry for site in sites for entry in (site, *(line for pth in pth_files[site] for line in pth.entries))]
     tree, unopened = _with_zips_opened(tree, [*python_path, *stdlib, *added])
     search_path = _distinct(tree, [*python_path, *stdlib, *added])
@@ -57,7 +57,7 @@ def assemble(
     )
 
 
-def _stdlib_entries(tree: Tree, python: Python) -> list[str]:
+def _stdlib_entries(python: Python) -> list[str]:
     if python.stdlib is None:
         return []
     parent, name = posixpath.split(python.stdlib)

@@ -16,7 +16,7 @@ from depcheck.facts.model import END
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
 from depcheck.linking.module import Module, ancestors
-from depcheck.linking.values import OPAQUE, Instance, ModuleValue, Partial, Value
+from depcheck.linking.values import OPAQUE, ClassValue, Instance, ModuleValue, Partial, Value
 from depcheck.settings.package_rules import package_rules
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headl
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
 _WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
 _INSTALLED_FINDER = re.compile(r"meta_path\.(?:append\(|insert\(\w+, *)([^\n#]*)\)")
+_CUTS_A_NAME = re.compile(r"(?:split|partition|replace|removesuffix)\(|\[[^\]\n]*:|__package__")
 _PREPENDS = re.compile(r"sys\.path(?:\.insert\(|\[0?:0\]| *= *\[)")
 _STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
@@ -229,12 +230,25 @@ class Modules:
     def _declines(self, module: Module, name: str, is_parent: bool) -> bool:
         """Whether every finder that a module installs answers None for a name."""
         linker = self._linker
+        if not name.startswith(f"{module.name}.") and self._serves_only_below(module):
+            return True
         runs = [linker.evaluator.call(find_spec, name, None) for find_spec in self._find_specs(module)]
         if runs and all(run.value is None and not run.raised for run in runs):
             return True
         # One that waits for a single module, in order to patch it, names that module.
         waits = not is_parent and _WAITS_FOR_ONE.search(linker.sources.text(module))
         return bool(waits) and name not in self.quoted_in(module)
+
+    def _serves_only_below(self, module: Module) -> bool:
+        """A finder that is made as `Finder(__name__)`, and takes that name as it is, serves what lies below it."""
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
+        made = [binding.text for text in installed for binding in frame.scope.bindings.get(text, ())] or installed
+        if len(installed) != 1 or len(made) != 1 or not made[0].endswith("(__name__)"):
+            return False
+        finder = linker.names.resolve(frame, made[0].removesuffix("(__name__)"), 0, END).value
+        return isinstance(finder, ClassValue) and not _CUTS_A_NAME.search(linker.sources.span_text(finder))
 
     def _read_find_specs(self, module: Module) -> list[Value]:
         linker = self._linker

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from depcheck.facts.model import END, Binding, Shape, position
+from depcheck.facts.model import END, Shape, position
 from depcheck.facts.parsing import Unparsable, dotted_name, parse
 from depcheck.linking.classes import PLAIN_DECORATORS, decorator_name
 from depcheck.linking.frame import Frame
@@ -161,11 +161,7 @@ class Signatures:
             marks = [text for text in base.binding.decorators if decorator_name(text) == "dataclass"]
             if not marks:
                 continue
-            if (
-                not ancestry.is_complete
-                or "init=" in marks[0]
-                or not self._is_standard(base.frame, marks[0], base.binding)
-            ):
+            if not ancestry.is_complete or "init=" in marks[0] or not self._is_standard(base.frame, marks[0]):
                 return None
             by_keyword = "kw_only=True" in marks[0]
             for name, bindings in linker.sources.members(base).items():
@@ -193,7 +189,7 @@ class Signatures:
             required=frozenset(name for name, (required, _) in fields.items() if required),
         )
 
-    def _is_standard(self, frame: Frame, decorator: str, binding: Binding) -> bool:
+    def _is_standard(self, frame: Frame, decorator: str) -> bool:
         """Whether a decorator is the standard library's own, and not another of the same name."""
         root = decorator.partition("(")[0].partition(".")[0]
         origins = frame.scope.bindings.get(root, [])
@@ -205,8 +201,7 @@ class Signatures:
         if binding is None or frame.module.kind != "source":
             return None
         if not all(
-            decorator_name(text) in _TRANSPARENT and self._is_standard(frame, text, binding)
-            for text in binding.decorators
+            decorator_name(text) in _TRANSPARENT and self._is_standard(frame, text) for text in binding.decorators
         ):
             return None
         node = None if binding.text else self._linker.sources.node(function)

@@ -9,7 +9,7 @@ from depcheck.engines.selection import read_launch, select
 from depcheck.environment.discovery import open_environment
 from depcheck.environment.model import Environment
 from depcheck.facts.store import Store
-from depcheck.model import Report, WhatIf
+from depcheck.model import NATIVE_RULES, Report, WhatIf
 from depcheck.pipeline.remembered import RememberedScan
 from depcheck.progress import Progress, silent
 from depcheck.request import Request
@@ -83,12 +83,9 @@ def _what_if(environment: Environment, request: Request, progress: Progress) -> 
         if finding.id in old
         and finding.id not in new
         and not (
-            finding.rule in _NATIVE_RULES
+            finding.rule in NATIVE_RULES
             and unseen.intersection(side.name for side in (finding.importer, finding.provider) if side)
         )
     )
     introduced = tuple(identity for identity, severity in new.items() if old.get(identity) not in (severity, "error"))
     return replace(after, what_if=WhatIf(changes, cured, introduced))
-
-
-_NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi")

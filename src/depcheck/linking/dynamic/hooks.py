@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from depcheck.facts.binary_names import mentions
-from depcheck.facts.model import END, Block
+from depcheck.facts.model import END, Binding, Block
 from depcheck.linking import stdlib
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, Condition, unknown
 from depcheck.linking.frame import Frame
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
 _PLATFORM_TEST = re.compile(r"""(?i)platform|os\.name|win(32|dows)|darwin|macos|["']nt["']""")
 _REACHES_A_NAMESPACE = ("f_globals", "__globals__", ".modules[")
+_LOOKS_FURTHER = re.compile(
+    r"\b(?:getattr|import_module|__import__)\(|sys\.modules|^\s*(?:from \S+ )?import ", re.MULTILINE
+)
 _MESSAGE_CHARACTERS = 300
 
 
@@ -168,12 +171,26 @@ class Dynamic:
         hooks = linker.names.reaching(frame, frame.scope.bindings["__getattr__"], 0, END).bindings
         if not hooks:
             return None
+        if len(hooks) == 1 and hooks[0].kind == "class" and len(hooks[0].decorators) == 1 and not hooks[0].text:
+            return self._class_as_hook(frame, hooks[0], name)
         if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
             return unknown("its __getattr__ is decorated")
         answer = self.ask(self.hook_of(module), name)
         if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
             return self.declared(module, name) or MISSING  # the stub is the loader's table
         return answer
+
+    def _class_as_hook(self, frame: Frame, hook: Binding, name: str) -> Answer:
+        """A decorator makes a hook of a class, and the hook serves the class's members."""
+        linker = self._linker
+        cls = linker.sources.definition(frame, "__getattr__", hook)
+        if isinstance(cls, ClassValue) and name in linker.sources.members(cls):
+            return PERHAPS
+        maker = linker.names.resolve(frame, hook.decorators[0], hook.block, hook.at - 1).value
+        code = linker.sources.span_text(maker) if isinstance(maker, FunctionValue) else ""
+        if "raise AttributeError" in code and not _LOOKS_FURTHER.search(code):
+            return MISSING
+        return unknown("its __getattr__ is decorated")
 
     def _stub(self, module: Module) -> Module | None:
         if module not in self._stubs:

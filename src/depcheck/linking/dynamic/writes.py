@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,9 @@ from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Unkn
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+COPIES_NAMES = "it copies names into its namespace"
 _ANYTHING = ".*"
+_COPIED = "(?:.*)"  # any name, as it is spelt somewhere else
 _TELLTALE = re.compile(r"globals\(\)|vars\(\)|locals\(\)|exec\(|modules[\[.]|\(__name__\)")
 _HARMLESS = re.compile(
     r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])"""
@@ -43,6 +45,7 @@ class _Openings:
     names: set[str] = field(default_factory=set)
     patterns: list[str] = field(default_factory=list)
     copied: list[str] = field(default_factory=list)  # modules whose namespaces are copied in
+    listed_by: list[str] = field(default_factory=list)  # modules whose names it writes, with values of its own
     exporters: list[Module] = field(default_factory=list)  # those whose decorators write names that they mention
     takes_all: bool = False
     descriptor: bytes = b""  # the serialised description from which a protobuf builder makes names
@@ -62,10 +65,15 @@ class Writes:
         for origin in openings.copied:
             if (answer := self._linker.names.lookup(origin, name)).status != "missing":
                 return answer
+        for lister in filter(None, map(self._linker.finder.find, openings.listed_by)):
+            answer = self._linker.names.lookup(lister.name, name)
+            if answer.status != "missing" or not answer.certain or name in self._linker.modules.quoted_in(lister):
+                return PERHAPS if answer.status == "present" else unknown(COPIES_NAMES)
         named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in openings.exporters)
-        if any(re.fullmatch(pattern, name) for pattern in openings.patterns) or any(named):
+        matching = {pattern for pattern in openings.patterns if re.fullmatch(pattern, name)}
+        if matching - {_COPIED} or any(named):
             return unknown("it writes computed names into its namespace")
-        return None
+        return unknown(COPIES_NAMES) if matching else None
 
     def copies_a_namespace(self, module: Module) -> bool:
         """Whether it takes over all that another module has, and so its `__path__` too."""
@@ -147,7 +155,6 @@ class _Search:
         self._linker, self._frame, self._openings = linker, frame, openings
         self._namespace_names: set[str] = set()
         self._module_names: set[str] = set()
-        self._keys: list[ast.expr] = []
 
     def run(self) -> None:
         sources = self._linker.sources
@@ -279,7 +286,7 @@ class _Search:
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             self._openings.names.update(value)
         else:
-            self._openings.patterns.append(_key_pattern(source.key) if isinstance(source, ast.DictComp) else _ANYTHING)
+            self._openings.patterns.append(_pattern_of_items(source))
 
     def _key(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
         if isinstance(key, ast.Constant):
@@ -290,8 +297,19 @@ class _Search:
         keys = self._value(ast.copy_location(listed, loops[0] if loops else key), function)
         if isinstance(keys, list) and all(isinstance(item, str) for item in keys):
             self._openings.names.update(keys)
+        elif origin := self._lister(key, loops, function):
+            self._openings.listed_by.append(origin)
         else:
-            self._openings.patterns.append(_key_pattern(key))
+            self._openings.patterns.append(_COPIED if _is_loop_variable(key, loops) else _key_pattern(key))
+
+    def _lister(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> str | None:
+        """The module whose names a key runs over."""
+        match loops[-1].iter if _is_loop_variable(key, loops[-1:]) and isinstance(key, ast.Name) else None:
+            case ast.Attribute(value=owner, attr="__all__") | ast.Call(func=ast.Name(id="dir" | "vars"), args=[owner]):
+                value = self._value(owner, function)
+                module = self._linker.finder.find(value.name) if isinstance(value, ModuleValue) else None
+                return module.name if module and module is not self._frame.module else None
+        return None
 
     def _value(self, node: ast.expr, function: ast.AST | None) -> object:
         if function is not None:
@@ -314,6 +332,25 @@ class _Search:
                 written = ast.unparse(node).replace(repr(self._frame.module.name), "__name__")
                 return bool(_MODULE_ITSELF.fullmatch(written))
         return isinstance(node, ast.Name) and node.id in self._module_names
+
+
+def _is_loop_variable(key: ast.expr, loops: Sequence[ast.For | ast.comprehension]) -> bool:
+    """Whether a key is an item as the loop gets it, or something's `__name__`."""
+    if isinstance(key, ast.Attribute):
+        return key.attr == "__name__"
+
+    def stores(part: ast.AST) -> int:
+        names = (node for node in ast.walk(part) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+        return sum(node.id == dotted_name(key) for node in names)
+
+    return any(stores(loop) == stores(loop.target) == 1 for loop in loops)
+
+
+def _pattern_of_items(source: ast.expr) -> str:
+    match source:
+        case ast.DictComp(key=key, generators=loops) | ast.GeneratorExp(elt=ast.Tuple(elts=[key, _]), generators=loops):
+            return _COPIED if _is_loop_variable(key, loops) else _key_pattern(key)
+    return _ANYTHING
 
 
 def _key_pattern(key: ast.expr) -> str:

@@ -172,6 +172,15 @@ class Machine(Statements):
     def load(self, name: str, place: Activation) -> Value:
         return self.evaluator.load(self, place.frame, name, place.block, place.at, initial=name in place.globals)
 
+    def is_own_method(self, node: ast.Attribute, place: Activation) -> bool:
+        """A method or a property of the class whose method is being read."""
+        function = place.frame.function
+        is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
+        if not (is_own and function and function.owner):
+            return False
+        bases = self.linker.classes.ancestry(function.owner).classes
+        return any(one.kind == "def" for base in bases for one in self.linker.sources.members(base).get(node.attr, ()))
+
     def truth(self, value: Value) -> bool | Unknown:
         if isinstance(value, Unknown):
             return unknown_from(value)

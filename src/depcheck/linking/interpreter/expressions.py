@@ -58,6 +58,9 @@ class _NotListable(Exception):
 
 class Expressions(ABC):
     @abstractmethod
+    def is_own_method(self, node: ast.Attribute, place: Activation) -> bool: ...
+
+    @abstractmethod
     def spend(self, fuel: int = 1) -> bool: ...
 
     @abstractmethod
@@ -99,6 +102,8 @@ class Expressions(ABC):
         owner = self.expression(node.value, place)
         if isinstance(owner, Instance) and not place.holder((dotted_name(node) or "").partition(".")[0]):
             owner = OPAQUE  # a shared object may have changed since it was made
+        if owner is INPUT and self.is_own_method(node, place):
+            owner = OPAQUE  # no caller chooses what that returns
         return self.attribute(owner, node.attr)
 
     def _Subscript(self, node: ast.Subscript, place: Activation) -> Value:
@@ -233,6 +238,8 @@ class Expressions(ABC):
             result = self.call(callee, arguments, keywords)
         if not isinstance(result, Unknown):
             return result
+        if result is INPUT and isinstance(node.func, ast.Attribute) and self.is_own_method(node.func, place):
+            result = OPAQUE
         method = node.func if isinstance(node.func, ast.Attribute) else None
         if method and isinstance(method.value, ast.Name) and isinstance(callee, operations.Changer):
             self.assign(method.value, OPAQUE, place)  # it now holds what is not known

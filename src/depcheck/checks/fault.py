@@ -1,0 +1,26 @@
+"""A line that fails if it runs, before it is graded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from depcheck.linking.answers import Condition
+from depcheck.linking.sites import Site
+from depcheck.linking.values import Lineage
+from depcheck.model import Package
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    rule: str
+    site: Site
+    failure: Lineage
+    detail: str  # the exception's message
+    message: str
+    provider: Package | None
+    module: str | None = None
+    symbol: str | None = None
+    doubt: str | None = None  # why the failure is likely, and not proven
+    is_deliberate: bool = False  # a package's own refusal, which the user may never meet
+    only_with: Condition | None = None
+    hints: tuple[str, ...] = ()
