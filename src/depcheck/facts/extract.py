@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from depcheck.facts import sieve
 from depcheck.facts.features import Feature, newest_sign
+from depcheck.facts.library_loads import may_load, may_open
 from depcheck.facts.model import Binding, Mentions, ModuleFacts, Scope, Use, position, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse, parse_lowered, parse_native, parse_statement
@@ -69,6 +70,8 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
         outline.drop_bodies()
         imports = []
     if reading.depth:
+        facts.opens_library = (b".so" in data and may_open(data)) or b"setdlopenflags" in data
+        facts.may_load = may_load(data)
         facts.mentions = sieve.mentions(outline, reader.scope, reader.classes, imports, spellings)
     return facts
 

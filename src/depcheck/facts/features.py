@@ -40,7 +40,8 @@ _SIGNS = (
     (Feature.TYPE_DEFAULTS, re.compile(rb"class +\w+ *\[")),
     (Feature.TYPE_DEFAULTS, re.compile(rb"type +(?!in\b|is\b|or\b|and\b|if\b|else\b)\w+ *[=\[]")),
     (Feature.EXCEPT_STAR, re.compile(rb"except *\*")),
-    (Feature.STAR_INDEX, re.compile(rb"\[(?<=\w\[)(?:[\w., ]*, *)?\*|: \*\w")),
+    (Feature.STAR_INDEX, re.compile(rb"\[(?<=\w\[)(?:[\w., ]*, *)?\*")),
+    (Feature.STAR_INDEX, re.compile(rb": \*\w")),
     (Feature.MATCH, re.compile(rb"case [^\n]*[:(\[{|]")),
     (Feature.PARENTHESISED_WITH, re.compile(rb"with +\(")),
 )

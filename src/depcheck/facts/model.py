@@ -167,6 +167,8 @@ class ModuleFacts(Fact):
     tampering: Tampering
     mentions: Mentions
     newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs
+    opens_library: bool = False  # it may open one by a file name, or set the flags for that
+    may_load: bool = False  # it may open one in any way, through a helper too
     problem: str | None = None  # why it could not be read; the rest is then empty
 
 

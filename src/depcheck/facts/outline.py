@@ -24,6 +24,7 @@ _CODE_THEN_TEXT = re.compile(
 _FIELD = re.compile(rb"\{([A-Za-z_][\w.]*\w)")
 _UNUSUAL_FIELD = re.compile(rb"\{[^{}]*(?:\\|\Z)")
 _DEF = re.compile(rb"\n([ \t]*)(async(?:[ \t]|\\\n)+)?def(?:[ \t]|\\\n)+([\w\x80-\xff]+)")
+_DEDENT = rb"\n(?![ \t]{%d})(?<!\\\n)[ \t]*\S"
 _ONE_BRACKET = bytes.maketrans(b"[]{}", b"()()")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
 _F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR")
@@ -66,7 +67,7 @@ class Outline:
         offset = line = 0
         while found := _DEF.search(masked, offset):
             start, width = found.start(), len(found[1])
-            dedent = dedents.get(width) or dedents.setdefault(width, re.compile(rb"\n(?<!\\\n)[ \t]{0,%d}\S" % width))
+            dedent = dedents.get(width) or dedents.setdefault(width, re.compile(_DEDENT % (width + 1)))
             end, depth = found.end(), 0
             while True:
                 following = dedent.search(masked, end + 1)

@@ -7,12 +7,11 @@ import re
 from depcheck.facts.model import Scope, Tampering
 from depcheck.facts.spelling import Spellings
 
-_ATTRIBUTE_STORE = re.compile(
-    rb"\n[ \t]*(?!self\.)([A-Za-z_]\w*(?:\.\w+)+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)"
-)
+_DOT_THEN_EQUALS = re.compile(rb"\.[^=\n]{0,300}=[^\n]*")
+_ATTRIBUTE_STORE = re.compile(rb"\n(?!self\.)([A-Za-z_]\w*\.[\w.]+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)")
 # After a colon or a semicolon on the same line, or one of several targets.
 _CROWDED_STORE = re.compile(
-    rb"\n[ \t]*(?:(?:if |elif |else\b|except\b|try\b|with )[^\n:]*:|(?=[\w.]+, *[\w.]+[\w., ]* = ))([\w., ]+)=(?!=)"
+    rb"\n(?:(?:if |elif |else\b|except\b|try\b|with )[^\n:]*:|(?=[\w.]+, *[\w.]+[\w., ]* = ))([\w., ]+)=(?!=)"
 )
 _LATER_STORE = re.compile(rb";([\w., ]+)=(?!=)")
 _DOTTED = re.compile(rb"\w+(?:\.\w+)+")
@@ -52,8 +51,12 @@ def _handouts(scope: Scope) -> set[str]:
 
 
 def _patches(masked: bytes, spellings: Spellings) -> set[str]:
-    written = {target.strip() for targets in _ATTRIBUTE_STORE.findall(masked) for target in targets.split(b"=")}
-    for targets in (*_CROWDED_STORE.findall(masked), *_LATER_STORE.findall(masked)):
+    # A store has a dot before an equals sign. Few lines do, and the patterns are slow to turn a line down.
+    ends = _DOT_THEN_EQUALS.finditer(masked)
+    lines = [masked[masked.rfind(b"\n", 0, end.start()) + 1 : end.end()].lstrip() for end in ends]
+    stores = b"\n" + b"\n".join(lines)
+    written = {target.strip() for targets in _ATTRIBUTE_STORE.findall(stores) for target in targets.split(b"=")}
+    for targets in (*_CROWDED_STORE.findall(stores), *_LATER_STORE.findall(stores)):
         written.update(_DOTTED.findall(targets))
     written.update(owner + b"." + (name or b"*") for owner, name in _SETATTR.findall(masked))
     for found in _DICT_STORE.finditer(masked):

@@ -55,7 +55,8 @@ class Sources:
         self._depths[module] = depth
         if module.source and module in self._facts:
             fresh = self._library.facts(module.tree, module.source, self._reading(module))
-            self._facts[module].mentions = fresh.mentions
+            known = self._facts[module]
+            known.mentions, known.opens_library, known.may_load = fresh.mentions, fresh.opens_library, fresh.may_load
 
     def request(self, module: Module) -> None:
         """Start reading a module."""

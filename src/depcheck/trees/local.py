@@ -8,6 +8,7 @@ import stat
 from collections.abc import Mapping
 from typing import BinaryIO
 
+from depcheck import limits
 from depcheck.trees.base import FileInfo, Kind, Tree
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
@@ -24,12 +25,16 @@ class LocalTree(Tree):
         return listing
 
     def open(self, path: str) -> BinaryIO:
-        # Without O_NONBLOCK, opening a FIFO waits for a writer.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return os.fdopen(_open_regular(path)[0], "rb")
+
+    def read(self, path: str, limit: int = limits.METADATA_FILE_BYTES) -> bytes:
+        """With four system calls, where a file object makes ten."""
+        descriptor, size = _open_regular(path)
+        try:
+            data = os.read(descriptor, size) if size <= limit else b""
+        finally:
             os.close(descriptor)
-            raise OSError(errno.EINVAL, "not a regular file", path)
-        return os.fdopen(descriptor, "rb")
+        return data if len(data) == size else super().read(path, limit)
 
     def info(self, path: str) -> FileInfo | None:
         try:
@@ -44,6 +49,16 @@ class LocalTree(Tree):
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(path)
+
+
+def _open_regular(path: str) -> tuple[int, int]:
+    """A descriptor, and the file's size."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or else opening a FIFO waits for a writer
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    return descriptor, status.st_size
 
 
 def _list(path: str) -> dict[str, Kind]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
-from typing import BinaryIO
+from collections.abc import Callable, Mapping
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from depcheck import limits
 from depcheck.trees.base import FileInfo, Kind, Tree, is_settled
+
+Content = TypeVar("Content")
 
 
 class Observations(msgspec.Struct, array_like=True):
@@ -44,13 +47,10 @@ class WatchedTree(Tree):
         return entries
 
     def open(self, path: str) -> BinaryIO:
-        if path not in self.seen.stamps:
-            self.info(path)
-        try:
-            return self.watched.open(path)
-        except PermissionError:
-            self.seen.met_trouble = True
-            raise
+        return self._reading(path, self.watched.open)
+
+    def read(self, path: str, limit: int = limits.METADATA_FILE_BYTES) -> bytes:
+        return self._reading(path, lambda path: self.watched.read(path, limit))
 
     def info(self, path: str) -> FileInfo | None:
         info = self.watched.info(path)
@@ -62,6 +62,15 @@ class WatchedTree(Tree):
     def resolve(self, path: str) -> str:
         real = self.seen.links[path] = self.watched.resolve(path)
         return real
+
+    def _reading(self, path: str, read: Callable[[str], Content]) -> Content:
+        if path not in self.seen.stamps:
+            self.info(path)
+        try:
+            return read(path)
+        except PermissionError:
+            self.seen.met_trouble = True
+            raise
 
 
 def _stamp(info: FileInfo | None) -> str:

@@ -11,10 +11,8 @@ from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
-from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
-from depcheck.facts.library_loads import may_load, may_open
 from depcheck.facts.model import line_of
 from depcheck.linking.module import Module
 from depcheck.linking.native.calls import Calls, Opening
@@ -133,14 +131,10 @@ class _Search:
 
         def is_opener(module: Module) -> bool:
             linker.finder.note(module)
-            try:
-                data = module.tree.read(module.path, limits.SOURCE_FILE_BYTES)
-            except OSError:
-                return False
+            facts, (folder, _, file) = linker.sources.facts(module), module.path.rpartition("/")
             if not folders:
-                return (b".so" in data and may_open(data)) or b"setdlopenflags" in data
-            folder, _, file = module.path.rpartition("/")
-            return may_load(data) or (file == "__init__.py" and folder in folders)
+                return facts.opens_library
+            return facts.may_load or (file == "__init__.py" and folder in folders)
 
         inputs = (*sorted(folder.removeprefix(owner.location) for folder in folders), *(one.name for one in modules))
         key = hashlib.sha256("\0".join(inputs).encode("utf-8", "surrogatepass")).hexdigest()
