@@ -49,6 +49,9 @@ def large(rounds: int) -> bool:
     same = [*runs["--no-cache"], *runs["filling the cache"], *runs["cached"]]
     same.append(measure(scan_command(broken, "--no-cache", "--jobs", "1")))
     holds &= _say("cold, cached and one-job scans agree", all(run.findings == same[0].findings for run in same))
+    uncached_twin = measure(scan_command(healed, "--no-cache")).findings
+    twins = runs["healed twin, that cache"]
+    holds &= _say("the twin's scans agree with an uncached one", all(run.findings == uncached_twin for run in twins))
     ours = [run for label in (*_TARGETS, "filling the cache") for run in runs[label]]
     return holds & _say(f"peak memory is under {_MOST_MEGABYTES} MB", peak_megabytes(ours) < _MOST_MEGABYTES)
 

@@ -208,7 +208,13 @@ class _Search:
         earlier = self._workbench.scan(before)
         known: set[Signature] = signatures(earlier.findings)
         errors = signatures(earlier.errors)
-        harm = [finding for finding in report.errors if signature(finding) not in errors]
+        # A name that was already reported as missing is not lost by a release that makes this plainer.
+        suspected = {(signature(one), one.importer, one.line) for one in earlier.warnings if one.rule == "missing-name"}
+        harm = [
+            one
+            for one in report.errors
+            if signature(one) not in errors and (signature(one), one.importer, one.line) not in suspected
+        ]
         new = [finding for finding in report.warnings if signature(finding) not in known]
         harm += [finding for finding in new if signature(finding) in self._wanted]
         across = [one for one in new if one.rule != "unmet-requirement" and one.importer != one.provider]
