@@ -46,7 +46,10 @@ def private_environment(python: str, *steps: Sequence[str]) -> Iterator[Path]:
     """One to change and throw away. Its files are hard links into uv's cache: replace them, never write into them."""
     with tempfile.TemporaryDirectory(dir=home()) as folder:
         _build(Path(folder), python, steps)
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(home() / "bytecode" / folder.lstrip("/"), ignore_errors=True)
 
 
 def stack_names() -> list[str]:

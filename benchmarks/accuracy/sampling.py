@@ -3,43 +3,25 @@
 from __future__ import annotations
 
 import ast
-import json
 import random
 import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from benchmarks.environments import run_code, site_packages
+from benchmarks.accuracy.asking import Question, Reply, ask
+from benchmarks.environments import site_packages
 
 _NOT_ROOTS = re.compile(
     r"(^|/)(_?tests?|testing|examples?|_?vendor(ed)?|third_party|conftest|__main__|test_\w*)(/|\.py$)"
 )
-_ASK = """
-import importlib, json, os, sys, types
-def lacks_a_package(importer):
-    try:
-        importlib.import_module(importer)
-    except BaseException as problem:
-        return any(isinstance(cause, ModuleNotFoundError) for cause in (problem, problem.__context__))
-    return False
-def ask(module, name, importer=None):
-    if importer and lacks_a_package(importer):
-        return None
-    try:
-        provider = importlib.import_module(module)
-        value = getattr(provider, name)
-    except BaseException:
-        return None
-    return None if isinstance(value, types.ModuleType) else getattr(provider, "__file__", None) or ""
-print("\\n" + json.dumps([ask(*pair) for pair in PAIRS]), flush=True)
-os._exit(0)
-"""
+_ALSO_SYNTAX = re.compile(r"(?i:[bfrtu]|[bft]r|r[bft])|match|case|type|_")  # renaming these would spoil the source
 
 
 @dataclass(frozen=True)
@@ -52,22 +34,12 @@ class Provider:
 
     @cached_property
     def sources(self) -> dict[str, bytes]:
-        paths = (file for file in self.files if file.endswith((".py", ".pyi")))
+        paths = (file for file in self.files if file.endswith((".py", ".pyi")) and "/tests/" not in file)
         return {file: (self.site / file).read_bytes() for file in paths if (self.site / file).is_file()}
 
     @cached_property
     def binaries(self) -> list[str]:
         return [file for file in self.files if file.endswith(".so")]
-
-    def binds_in_python(self, name: str, origin: str) -> bool:
-        if not origin.endswith(".py"):
-            return False
-        word = re.escape(name).encode()
-        if not self.binaries or re.search(rb"\b%s\b" % word, Path(origin).read_bytes()):
-            return True
-        definition = re.compile(rb"^(?:(?:async )?def |class )?%s\b *[(:=]" % word, re.MULTILINE)
-        texts = (text for file, text in self.sources.items() if file.endswith(".py") and word in text)
-        return any(map(definition.search, texts))
 
 
 @dataclass(frozen=True)
@@ -75,43 +47,47 @@ class Name:
     module: str
     name: str
     provider: Provider
-    compiled: bool
     used_at: str
+    compiled: bool = False
 
     def __str__(self) -> str:
         return f"{self.module}.{self.name}"
 
 
-def sample_names(venv: Path, roots: Collection[str], size: int, seed: int) -> list[Name]:
-    """`size` names from pure-Python providers, and as many from compiled ones as turn up among the candidates."""
-    site = site_packages(venv)
+def sample_names(venv: Path, roots: Collection[str], pure: int, compiled: int, seed: int) -> list[Name]:
+    """So many names of each kind, where they exist: in one shuffle of all, the first that can really be imported."""
+    eligible = _eligible(site_packages(venv), roots)
+    mixed = [name for name in eligible if name.provider.binaries]
+    replies = ask(venv, [Question(name.module, name.name) for name in mixed], keep_bytecode=True)
+    made_in_binaries = {name for name, reply in zip(mixed, replies, strict=True) if reply is Reply.COMPILED}
+    eligible = [replace(name, compiled=name in made_in_binaries) for name in eligible]
+    random.Random(seed).shuffle(eligible)
+    queues = {kind: iter([name for name in eligible if name.compiled == kind]) for kind in (False, True)}
+    lacking = {False: pure, True: compiled}
+    chosen = []
+    # A few spare candidates cost less than another interpreter.
+    while batch := [name for kind, count in lacking.items() if count for name in islice(queues[kind], count + 8)]:
+        questions = [Question(name.module, name.name, _module_of(name.used_at.partition(":")[0])) for name in batch]
+        for name, reply in zip(batch, ask(venv, questions, keep_bytecode=True), strict=True):
+            if reply.is_there and lacking[name.compiled]:
+                lacking[name.compiled] -= 1
+                chosen.append(name)
+    return chosen
+
+
+def _eligible(site: Path, roots: Collection[str]) -> list[Name]:
     providers = [
         Provider(canonicalize_name(found.name), site, tuple(str(file) for file in found.files or ()))
         for found in distributions(path=[str(site)])
     ]
+    providers.sort(key=lambda provider: provider.name)
     owners = {_module_of(file): provider for provider in providers for file in provider.files}
-    uses: dict[tuple[str, str], str] = {}
-    for root in sorted((provider for provider in providers if provider.name in roots), key=lambda root: root.name):
+    names: dict[tuple[str, str], Name] = {}
+    for root in (provider for provider in providers if provider.name in roots):
         for module, name, place in _plain_imports(root):
             if owners.get(module, root) != root and f"{module}.{name}" not in owners:
-                uses.setdefault((module, name), place)
-    candidates = random.Random(seed).sample(sorted(uses), min(len(uses), size * 5))
-    questions = [(*pair, _module_of(uses[pair].partition(":")[0])) for pair in candidates]
-    real = [
-        Name(module, name, owners[module], not owners[module].binds_in_python(name, origin), uses[module, name])
-        for (module, name), origin in zip(candidates, origins(venv, questions), strict=True)
-        if origin
-    ]
-    return [name for name in real if not name.compiled][:size] + [name for name in real if name.compiled][:size]
-
-
-def origins(venv: Path, pairs: Sequence[tuple[str, ...]]) -> list[str | None]:
-    """For each module and name, the module's file if the interpreter can import the name from it.
-
-    With an importer as the third item, that must not be an optional feature whose package is absent.
-    """
-    result = run_code(venv, f"PAIRS = {list(pairs)!r}\n{_ASK}")
-    return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else [None] * len(pairs)
+                names.setdefault((module, name), Name(module, name, owners[module], place))
+    return [names[key] for key in sorted(names)]
 
 
 def _module_of(file: str) -> str:
@@ -137,4 +113,5 @@ def _plain_imports(root: Provider) -> Iterator[tuple[str, str, str]]:
                 pending += node.body
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names = (alias.name for alias in node.names if alias.name != "*")
+                names = (name for name in names if not _ALSO_SYNTAX.fullmatch(name))
                 yield from ((node.module, name, f"{file}:{node.lineno}") for name in names)
