@@ -47,6 +47,8 @@ _VERSIONS_KEPT = 8
 _PATHS = 16
 _LONGEST_HELPER_LINES = 250
 _CHANGES_THE_CALL = ("contextmanager", "overload", "singledispatch", "jit", "fixture")
+_GIVE_ITEMS = ("get", "setdefault", "values", "items")
+_REFUSED_CHANGE = operations.Changer(lambda *given, **named: OPAQUE, True)
 
 
 class OutOfFuel(Exception):
@@ -114,6 +116,9 @@ class Machine(Statements):
 
     def risks(self) -> int:
         return self.trace.risks
+
+    def may_change(self, value: Value) -> bool:
+        return value not in self.evaluator.shared
 
     def give_up(self) -> NoReturn:
         raise _TooInvolved
@@ -197,6 +202,8 @@ class Machine(Statements):
                 return value.items[key]
         if isinstance(value, Unknown) and isinstance(value.at_most, dict):
             value = value.at_most
+        if _has_item(value, key):
+            self.evaluator.shared.detach(value, [key])
         if isinstance(value, str | list | tuple | dict | re.Match) and operations.is_plain(key):
             return operations.apply(operator.getitem, value, key)
         self.risk()
@@ -217,7 +224,10 @@ class Machine(Statements):
         if isinstance(value, Unknown) or operations.is_object(value) or value is None:
             self.risk()
             return unknown_named(name, value)
-        return operations.attribute(value, name)
+        if isinstance(value, dict) and name in _GIVE_ITEMS:
+            self.evaluator.shared.detach(value, value)
+        found = operations.attribute(value, name)
+        return _REFUSED_CHANGE if isinstance(found, operations.Changer) and not self.may_change(value) else found
 
     def _class_attribute(self, cls: ClassValue, name: str) -> Value:
         answer = self.linker.classes.member(cls, name)
@@ -366,3 +376,9 @@ class Machine(Statements):
 
 def _decorators(function: FunctionValue) -> list[str]:
     return list(map(decorator_name, function.binding.decorators)) if function.binding else []
+
+
+def _has_item(container: Value, key: Value) -> bool:
+    if isinstance(container, list):
+        return isinstance(key, int) and -len(container) <= key < len(container)
+    return isinstance(container, dict) and isinstance(key, str | int) and key in container

@@ -17,6 +17,7 @@ from depcheck.linking.answers import State
 from depcheck.linking.frame import Frame
 from depcheck.linking.interpreter.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.interpreter.expressions import Activation
+from depcheck.linking.interpreter.sharing import Shared
 from depcheck.linking.interpreter.surroundings import Surroundings
 from depcheck.linking.names import EVERY_MODULE_HAS
 from depcheck.linking.reuse.ledger import Entry
@@ -76,6 +77,7 @@ class Evaluator:
         self.surroundings = Surroundings(linker)
         self._bindings: dict[tuple[int, bool], Entry[Run]] = linker.ledger.table()
         self._calls: dict[tuple[object, ...], Entry[Run]] = linker.ledger.table()
+        self.shared = Shared()
         self._nesting = 0
         self._is_filled_later = cache(self._may_be_filled)
 
@@ -125,6 +127,7 @@ class Evaluator:
                     entry.value = self._run(work, mode)
                 finally:
                     ledger.end(entry)
+                self.shared.add(entry.value.value)
             run = ledger.use(entry)
             if not (by_default and run.trace.asks_variables):
                 break

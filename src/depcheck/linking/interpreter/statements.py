@@ -49,6 +49,9 @@ class Statements(Expressions):
     def risks(self) -> int: ...
 
     @abstractmethod
+    def may_change(self, value: Value) -> bool: ...
+
+    @abstractmethod
     def give_up(self) -> NoReturn: ...
 
     @abstractmethod
@@ -77,11 +80,14 @@ class Statements(Expressions):
                 self._unpack(parts, operations.listed(value), place)
             case ast.Attribute(value=ast.Name(id=name), attr=attribute) if holder := place.holder(name):
                 if isinstance(owner := holder.variables[name], Instance):
-                    owner.attributes[attribute] = value
+                    if self.may_change(owner):
+                        owner.attributes[attribute] = value
+                    else:
+                        holder.variables[name] = OPAQUE
             case ast.Subscript(value=owner, slice=index):
                 container, key = self.expression(owner, place), self.expression(index, place)
                 is_own = not isinstance(owner, ast.Name) or place.holder(owner.id)
-                if is_own and isinstance(container, dict) and isinstance(key, str | int):
+                if is_own and isinstance(container, dict) and isinstance(key, str | int) and self.may_change(container):
                     container[key] = value
                 elif is_own and isinstance(container, dict | list):
                     self.assign(owner, OPAQUE, place)
