@@ -185,9 +185,6 @@ class Names:
         if facts.scope.stars and (definer := self._stars.definer(module, name)):
             frame = linker.sources.frame(definer)
             answer = self.bound(frame, name, frame.scope.bindings[name][0])
-            answer = (
-                PRESENT if name in linker.sources.facts(definer).tampering.rebinds + facts.tampering.rebinds else answer
-            )
         else:
             answer = MISSING if facts.problem else self.find(linker.sources.frame(module), name, 0, END)
         if answer.status == "present" and not module.is_stubbed:

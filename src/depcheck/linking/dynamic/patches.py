@@ -54,7 +54,10 @@ class Patches:
         self._ledger.reconsider(lambda witness: isinstance(witness, _Asked) and not self._holds(witness))
 
     def replaces(self, owner: str, name: str, near: str = "") -> bool:
-        return bool(self._ask(f"patched {owner}", owner, near) and self._ask(f"assigned {owner}.{name}", owner, near))
+        return self.replaces_any(owner, near) and bool(self._ask(f"assigned {owner}.{name}", owner, near))
+
+    def replaces_any(self, owner: str, near: str = "") -> bool:
+        return bool(self._ask(f"patched {owner}", owner, near))
 
     def computed_writers(self, module: Module) -> list[Module]:
         """Those that set names on a module which they do not spell out."""

@@ -75,6 +75,9 @@ class Writes:
             return unknown("it writes computed names into its namespace")
         return unknown(COPIES_NAMES) if matching else None
 
+    def adds_names(self, module: Module) -> bool:
+        return self._openings(module) != _Openings()
+
     def copies_a_namespace(self, module: Module) -> bool:
         """Whether it takes over all that another module has, and so its `__path__` too."""
         return self._linker.sources.facts(module).tampering.writes_globals and self._openings(module).takes_all
