@@ -69,7 +69,7 @@ def _graded_by_route(context: ModuleContext, fault: Fault, is_declared: bool, wa
     if local.exposure is Exposure.DEAD:
         return None
     is_exposed = site.runs_on_import and local.exposure < Exposure.GUARDED
-    if is_exposed and (program.routes.could_start(module) or program.starts.asked_for):
+    if is_exposed and (program.routes.could_start(module) or program.has_named_entries()):
         route = program.route_to(site, NO_MODULE)
         if route is None:
             return None

@@ -27,7 +27,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Depth(IntEnum):
-    """How much of a file's own uses is sieved. Facts of one depth serve for a lesser one."""
+    """How much of a file's own uses is sieved. Facts of any depth serve for `NONE`."""
 
     NONE = 0  # it only provides names
     TOP_LEVEL = 1

@@ -103,7 +103,9 @@ class Library:
             self._store.put(f"digest {stamp}", digest)
 
     def _cached(self, digest: bytes, reading: Reading) -> ModuleFacts | None:
-        keys = (_key(digest, reading._replace(depth=depth)) for depth in reversed(Depth) if depth >= reading.depth)
+        # The checks follow every use that the facts hold, so deeper ones would make a report differ.
+        depths = [reading.depth] if reading.depth else reversed(Depth)
+        keys = (_key(digest, reading._replace(depth=depth)) for depth in depths)
         encoded = next(filter(None, map(self._store.get, keys)), None)
         try:
             return _DECODER.decode(encoded) if encoded else None

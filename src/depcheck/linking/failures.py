@@ -49,7 +49,7 @@ class Failures:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._ledger = linker.ledger
-        self._imports: dict[tuple[str, str], Entry[Failure | bool]] = self._ledger.table()
+        self._imports: dict[tuple[str, bool, str], Entry[Failure | bool]] = self._ledger.table()
         self._bodies: dict[tuple[Frame, int], Entry[Outcome]] = self._ledger.table()
         self._modules: Kept[Outcome] = linker.archive.kept("outcomes", Outcome)
 
@@ -121,7 +121,8 @@ class Failures:
 
     def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
         """A failure of the importing line itself has no file yet."""
-        key = (importer.home if importer else "", name)
+        # The user's folder may have the name of a distribution, and has none of its requirements.
+        key = (importer.home, importer.owner is None, name) if importer else ("", True, name)
         if entry := self._imports.get(key):
             return self._ledger.use(entry)
         entry = self._ledger.begin(False)

@@ -52,6 +52,7 @@ class Program:
         self._checked: list[Module] = []
         self._impacts = linker.ledger.asked("impact", self._spread)
         self._needed = linker.ledger.asked("needed by roots", self._is_imported_by_a_root)
+        self.has_named_entries = linker.ledger.asked("named entries", lambda: bool(self.starts.asked_for))
 
     def link(self, progress: Progress = silent) -> None:
         linker = self.linker

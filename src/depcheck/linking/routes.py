@@ -122,7 +122,7 @@ class Routes:
         frame, step = self._linker.sources.frame(edge.importer), edge.step
         if edge.way >= Way.REGISTRY:
             return self.sites.on_line(edge.importer, line_of(step.at))._replace(deferred=True)
-        if edge.way is Way.TOP_LEVEL or (step.kind == "lazy" and any(step is own for own in frame.scope.steps)):
+        if edge.way is Way.TOP_LEVEL or (step.kind == "lazy" and step in frame.scope.steps):
             return Site(frame, step.block, step.at, deferred=step.kind == "lazy")
         return self.sites.of_import(edge.importer, step)
 

@@ -77,7 +77,9 @@ class Packages:
         )
 
     def homes(self, top: str) -> list[str]:
-        return [top, *(owner.name for owner in self._claimants(top))]
+        """Every home that a module of the package may have."""
+        module = self._tops.get(top)
+        return [top, *([module.home] if module else []), *(owner.name for owner in self._claimants(top))]
 
     def records(self, found: Mapping[str, Module | None]) -> dict[str, msgspec.Raw]:
         records = {
@@ -111,9 +113,8 @@ class Packages:
         """A copy of a file has another stamp, and is then known by its content."""
         tree, long, seen = self._environment.tree, self._long, record.seen
         listings = {long(path): digest for path, digest in seen.listings.items()}
-        if not Observations(listings, {}, {long(path): long(real) for path, real in seen.links.items()}).still_hold(
-            tree
-        ):
+        links = {long(path): long(real) for path, real in seen.links.items()}
+        if not Observations(listings=listings, links=links).still_hold(tree):
             return False
         for short, stamp in seen.stamps.items():
             info = tree.info(long(short))
