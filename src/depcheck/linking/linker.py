@@ -8,7 +8,7 @@ from depcheck.environment.model import Environment
 from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.facts.library import Library
 from depcheck.facts.store import Store
-from depcheck.linking.answers import Answer, Failure
+from depcheck.linking.answers import Answer
 from depcheck.linking.classes import Classes
 from depcheck.linking.dotted import Dotted
 from depcheck.linking.dynamic.hooks import Dynamic
@@ -18,7 +18,6 @@ from depcheck.linking.dynamic.writes import Writes
 from depcheck.linking.failures import Failures
 from depcheck.linking.guards import Guards
 from depcheck.linking.interpreter.evaluator import Evaluator
-from depcheck.linking.module import Module
 from depcheck.linking.modules import Modules
 from depcheck.linking.names import Names
 from depcheck.linking.projects import Project
@@ -66,15 +65,6 @@ class Linker:
         self.guards = Guards(self)
         self.failures = Failures(self)
         self.evaluator = Evaluator(self)
-
-    def text(self, module: Module) -> str:
-        return self.sources.text(module)
-
-    def lookup(self, module_name: str, name: str) -> Answer:
-        return with_deep_stack(lambda: self.names.lookup(module_name, name))
-
-    def load_failure(self, module_name: str) -> Failure | None:
-        return with_deep_stack(lambda: self.failures.load_failure(module_name))
 
     def resolve_dotted(self, dotted: str) -> Answer:
         """Whether a module, or a name within one, exists."""
