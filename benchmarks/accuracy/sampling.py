@@ -19,7 +19,7 @@ from benchmarks.accuracy.asking import Question, Reply, ask
 from benchmarks.environments import site_packages
 
 _NOT_ROOTS = re.compile(
-    r"(^|/)(_?tests?|testing|examples?|_?vendor(ed)?|third_party|conftest|__main__|test_\w*)(/|\.py$)"
+    r"(^|/)(_?tests?|testing|examples?|_?vendor(ed)?|third_party|sandbox|conftest|__main__|test_\w*)(/|\.py$)"
 )
 _ALSO_SYNTAX = re.compile(r"(?i:[bfrtu]|[bft]r|r[bft])|match|case|type|_")  # renaming these would spoil the source
 

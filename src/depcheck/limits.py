@@ -39,6 +39,7 @@ RECURSION_DEPTH = 100_000
 STACK_BYTES = 512 * MEBIBYTE
 DEFAULT_WORKERS = 8  # more would only wait for the process that links
 CACHE_BYTES = 1024 * MEBIBYTE
+RETRACTED_RESULTS = 200_000  # worked out again for failing import cycles, which could take quadratic time
 CLOCK_GRAIN_NS = 50_000_000  # two writes this close may leave a file with the same times
 CONFIRM_SECONDS = 180  # for one child of --confirm; importing a large engine with no bytecode takes a minute
 

@@ -81,7 +81,6 @@ def with_early(scan, early, app, lib):
     return [finding.symbol for finding in report.errors if finding.file == "app.py"]
 
 
-@pytest.mark.xfail(strict=True, reason="which modules of a cycle fail depends on the one that is asked about first")
 def test_a_failing_cycle_that_is_entered_at_another_module(scan):
     lib = {"left.py": "import right\nimport absent\n", "right.py": "import left\n"}
     attempt = "try:\n    import {}\nexcept ImportError:\n    from empty import gone\n".format

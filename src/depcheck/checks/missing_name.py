@@ -13,7 +13,7 @@ from depcheck.checks.severity import graded, is_newer, package_of
 from depcheck.checks.unheard_of import is_unheard_of
 from depcheck.linking.answers import PRESENT, Answer
 from depcheck.linking.failures import IMPORT_ERROR
-from depcheck.linking.module import Module
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.values import ModuleValue, lineage_of
 from depcheck.model import Finding
 
@@ -41,7 +41,7 @@ def _finding(context: ModuleContext, statement: Import, name: str, answer: Answe
     site = statement.site(context.program)
     if site is None:
         return None
-    aliased = () if provider else (linker.replacements.alias_target(source) or "", *_tails(source))
+    aliased = () if provider else (linker.replacements.alias_target(source) or "", *_tails(source), *ancestors(source))
     provider = provider or next(filter(None, map(linker.finder.find, aliased)), None)
     package = package_of(context, linker.modules.owning_module(provider)) if provider else None
     importer, lacking = statement.importer.package, package or source

@@ -28,7 +28,7 @@ def is_newer(context: ModuleContext, module: str) -> bool:
 def graded(context: ModuleContext, fault: Fault) -> Finding | None:
     """An error needs proof, a boundary, a root and no guard. Lacking one it is a warning; lacking two, a note."""
     route = context.program.route_to(fault.site, fault.failure)
-    if route is None or context.program.linker.modules.is_intercepted((fault.module or "").partition(".")[0]):
+    if route is None or context.program.linker.finders.intercept((fault.module or "").partition(".")[0]):
         return None
     module = fault.site.frame.module
     if doubts.has_sibling(fault):

@@ -57,7 +57,7 @@ class Classes:
         try:
             entry.value = self._linearise(cls)
         finally:
-            ledger.end(entry)
+            ledger.end(entry, self._ancestries, cls)
         return entry.value
 
     def defines(self, cls: ClassValue, name: str) -> bool:

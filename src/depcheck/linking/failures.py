@@ -51,10 +51,11 @@ class Failures:
         self._ledger = linker.ledger
         self._imports: dict[tuple[str, bool, str], Entry[Failure | bool]] = self._ledger.table()
         self._bodies: dict[tuple[Frame, int], Entry[Outcome]] = self._ledger.table()
+        self._loading: dict[str, bool] = {}  # the modules in hand, and whether each has been taken to load
         self._modules: Kept[Outcome] = linker.archive.kept("outcomes", Outcome)
 
     def load_failure(self, name: str) -> Failure | None:
-        """Why importing a module raises, its parents aside. An import cycle is taken to close well."""
+        """Why importing a module raises, its parents aside. A cycle alone fails nothing."""
         module = self._linker.finder.find(name)
         if module is None or module.is_stdlib:
             return None
@@ -63,28 +64,38 @@ class Failures:
         return None if module.is_stubbed else self.of_module(module).failure
 
     def of_module(self, module: Module) -> Outcome:
-        if entry := self._modules.recall(module.name):
+        name = module.name
+        if entry := self._modules.recall(name):
+            if name in self._loading and entry.value.failure is None:
+                self._loading[name] = True
             return self._ledger.use(entry)
-        frame = self._linker.sources.frame(module)
-        return self._work_out(self._modules.begin(module.name, Outcome()), frame, 0)
+        entry, self._loading[name] = self._modules.begin(name, Outcome()), False
+        try:
+            self._linker.finder.note(module)
+            self._work_out(self._linker.sources.frame(module), 0, entry.value)
+            if self._loading[name] and entry.value.failure:
+                self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
+        finally:
+            del self._loading[name]
+            self._ledger.end(entry, self._modules.table, name)
+        return entry.value
 
     def outcome(self, frame: Frame, body: int) -> Outcome:
         """Of a `try` body."""
         if entry := self._bodies.get((frame, body)):
             return self._ledger.use(entry)
         entry = self._bodies[frame, body] = self._ledger.begin(Outcome())
-        return self._work_out(entry, frame, body)
-
-    def _work_out(self, entry: Entry[Outcome], frame: Frame, body: int) -> Outcome:
         try:
-            self._linker.finder.note(frame.module)
-            self._linker.sources.facts(frame.module)  # for its remark, if it cannot be read
-            self._run(frame, body, entry.value)
-        except RecursionError:  # at the far end of an enormous chain of imports
-            entry.value.doubted_at = 0
+            self._work_out(frame, body, entry.value)
         finally:
-            self._ledger.end(entry)
+            self._ledger.end(entry, self._bodies, (frame, body))
         return entry.value
+
+    def _work_out(self, frame: Frame, body: int, outcome: Outcome) -> None:
+        try:
+            self._run(frame, body, outcome)
+        except RecursionError:  # at the far end of an enormous chain of imports
+            outcome.doubted_at = 0
 
     def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:
         """The exception that a handler puts in the place of the one that it caught."""
@@ -129,7 +140,7 @@ class Failures:
         try:
             entry.value = self._import_with_parents(importer, name)
         finally:
-            self._ledger.end(entry)
+            self._ledger.end(entry, self._imports, key)
         self._imports[key] = entry
         return entry.value
 
@@ -163,6 +174,8 @@ class Failures:
                 break
             if blocks[step.block].inert or (not body and step.kind not in ("import", "raise")):
                 continue
+            if frame.module.kind == "extension" and step.text.partition(".")[0] == "cython":
+                continue  # the compiler answers this import itself
             # A look-up costs less than a condition, and evaluating an expression costs more.
             result = self._step(frame, step, caught) if step.kind == "import" else True
             if not result or (result is True and not body and step.kind == "import"):

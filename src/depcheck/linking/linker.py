@@ -11,6 +11,7 @@ from depcheck.facts.store import Store
 from depcheck.linking.answers import Answer
 from depcheck.linking.classes import Classes
 from depcheck.linking.dotted import Dotted
+from depcheck.linking.dynamic.finders import Finders
 from depcheck.linking.dynamic.hooks import Dynamic
 from depcheck.linking.dynamic.patches import Patches
 from depcheck.linking.dynamic.replacements import Replacements
@@ -61,6 +62,7 @@ class Linker:
         self.signatures = Signatures(self)
         self.dynamic = Dynamic(self)
         self.replacements = Replacements(self)
+        self.finders = Finders(self)
         self.writes = Writes(self)
         self.guards = Guards(self)
         self.failures = Failures(self)

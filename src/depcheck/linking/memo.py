@@ -40,7 +40,7 @@ class Memo:
         except RecursionError:
             answer = unknown("its definition is nested too deeply")
         finally:
-            self._ledger.end(entry)
+            self._ledger.end(entry, self.settled, key)
             del self._open[key]
             rests_on = self._rests_on
             self._rests_on = min(outer, rests_on) if rests_on < depth else outer

@@ -12,11 +12,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from depcheck import limits
-from depcheck.facts.model import END
 from depcheck.linking import stdlib
-from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
+from depcheck.linking.answers import PRESENT, Answer, unknown
 from depcheck.linking.module import Module, ancestors
-from depcheck.linking.values import OPAQUE, ClassValue, Instance, ModuleValue, Partial, Value
+from depcheck.linking.values import ModuleValue
 from depcheck.settings.package_rules import package_rules
 
 if TYPE_CHECKING:
@@ -27,11 +26,7 @@ ANY_CHILD = "its package puts computed names into sys.modules"
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
 _QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
-_WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
-_INSTALLED_FINDER = re.compile(r"meta_path\.(?:append\(|insert\(\w+, *)([^\n#]*)\)")
-_CUTS_A_NAME = re.compile(r"(?:split|partition|replace|removesuffix)\(|\[[^\]\n]*:|__package__")
 _PREPENDS = re.compile(r"sys\.path(?:\.insert\(|\[0?:0\]| *= *\[)")
-_STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
 _PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
 _PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
 
@@ -42,9 +37,7 @@ class Modules:
         memo, asked = linker.ledger.memo, linker.ledger.asked
         self._provided_otherwise = memo(self._other_ways, unknown("its finder asks for it"))
         self.quoted_in = cache(self._read_quoted)
-        self._startup_finders = memo(self._find_startup_finders)
         self._requirements = memo(self._required_by)
-        self._find_specs = memo(self._read_find_specs, [OPAQUE])
         self._name_templates = cache(self._read_name_templates)
         self._is_shared_namespace = cache(self._is_shared)
         self._python_files = memo(self._list_python_files)
@@ -64,10 +57,6 @@ class Modules:
         ):
             return unknown(ON_AN_EDITED_PATH)
         return answer
-
-    def is_intercepted(self, top: str) -> bool:
-        """Whether a finder that is installed at start-up names this package, and so may serve another in its place."""
-        return any(top in self.quoted_in(module) and top != module.home for module in self._startup_finders())
 
     def first_missing(self, name: str) -> str:
         """The shortest part of a dotted name that has no module."""
@@ -96,7 +85,7 @@ class Modules:
         for prefix, _ in self._linker.patches.alias_prefixes(module):
             if prefix.endswith(".") and module.startswith(prefix) and self._linker.finder.find(module[len(prefix) :]):
                 return self._linker.names.lookup(module[len(prefix) :], name)
-        return unknown(reason or f"{module} has no source")
+        return self._linker.finders.in_tabled_alias(module, name) or unknown(reason or f"{module} has no source")
 
     def _is_shared(self, package: Module) -> bool:
         """A folder with no `__init__.py` inside a regular package belongs to that package alone."""
@@ -111,7 +100,7 @@ class Modules:
     def _other_ways(self, name: str) -> Answer:
         linker, patches = self._linker, self._linker.patches
         parents = [module for module in map(linker.finder.find, ancestors(name)) if module]
-        if self.is_intercepted(name.partition(".")[0]):
+        if linker.finders.intercept(name.partition(".")[0]):
             return unknown("an import hook that a .pth file installs may serve it")
         if patches.aliaser(name):
             return PRESENT._replace(value=ModuleValue(name))
@@ -124,7 +113,7 @@ class Modules:
             or self._unread_distribution(name)
             or self._computed_alias(name)
         )
-        return unknown(reason) if reason else self._from_finders(name, parents)
+        return unknown(reason) if reason else linker.finders.serve(name, parents)
 
     def _from_parent(self, parent: Module, name: str) -> str | None:
         linker = self._linker
@@ -193,75 +182,6 @@ class Modules:
 
     def _read_quoted(self, module: Module) -> frozenset[str]:
         return frozenset(_QUOTED.findall(self._linker.sources.text(module)))
-
-    def _from_finders(self, name: str, parents: list[Module]) -> Answer:
-        linker, top = self._linker, name.partition(".")[0]
-        result = MISSING
-        for module in linker.patches.finders(name):
-            if module.name.partition(".")[0] != top and (parents or top not in self.quoted_in(module)):
-                continue
-            text = linker.sources.text(module)
-            if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
-                if module in parents[:1] or name.rpartition(".")[2] in self.quoted_in(module):
-                    result = Answer(
-                        "missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires"
-                    )
-            elif not self._declines(module, name, is_parent=module in parents):
-                return unknown(f"{module.name} installs an import hook")
-        return result
-
-    def run_at_startup(self) -> list[Module]:
-        """What the interpreter imports before anything else: `sitecustomize`, and the modules of .pth lines."""
-        linker = self._linker
-        named = [name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line)]
-        modules = filter(None, map(linker.finder.find, dict.fromkeys([*named, "sitecustomize", "usercustomize"])))
-        return [
-            module
-            for module in modules
-            if (not module.is_stdlib or module.name.endswith("customize"))
-            and not module.name.startswith("__editable__")
-        ]
-
-    def _find_startup_finders(self) -> list[Module]:
-        return [
-            module for module in self.run_at_startup() if self._linker.sources.facts(module).tampering.installs_finder
-        ]
-
-    def _declines(self, module: Module, name: str, is_parent: bool) -> bool:
-        """Whether every finder that a module installs answers None for a name."""
-        linker = self._linker
-        if not name.startswith(f"{module.name}.") and self._serves_only_below(module):
-            return True
-        runs = [linker.evaluator.call(find_spec, name, None) for find_spec in self._find_specs(module)]
-        if runs and all(run.value is None and not run.raised for run in runs):
-            return True
-        # One that waits for a single module, in order to patch it, names that module.
-        waits = not is_parent and _WAITS_FOR_ONE.search(linker.sources.text(module))
-        return bool(waits) and name not in self.quoted_in(module)
-
-    def _serves_only_below(self, module: Module) -> bool:
-        """A finder that is made as `Finder(__name__)`, and takes that name as it is, serves what lies below it."""
-        linker = self._linker
-        frame = linker.sources.frame(module)
-        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
-        made = [binding.text for text in installed for binding in frame.scope.bindings.get(text, ())] or installed
-        if len(installed) != 1 or len(made) != 1 or not made[0].endswith("(__name__)"):
-            return False
-        finder = linker.names.resolve(frame, made[0].removesuffix("(__name__)"), 0, END).value
-        return isinstance(finder, ClassValue) and not _CUTS_A_NAME.search(linker.sources.span_text(finder))
-
-    def _read_find_specs(self, module: Module) -> list[Value]:
-        linker = self._linker
-        frame = linker.sources.frame(module)
-        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
-        # A finder that has a name of its own may have been told of more modules since it was made.
-        finders = [linker.evaluator.evaluate(frame, text, 0, END) if "(" in text else OPAQUE for text in installed]
-        return [
-            Partial(linker.classes.member(finder.of, "find_spec").value, (finder,))
-            if isinstance(finder, Instance)
-            else OPAQUE
-            for finder in finders
-        ]
 
     def may_be_bundled(self, name: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""

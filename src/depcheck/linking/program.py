@@ -56,7 +56,7 @@ class Program:
 
     def link(self, progress: Progress = silent) -> None:
         linker = self.linker
-        for module in linker.modules.run_at_startup():
+        for module in linker.finders.run_at_startup():
             linker.patches.add(module, linker.sources.facts(module).tampering)
         self.reach.explore(progress)
         self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]

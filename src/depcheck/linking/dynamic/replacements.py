@@ -12,6 +12,7 @@ from depcheck.facts.model import END
 from depcheck.facts.outline import BALANCED
 from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.linking.answers import MISSING, PRESENT, Answer, unknown
+from depcheck.linking.dynamic.finders import SUFFIX_TEST
 from depcheck.linking.module import Module
 from depcheck.linking.reuse.results import Kept
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 _OWN_CLASS = re.compile(r"\.__class__ *= *([\w.]+)")
 _ALL_LIST = re.compile(rb"^__all__\b[^\n\[(]*[\[(]([^\])]*)", re.MULTILINE)
 _QUOTED = re.compile(rb"""["'](\w+)["']""")
-_SUFFIX_TEST = re.compile(r"""\.endswith\(\s*["'](\w+)["']""")
 
 
 class Replacements:
@@ -111,7 +111,7 @@ class Replacements:
             cls
         )
         if has_tables and "raise AttributeError" in code:
-            if suffix := next(filter(name.endswith, _SUFFIX_TEST.findall(code)), None):
+            if suffix := next(filter(name.endswith, SUFFIX_TEST.findall(code)), None):
                 return self._by_suffix(module, name, suffix)
             return MISSING
         instance = self._instance(module, cls)

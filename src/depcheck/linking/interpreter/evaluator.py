@@ -126,7 +126,7 @@ class Evaluator:
                 try:
                     entry.value = self._run(work, mode)
                 finally:
-                    ledger.end(entry)
+                    ledger.end(entry, known, (key, mode))
                 self.shared.add(entry.value.value)
             run = ledger.use(entry)
             if not (by_default and run.trace.asks_variables):

@@ -10,6 +10,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from depcheck import limits
 from depcheck.model import Unchecked
 
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ Watch: TypeAlias = Callable[[Key, bytes | None], Witness | None]
 
 _SETTLED = 1 << 60
 _REMARK = "unchecked"
+_RETRACTED = "retracted"  # an input that never holds
 
 
 class Input(NamedTuple):
@@ -36,6 +38,9 @@ class Entry(Generic[Result]):
         self.rests_on = rests_on  # the number of the outermost unfinished work that it has met
 
 
+Table: TypeAlias = dict[Any, Entry[Any]]
+
+
 class Ledger:
     def __init__(self, earlier: Sequence[Input | None] = ()) -> None:
         self.used = 0
@@ -44,14 +49,17 @@ class Ledger:
         self._earlier_slots = {found.key: slot for slot, found in enumerate(earlier) if found}
         self._free = [slot for slot, found in reversed(list(enumerate(earlier))) if found is None]
         self._watched: list[tuple[Key, Witness] | None] = [None] * len(earlier)
-        self._watches: dict[str, Watch] = {_REMARK: lambda key, state: bytes}
+        self._watches: dict[str, Watch] = {
+            _REMARK: lambda key, earlier: bytes,
+            _RETRACTED: lambda key, earlier: bytes if earlier is None else None,
+        }
         self._bits: dict[Key, int] = {}
         self._holding = self._failed = self._retired = self._remarks = 0
-        self._tables: list[dict[Any, Entry[Any]]] = []
+        self._tables: list[Table] = []
         self._masks: dict[int, int] = {}  # few are distinct, and each is large
-        self._begun = 0
+        self._begun = self._retracted = 0
         self._outer: list[tuple[int, int, int]] = []
-        self._in_cycles: list[Entry[Any]] = []
+        self._in_cycles: list[tuple[Entry[Any], Table, object]] = []
 
     def watch(self, kind: str, watch: Watch) -> None:
         self._watches[kind] = watch
@@ -107,7 +115,7 @@ class Ledger:
         watched = (self._watched[slot] for slot in _slots(inputs & self._remarks))
         return sorted(Unchecked(*found[0][1:]) for found in watched if found)
 
-    def table(self) -> dict[Any, Entry[Any]]:
+    def table(self) -> Table:
         self._tables.append({})
         return self._tables[-1]
 
@@ -124,20 +132,28 @@ class Ledger:
         self.used, self._rests_on = 0, _SETTLED
         return Entry(stand_in, 0, self._begun)
 
-    def end(self, entry: Entry[Any]) -> None:
+    def end(self, entry: Entry[Any], table: Table, key: object) -> None:
         """The members of a cycle share their inputs, as in Tarjan's search for strongly connected components."""
         used, rests_on, cycles = self._outer.pop()
         inputs = entry.inputs = self._masks.setdefault(self.used, self.used)
         self.used = used | inputs
         if self._rests_on < entry.rests_on:
             entry.rests_on = self._rests_on
-            self._in_cycles.append(entry)
+            self._in_cycles.append((entry, table, key))
             self._rests_on = min(rests_on, self._rests_on)
             return
         entry.rests_on, self._rests_on = _SETTLED, rests_on
         while len(self._in_cycles) > cycles:
-            member = self._in_cycles.pop()
+            member = self._in_cycles.pop()[0]
             member.inputs, member.rests_on = inputs, _SETTLED
+
+    def retract(self) -> None:
+        """The stand-in of the work in hand has proved wrong. Forget the results that may rest on it."""
+        while len(self._in_cycles) > self._outer[-1][2] and self._retracted < limits.RETRACTED_RESULTS:
+            self._retracted += 1
+            member, table, key = self._in_cycles.pop()
+            member.inputs, member.rests_on = member.inputs | self.bit((_RETRACTED,)), _SETTLED
+            table.pop(key, None)
 
     def memo(self, work: Callable[..., Result], *stand_in: Result) -> Callable[..., Result]:
         """As `functools.cache`. A call that leads back to itself gets the stand-in, which must be safe to believe."""
@@ -153,7 +169,7 @@ class Ledger:
             try:
                 entry.value = work(*key)
             finally:
-                self.end(entry)
+                self.end(entry, table, key)
             table[key] = entry
             return entry.value
 

@@ -20,21 +20,21 @@ class Kept(Generic[Result]):
     def __init__(self, ledger: Ledger, shape: Any, earlier: Stored, masks: list[int]) -> None:
         self._ledger, self._earlier, self._masks = ledger, earlier, masks
         self._decode = msgspec.msgpack.Decoder(shape).decode
-        self._table: dict[str, Entry[Result]] = ledger.table()
+        self.table: dict[str, Entry[Result]] = ledger.table()
         self.fresh: dict[str, Entry[Result]] = {}
 
     def recall(self, key: str) -> Entry[Result] | None:
-        entry = self._table.get(key)
+        entry = self.table.get(key)
         if (
             entry is None
             and (stored := self._earlier.get(key))
             and self._ledger.holds(inputs := self._masks[stored[0]])
         ):
-            entry = self._table[key] = Entry(self._decode(stored[1]), inputs)
+            entry = self.table[key] = Entry(self._decode(stored[1]), inputs)
         return entry
 
     def begin(self, key: str, stand_in: Result) -> Entry[Result]:
-        entry = self._table[key] = self.fresh[key] = self._ledger.begin(stand_in)
+        entry = self.table[key] = self.fresh[key] = self._ledger.begin(stand_in)
         return entry
 
     def get(self, key: str, work: Callable[..., Result], *arguments: object) -> Result:
@@ -44,8 +44,8 @@ class Kept(Generic[Result]):
         try:
             entry.value = work(*arguments)
         finally:
-            self._ledger.end(entry)
-        self._table[key] = self.fresh[key] = entry
+            self._ledger.end(entry, self.table, key)
+        self.table[key] = self.fresh[key] = entry
         return entry.value
 
     def stored(self, number_of: Callable[[int], int | None]) -> Stored:
