@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 from collections.abc import Iterator, Sequence
@@ -21,6 +23,8 @@ class _Terminated(KeyboardInterrupt):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
+    if argv is None:
+        atexit.register(gc.freeze)  # or else the exit spends up to a tenth of a large scan's time on freeing it
     try:
         with _unwinding_on_terminate():
             code: int = import_module(f"{__name__}.{arguments.command}").run(arguments)

@@ -41,6 +41,10 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
     finally:
         sys.setrecursionlimit(recursion_limit)
         if collecting:
+            # Count the survivors as old, or the next allocation would walk all of them.
+            if not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

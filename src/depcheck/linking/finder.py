@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
@@ -36,6 +37,9 @@ class Finder:
         folder = environment.python.stdlib
         self._stdlib_entries = (folder, f"{folder}/lib-dynload") if folder else ()
         self._entries = sorted(environment.search_path, key=len, reverse=True)
+        self._binaries_in = cache(
+            lambda *place: [name for name in self._list(*place) if name.endswith((".so", ".pyd"))]
+        )
         self.unlistable: dict[str, str] = {}  # folders that could not be listed, and why
 
     def find(self, name: str) -> Module | None:
@@ -134,7 +138,7 @@ class Finder:
 
     def _foreign(self, name: str, places: Sequence[tuple[Tree, str]], stem: str) -> Module | None:
         for tree, folder in places:
-            for entry in self._list(tree, folder):
+            for entry in self._binaries_in(tree, folder):
                 if entry.startswith(stem) and _FOREIGN_SUFFIX.fullmatch(entry, len(stem)):
                     return self._module(name, "foreign", tree, f"{folder}/{entry}", ())
         return None

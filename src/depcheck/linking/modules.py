@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
@@ -40,6 +39,7 @@ class Modules:
         self._requirements = memo(self._required_by)
         self._name_templates = cache(self._read_name_templates)
         self._is_shared_namespace = cache(self._is_shared)
+        self._holders = memo(self._find_holders)
         self._python_files = memo(self._list_python_files)
         self._unread_owner = asked("unread owner", self._find_unread_owner)
 
@@ -198,11 +198,11 @@ class Modules:
                 for text in self.quoted_in(editor)
                 for part in text.split("/")[-1:]
             }
-            return bool(named) and not named.isdisjoint(self._python_files(importer.home).get(top, ()))
+            return bool(named) and not named.isdisjoint(self._holders(importer.home, top))
         return any(
             linker.patches.path_editors(home, importer.name)
             and home in linker.environment.installed
-            and top in self._python_files(home)
+            and self._holders(home, top)
             for home in (importer.home, *sorted(self._requirements(importer.home)))
         )
 
@@ -229,15 +229,17 @@ class Modules:
     def _required_by(self, distribution: str) -> set[str]:
         return {canonicalize_name(item.name) for item in self._linker.environment.requirements.get(distribution, ())}
 
-    def _list_python_files(self, distribution: str) -> dict[str, set[str]]:
-        """The names of a distribution's inner modules and folders, each with the folders that hold one."""
+    def _find_holders(self, distribution: str, name: str) -> set[str]:
+        """The folders of a distribution that hold a module or a folder of this name."""
+        files = self._python_files(distribution)
+        found = re.finditer(rf"/{re.escape(name)}[/\n]", files)
+        return {files[files.rfind("\n", 0, one.start()) + 1 : one.start()].rpartition("/")[2] for one in found}
+
+    def _list_python_files(self, distribution: str) -> str:
+        """One a line, with no suffix."""
         owner = self._linker.environment.installed[distribution]
-        holders: dict[str, set[str]] = {}
-        for path in owner.files:
-            if path.endswith((".py", ".so")):
-                for holder, name in pairwise(path[len(owner.location) + 1 :].partition(".")[0].split("/")):
-                    holders.setdefault(name, set()).add(holder)
-        return holders
+        start = len(owner.location) + 1
+        return "".join([path[start:].partition(".")[0] + "\n" for path in owner.files if path.endswith((".py", ".so"))])
 
 
 def plain_name(name: str) -> str:

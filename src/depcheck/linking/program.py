@@ -109,17 +109,16 @@ class Program:
             route = replace(route, exposure=EXPOSURES[local.exposure], reason=local.reason)
         return route
 
-    def closure(self, module_name: str) -> list[str]:
-        """The modules that importing one may load, itself included."""
-        start = self.reached.get(module_name)
-        found = dict.fromkeys([start] if start else [])
+    def closure(self, modules: Iterable[Module]) -> set[Module]:
+        """The modules that importing these may load, themselves included."""
+        found = {module for module in modules if module in self.reach.imports}
         pending = list(found)
         while pending:
             for edge in self.reach.imports[pending.pop()]:
                 if edge.way <= Way.TOP_LEVEL and edge.imported not in found:
-                    found[edge.imported] = None
+                    found.add(edge.imported)
                     pending.append(edge.imported)
-        return [module.name for module in found]
+        return found
 
     def impact(self, module: Module, failure: Lineage) -> Impact:
         """What cannot load when a module cannot."""

@@ -12,7 +12,6 @@ from depcheck.facts.model import position
 from depcheck.facts.parsing import dotted_name
 from depcheck.linking.answers import PRESENT
 from depcheck.linking.frame import Frame
-from depcheck.linking.module import Module
 from depcheck.linking.values import FunctionValue, ModuleValue, Unknown
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Openings:
     patterns: list[str] = field(default_factory=list)
     copied: list[str] = field(default_factory=list)  # modules whose namespaces are copied in
     listed_by: list[str] = field(default_factory=list)  # modules whose names it writes, with values of its own
-    exporters: list[Module] = field(default_factory=list)  # those whose decorators write names that they mention
+    exporters: list[str] = field(default_factory=list)  # those whose decorators write names that they mention
     takes_all: bool = False
     descriptor: bytes = b""  # the serialised description from which a protobuf builder makes names
 

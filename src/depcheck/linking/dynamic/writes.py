@@ -13,6 +13,7 @@ from depcheck.linking.answers import PERHAPS, PRESENT, Answer, unknown
 from depcheck.linking.dynamic.openings import ANYTHING, COPIED, Openings, Search, key_pattern
 from depcheck.linking.frame import Frame
 from depcheck.linking.module import Module
+from depcheck.linking.reuse.results import Kept
 from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _WRITES_SOMEWHERE = re.compile(r"setattr\(|\] *=[^=]|\.update\(|\.setdefault\(|_
 class Writes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._openings = linker.ledger.memo(self._read_openings, Openings(patterns=[ANYTHING]))
+        self._kept: Kept[Openings] = linker.archive.kept("openings", Openings)
 
     def lookup(self, module: Module, name: str) -> Answer | None:
         openings = self._openings(module)
@@ -43,7 +44,8 @@ class Writes:
             answer = self._linker.names.lookup(lister.name, name)
             if answer.status != "missing" or not answer.certain or name in self._linker.modules.quoted_in(lister):
                 return PERHAPS if answer.status == "present" else unknown(COPIES_NAMES)
-        named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in openings.exporters)
+        exporters = filter(None, map(self._linker.finder.find, openings.exporters))
+        named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in exporters)
         matching = {pattern for pattern in openings.patterns if re.fullmatch(pattern, name)}
         if matching - {COPIED} or any(named):
             return unknown("it writes computed names into its namespace")
@@ -71,8 +73,20 @@ class Writes:
                     return True
         return False
 
+    def _openings(self, module: Module) -> Openings:
+        ledger, key = self._linker.ledger, f"{module.name} {module.is_stubbed}"
+        if entry := self._kept.recall(key):
+            return ledger.use(entry)
+        entry = self._kept.begin(key, Openings(patterns=[ANYTHING]))
+        try:
+            entry.value = self._read_openings(module)
+        finally:
+            ledger.end(entry, self._kept.table, key)
+        return entry.value
+
     def _read_openings(self, module: Module) -> Openings:
         linker, openings = self._linker, Openings()
+        linker.finder.note(module)
         frame = linker.sources.frame(module)
         if linker.sources.facts(module).tampering.writes_globals:
             Search(linker, frame, openings).run()
@@ -92,7 +106,7 @@ class Writes:
             if isinstance(decorator, FunctionValue | ClassValue) and not decorator.frame.module.is_stdlib:
                 code = linker.sources.span_text(decorator)
                 if re.search(r"sys\.modules\[|__globals__|f_globals", code) and re.search(r"setattr\(|\] *=[^=]", code):
-                    openings.exporters += [module, decorator.frame.module]
+                    openings.exporters += [module.name, decorator.frame.module.name]
         return openings
 
     def _top_level_calls(self, frame: Frame) -> Iterator[tuple[str, int]]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
@@ -42,7 +42,7 @@ class Neighbours:
         self._environment, self._program, self._loader = environment, program, loader
         self._binaries, self._shipped, self._plain_maps = binaries, shipped, plain_maps
         self._required: dict[Distribution, set[Distribution]] = {}
-        self._closures: dict[Module, list[Module]] = {}
+        self._owners_loaded_by = cache(self._find_owners_loaded_by)
         self._hidden_lazy_loads: dict[Distribution, bool] = {}
 
     def loaded_earlier(self, load: Load, name: str) -> Binary | None:
@@ -55,7 +55,7 @@ class Neighbours:
             return binary
         loaded = self._loaded_by_name.get(name, [])
         route = trace(self._program, load) if loaded else None
-        earlier = {module.owner for module in self._closure(route.root)} if route else set()
+        earlier = self._owners_loaded_by(route.root) if route else set()
         return next((binary for other, binary in loaded if other.module.owner in earlier), None)
 
     def nearby(self, name: str) -> Binary | None:
@@ -131,12 +131,10 @@ class Neighbours:
         """The distributions that come in with a module, and with those of its own package that import it."""
         importers = (edge.importer for edge in self._program.reach.importers.get(module, ()))
         starts = {module, *(importer for importer in importers if importer.home == module.home)}
-        return {other.owner for start in starts for other in self._closure(start)}
+        return self._owners_loaded_by(*sorted(starts, key=lambda start: start.name))
 
-    def _closure(self, module: Module) -> list[Module]:
-        if module not in self._closures:
-            self._closures[module] = [self._program.reached[name] for name in self._program.closure(module.name)]
-        return self._closures[module]
+    def _find_owners_loaded_by(self, *modules: Module) -> set[Distribution | None]:
+        return {module.owner for module in self._program.closure(modules)}
 
 
 def _opens_lazily(tree: Tree, path: str) -> bool:
