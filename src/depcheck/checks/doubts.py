@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from depcheck.checks.context import ModuleContext
 from depcheck.checks.fault import Fault
 from depcheck.checks.imports import imports_of
+from depcheck.checks.unheard_of import holds
 from depcheck.linking.answers import Exposure, State
 from depcheck.linking.failures import IMPORT_ERROR
+from depcheck.linking.module import Module
 
 
 def has_sibling(fault: Fault) -> bool:
@@ -23,7 +25,7 @@ def has_sibling(fault: Fault) -> bool:
 
 
 def may_be_served(context: ModuleContext, fault: Fault) -> str | None:
-    return fault.doubt or _bundled(context, fault) or _set_nearby(context, fault)
+    return fault.doubt or _bundled(context, fault) or _set_nearby(context, fault) or _set_by_provider(context, fault)
 
 
 def may_be_foreseen(context: ModuleContext, fault: Fault) -> str | None:
@@ -61,6 +63,29 @@ def _set_nearby(context: ModuleContext, fault: Fault) -> str | None:
     )
     is_set = re.search(rf"""(?:\.(?<!self\.)(?<!cls\.){name}|\)\[["']{name}["']\]) *=(?!=)""", text)
     return "its own file sets that name on something" if is_set else None
+
+
+def _set_by_provider(context: ModuleContext, fault: Fault) -> str | None:
+    """A package may load its own parts in ways that are not followed: by a computed name, or in a function."""
+    if fault.rule not in ("missing-name", "missing-attribute") or not fault.symbol or not fault.module:
+        return None
+    provider = context.program.linker.finder.find(fault.module)
+    if provider is None or provider.kind != "source" or "/" not in provider.file:
+        return None
+    setter = context.once(_setter_beside, provider, fault.symbol)
+    return setter and f"{setter} sets that name, and may have been loaded"
+
+
+def _setter_beside(context: ModuleContext, provider: Module, name: str) -> str | None:
+    linker, folder = context.program.linker, provider.path.rpartition("/")[0]
+    package = provider.name if provider.locations else provider.name.rpartition(".")[0]
+    for path in provider.owner.files if provider.owner else ():
+        parent, _, file = path.rpartition("/")
+        if parent == folder and file.endswith(".py") and holds(provider, [path], name):
+            module = linker.finder.find(f"{package}.{file.removesuffix('.py')}")
+            if module and f"{provider.name}.{name}" in linker.sources.facts(module).tampering.patches:
+                return module.file
+    return None
 
 
 def _bundled(context: ModuleContext, fault: Fault) -> str | None:

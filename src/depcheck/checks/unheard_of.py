@@ -31,7 +31,7 @@ def is_unheard_of(context: ModuleContext, statement: Import, name: str, answer: 
 def _is_not_compiled_in(context: ModuleContext, provider: Module, name: str) -> bool:
     """A name that a package takes from compiled code stands, as a rule, in its docstring, its stubs or those bytes."""
     linker = context.program.linker
-    if not context.environment.has_binaries or _holds(provider, [provider.path, *_files(provider, ".pyi")], name):
+    if not context.environment.has_binaries or holds(provider, [provider.path, *_files(provider, ".pyi")], name):
         return False
     origins = (linker.finder.find(star.text) for star in linker.sources.facts(provider).scope.stars)
     # A stub with `__all__` lists what a star import takes, while the bytes may hold the name as a longer one's tail.
@@ -50,7 +50,7 @@ def _is_nowhere(context: ModuleContext, provider: Module, name: str) -> bool:
     foreign = (module for module in imported if module and module.home != provider.home)
     if any(linker.names.lookup(module.name, name).status != "missing" for module in foreign):
         return False
-    if _holds(provider, _files(provider, _TEXT_FILES, whole_package=True), name):
+    if holds(provider, _files(provider, _TEXT_FILES, whole_package=True), name):
         return False
     binaries = _files(provider, (".so", ".pyd"))
     return not binaries or (
@@ -67,7 +67,7 @@ def _files(provider: Module, endings: str | tuple[str, ...], whole_package: bool
     return sorted(paths, key=lambda path: (not path.startswith(folder), path))
 
 
-def _holds(provider: Module, paths: Iterable[str], name: str) -> bool:
+def holds(provider: Module, paths: Iterable[str], name: str) -> bool:
     word = re.compile(rb"%s\b(?<!\w%s)" % ((re.escape(name).encode(),) * 2))
     try:
         return any(word.search(provider.tree.read(path, limits.SOURCE_FILE_BYTES)) for path in paths)

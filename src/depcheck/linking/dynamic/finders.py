@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.facts.model import END
 from depcheck.linking.answers import MISSING, Answer, unknown
-from depcheck.linking.module import Module
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.values import OPAQUE, ClassValue, Instance, Partial, Value
 
 if TYPE_CHECKING:
@@ -91,14 +91,17 @@ class Finders:
         runs = [linker.evaluator.call(find_spec, name, None) for find_spec in self._find_specs(module)]
         if runs and all(run.value is None and not run.raised for run in runs):
             return True
-        # One that waits for a single module, in order to patch it, names that module.
+        # One that waits for a single module, in order to patch it, names that module. A quoted prefix stands for many.
         waits = not is_parent and _WAITS_FOR_ONE.search(linker.sources.text(module))
-        return bool(waits) and name not in self._linker.modules.quoted_in(module)
+        spellings = (name, *(f"{package}." for package in ancestors(name)))
+        return bool(waits) and linker.modules.quoted_in(module).isdisjoint(spellings)
 
     def _serves_only_below(self, module: Module) -> bool:
         """A finder that is made as `Finder(__name__)`, and takes that name as it is, serves what lies below it."""
         linker = self._linker
         frame = linker.sources.frame(module)
+        if "__path__" not in frame.scope.bindings:
+            return False  # unless it makes a package of itself, the name may be only a label or a target
         installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
         made = [binding.text for text in installed for binding in frame.scope.bindings.get(text, ())] or installed
         if len(installed) != 1 or len(made) != 1 or not made[0].endswith("(__name__)"):

@@ -25,6 +25,13 @@ _REACHES_A_NAMESPACE = ("f_globals", "__globals__", ".modules[")
 _LOOKS_FURTHER = re.compile(
     r"\b(?:getattr|import_module|__import__)\(|sys\.modules|^\s*(?:from \S+ )?import ", re.MULTILINE
 )
+# A table of a class's members under their own names, and a hook that looks nowhere else.
+_SERVES_MEMBERS = re.compile(
+    r"(?s)\b(?P<table>\w+) = (?:dict\(|\{\s*(?P<key>\w+): \w+\s+for (?P=key), \w+ in )?(?:vars\(|\w+\.__dict__)"
+    r"(?:(?!\b(?P=table)\b).)*def \w+\((?P<name>\w+)[^\n]*:\s+"
+    r"if (?P=name) in (?P=table):\s+return [^\n]+\s+raise AttributeError"
+)
+_FILLS_ITSELF = re.compile(r"(?:locals|vars)\(\)")
 _MESSAGE_CHARACTERS = 300
 
 
@@ -188,7 +195,8 @@ class Dynamic:
             return PERHAPS
         maker = linker.names.resolve(frame, hook.decorators[0], hook.block, hook.at - 1).value
         code = linker.sources.span_text(maker) if isinstance(maker, FunctionValue) else ""
-        if "raise AttributeError" in code and not _LOOKS_FURTHER.search(code):
+        is_spelt_out = isinstance(cls, ClassValue) and not _FILLS_ITSELF.search(linker.sources.span_text(cls))
+        if is_spelt_out and _SERVES_MEMBERS.search(code) and not _LOOKS_FURTHER.search(code):
             return MISSING
         return unknown("its __getattr__ is decorated")
 

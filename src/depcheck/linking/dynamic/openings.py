@@ -29,6 +29,7 @@ _ALIAS = re.compile(
 )
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
+_LEAVES_DUNDERS_OUT = re.compile(r"""__all__|__path__|["']__?["']|startswith\(|\bis\w+\(|callable\(|match\(""")
 _MODULE_ITSELF = re.compile(
     r"""(?:\w*sys\.)?modules(?:\[__name__\]|\.get\(__name__\))|[\w.]*import_module\(__name__\)"""
 )
@@ -196,12 +197,15 @@ class Search:
             self._openings.names.update(keys)
         elif origin := self._lister(key, loops, function):
             self._openings.listed_by.append(origin)
+            self._openings.takes_all |= not _LEAVES_DUNDERS_OUT.search(ast.unparse(loops[-1]))
         else:
             self._openings.patterns.append(COPIED if _is_loop_variable(key, loops) else key_pattern(key))
 
     def _lister(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> str | None:
         """The module whose names a key runs over."""
         match loops[-1].iter if _is_loop_variable(key, loops[-1:]) and isinstance(key, ast.Name) else None:
+            case ast.Attribute(value=owner, attr="__all__") if not _reads_from(owner, loops[-1]):
+                return None  # it may list names that only this loop defines
             case ast.Attribute(value=owner, attr="__all__") | ast.Call(func=ast.Name(id="dir" | "vars"), args=[owner]):
                 value = self._value(owner, function)
                 module = self._linker.finder.find(value.name) if isinstance(value, ModuleValue) else None
@@ -241,6 +245,11 @@ def _is_loop_variable(key: ast.expr, loops: Sequence[ast.For | ast.comprehension
         return sum(node.id == dotted_name(key) for node in names)
 
     return any(stores(loop) == stores(loop.target) == 1 for loop in loops)
+
+
+def _reads_from(owner: ast.expr, loop: ast.For) -> bool:
+    name, code = ast.unparse(owner), ast.unparse(loop)
+    return any(read in code for read in (f"getattr({name},", f"vars({name})", f"{name}.__dict__"))
 
 
 def _pattern_of_items(source: ast.expr) -> str:

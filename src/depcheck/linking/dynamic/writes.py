@@ -42,7 +42,10 @@ class Writes:
                 return answer
         for lister in filter(None, map(self._linker.finder.find, openings.listed_by)):
             answer = self._linker.names.lookup(lister.name, name)
-            if answer.status != "missing" or not answer.certain or name in self._linker.modules.quoted_in(lister):
+            bindings = self._linker.sources.facts(lister).scope.bindings.get(name, ())
+            is_deleted = any(binding.kind == "del" for binding in bindings)  # perhaps only after the copy
+            is_mentioned = is_deleted or name in self._linker.modules.quoted_in(lister)
+            if answer.status != "missing" or not answer.certain or is_mentioned:
                 return PERHAPS if answer.status == "present" else unknown(COPIES_NAMES)
         exporters = filter(None, map(self._linker.finder.find, openings.exporters))
         named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in exporters)
