@@ -12,7 +12,7 @@ from depcheck import limits
 from depcheck.facts.model import END, Step, line_of
 from depcheck.linking.answers import Failure, State
 from depcheck.linking.frame import Frame
-from depcheck.linking.module import Module
+from depcheck.linking.module import Module, ancestors
 from depcheck.linking.modules import ON_AN_EDITED_PATH
 from depcheck.linking.reuse.ledger import Entry
 from depcheck.linking.reuse.results import Kept
@@ -65,6 +65,8 @@ class Failures:
 
     def of_module(self, module: Module) -> Outcome:
         name = module.name
+        if self._modules.recall(name) is None:
+            self.load_failure(name.rpartition(".")[0])  # its package loads first, and may enter a cycle elsewhere
         if entry := self._modules.recall(name):
             if name in self._loading and entry.value.failure is None:
                 self._loading[name] = True
@@ -73,7 +75,7 @@ class Failures:
         try:
             self._linker.finder.note(module)
             self._work_out(self._linker.sources.frame(module), 0, entry.value)
-            if self._loading[name] and entry.value.failure:
+            if self._loading[name] and entry.value.failure and not self._is_entered_by_its_package(name):
                 self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
         finally:
             del self._loading[name]
@@ -90,6 +92,14 @@ class Failures:
         finally:
             self._ledger.end(entry, self._bodies, (frame, body))
         return entry.value
+
+    def _is_entered_by_its_package(self, name: str) -> bool:
+        """CPython then enters the cycle there too, and the members that have finished stay loaded."""
+        linker, (parent, _, last) = self._linker, name.rpartition(".")
+        packages = filter(None, map(linker.finder.find, ancestors(name)))
+        steps = (step for package in packages for step in linker.sources.facts(package).scope.steps)
+        is_named = any(step.text == name or (step.text == parent and last in step.names) for step in steps)
+        return is_named or not self._loading.keys().isdisjoint(ancestors(name))
 
     def _work_out(self, frame: Frame, body: int, outcome: Outcome) -> None:
         try:
@@ -125,10 +135,18 @@ class Failures:
                 absent = answer.only_with is not None or linker.modules.is_absence(f"{name}.{symbol}")
                 return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
             result = result or answer.status != "present" or not answer.certain
-            for loaded in answer.loads:
+            for loaded in answer.loads or self._own_submodule(importer, name, symbol, line):
                 if failure := self.load_failure(loaded):
                     return failure
         return result
+
+    def _own_submodule(self, importer: Module | None, name: str, symbol: str, line: int) -> tuple[str, ...]:
+        """What `from . import x` loads in a package's `__init__.py`, whatever `x` is bound to in the end."""
+        if importer is None or importer.name != name or not line or not self._linker.finder.find(f"{name}.{symbol}"):
+            return ()
+        scope = self._linker.sources.facts(importer).scope
+        may_be_bound = any(line_of(one.at) < line for one in (*scope.bindings.get(symbol, ()), *scope.stars))
+        return () if may_be_bound or "__getattr__" in scope.bindings else (f"{name}.{symbol}",)
 
     def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
         """A failure of the importing line itself has no file yet."""

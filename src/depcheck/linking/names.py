@@ -91,6 +91,8 @@ class Names:
             since = bindings[-1].at if certain else 0
             for star in reversed(frame.scope.stars):
                 if since < star.at < at and (starred := self._star(frame, star, name)).status != "missing":
+                    if any(one.kind == "del" and star.at < one.at for one in frame.scope.bindings.get(name, ())):
+                        starred = starred._replace(certain=False)
                     if starred.status == "present" and starred.certain and not answers:
                         return starred
                     answers.append(starred)
@@ -188,6 +190,9 @@ class Names:
         else:
             answer = MISSING if facts.problem else self.find(linker.sources.frame(module), name, 0, END)
         if answer.status == "present" and not module.is_stubbed:
+            if module_name in facts.tampering.aliases and not linker.replacements.keeps_its_names(module):
+                theirs = linker.replacements.lookup(module, name)
+                return theirs if theirs and theirs.status == "present" else answer._replace(certain=False)
             if answer.value == ModuleValue(f"{module_name}.{name}"):
                 return answer._replace(loads=(answer.value.name,))
             return answer._replace(value=PRESENT.value) if linker.patches.replaces(module_name, name) else answer
@@ -220,11 +225,14 @@ class Names:
 
     def _star_export(self, module: Module, name: str) -> Answer:
         frame = self._linker.sources.frame(module)
-        has_list = bool(self.reaching(frame, frame.scope.bindings.get("__all__", [])).bindings)
+        lists, is_sure = self.reaching(frame, frame.scope.bindings.get("__all__", []))
+        has_list = bool(lists)
         if not has_list and name.startswith("_") and not module.is_stubbed and not frame.scope.stars:
             return MISSING
         if has_list and not module.is_stubbed and (listed := self.exported(module)) is not None:
             if name not in listed:
+                if not is_sure and name[0] != "_" and (bare := self._in_namespace(module, name)).status != "missing":
+                    return bare._replace(certain=False)  # there may be no `__all__` at all
                 decorators = [text for binding in frame.scope.bindings.get(name, ()) for text in binding.decorators]
                 return PERHAPS if any(self._exports(frame, text) for text in decorators) else MISSING
             answer = self.lookup(module.name, name)

@@ -137,6 +137,8 @@ class Dynamic:
         for described in filter(None, (module, self._stub(module))):
             frame = linker.sources.frame(described)
             for binding in frame.scope.bindings.get(name, ()):
+                if described is module and not frame.scope.blocks[binding.block].inert:
+                    continue  # it is meant to run, and has been weighed
                 if binding.kind == "from":
                     origin, _, symbol = binding.text.partition(":")
                     if origin == module.name:

@@ -20,6 +20,7 @@ from depcheck.linking.values import ClassValue, FunctionValue, ModuleValue, Part
 if TYPE_CHECKING:
     from depcheck.linking.linker import Linker
 
+_CONDITIONAL_STORE = re.compile(r"\n[ \t]+\w*sys\.modules\[__name__\] *=")
 _OWN_CLASS = re.compile(r"\.__class__ *= *([\w.]+)")
 _ALL_LIST = re.compile(rb"^__all__\b[^\n\[(]*[\[(]([^\])]*)", re.MULTILINE)
 _QUOTED = re.compile(rb"""["'](\w+)["']""")
@@ -62,11 +63,17 @@ class Replacements:
                         return ModuleValue(target) if linker.finder.find(target) else None
         return None
 
+    def keeps_its_names(self, module: Module) -> bool:
+        """For one that replaces itself: an object of its own making is taken to serve what it binds."""
+        return isinstance(self._stand_in(module, module.name), ClassValue)
+
     def lookup(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
         tampering = linker.sources.facts(module).tampering
         if target := self.alias_target(module.name):
-            return linker.names.lookup(target, name)
+            answer = linker.names.lookup(target, name)
+            may_stay = answer.status == "present" and _CONDITIONAL_STORE.search(linker.sources.text(module))
+            return answer._replace(certain=False) if may_stay else answer
         if module.name in tampering.aliases:
             stand_in = self._stand_in(module, module.name)
         elif tampering.writes_globals and (found := _OWN_CLASS.search(linker.sources.text(module))):

@@ -13,6 +13,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from depcheck.facts.literal_imports import absolute_name
+from depcheck.facts.model import END
 from depcheck.linking import stdlib
 from depcheck.linking.interpreter import builtin_functions
 from depcheck.linking.interpreter.builtin_functions import BUILTINS, comparison
@@ -170,8 +171,9 @@ class Surroundings:
         linker = self._linker
 
         def has(name: Value) -> Value:
-            is_bound = linker.names.own(linker.sources.frame(module), name).status != "missing"
-            return OPAQUE if is_bound or linker.writes.lookup(module, name) else False
+            is_bound = linker.names.find(linker.sources.frame(module), name, 0, END).status != "missing"
+            is_written = linker.writes.lookup(module, name) or linker.patches.replaces(module.name, name)
+            return OPAQUE if is_bound or is_written else False
 
         def get(name: Value, default: Value = None) -> Value:
             return default if has(name) is False else OPAQUE
