@@ -185,6 +185,8 @@ class Dynamic:
         if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
             return unknown("its __getattr__ is decorated")
         answer = self.ask(self.hook_of(module), name)
+        if answer.status == "present" and module.name in linker.sources.facts(module).tampering.aliases:
+            return answer._replace(certain=False)  # whoever imports it may get another module
         if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
             return self.declared(module, name) or MISSING  # the stub is the loader's table
         return answer
