@@ -6,6 +6,7 @@ depcheck against ty and `pip check`, taking turns in one run. Exits 1 when a fig
 from __future__ import annotations
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
@@ -37,6 +38,7 @@ def large(rounds: int) -> bool:
             cache = ("--cache-dir", f"{scratch}/cache-{number}")
             runs["filling the cache"].append(measure(scan_command(broken, *cache)))  # warms the disk for all
             runs["cached"].append(measure(scan_command(broken, *cache)))
+            _warm(healed)
             runs["healed twin, that cache"].append(measure(scan_command(healed, *cache)))
             runs[_TY].append(measure([*ty, "vllm"], project))
             runs["--package vllm --no-cache"].append(measure(scan_command(broken, "--package", "vllm", "--no-cache")))
@@ -54,6 +56,13 @@ def large(rounds: int) -> bool:
     holds &= _say("the twin's scans agree with an uncached one", all(run.findings == uncached_twin for run in twins))
     ours = [run for label in (*_TARGETS, "filling the cache") for run in runs[label]]
     return holds & _say(f"peak memory is under {_MOST_MEGABYTES} MB", peak_megabytes(ours) < _MOST_MEGABYTES)
+
+
+def _warm(venv: Path) -> None:
+    """The twin shares its files with the broken environment, but not its folders and records."""
+    for folder, _, names in os.walk(venv):
+        for path in (Path(folder, name) for name in names):
+            path.read_bytes() if folder.endswith(".dist-info") else path.lstat()
 
 
 def small(rounds: int) -> bool:
