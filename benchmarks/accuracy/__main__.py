@@ -20,7 +20,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--only", action="append", metavar="NAME", help="cases and stacks whose name starts so")
-    parser.add_argument("--seed", type=int, default=1, help="of the sample of names to remove")
+    parser.add_argument("--seed", type=int, default=2, help="of the sample of names to remove")
     parser.add_argument("--sample", type=int, default=40, help="pure-Python names to remove from each stack")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
