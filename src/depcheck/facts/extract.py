@@ -21,7 +21,7 @@ from depcheck.facts.uses import UseReader
 
 # Below this size, parsing function bodies too costs next to nothing, and shows syntax errors in them.
 _ALWAYS_PARSED_BYTES = 2048
-_OLD_SYNTAX = re.compile(rb"""print +["'\w>]|async(?<![\w"']async) *[=,).]""")
+_OLD_SYNTAX = (re.compile(rb"""print +["'\w>]"""), re.compile(rb"""async(?<![\w"']async) *[=,).]"""))
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -51,7 +51,9 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
     try:
         text = decode_source(data)
         outline, tree, source = _parse_skeleton(text, cut)
-        if outline.functions and (len(text) < _ALWAYS_PARSED_BYTES or _OLD_SYNTAX.search(outline.masked)):
+        if outline.functions and (
+            len(text) < _ALWAYS_PARSED_BYTES or any(sign.search(outline.masked) for sign in _OLD_SYNTAX)
+        ):
             parse(text)
         reader = ScopeReader(source, reading.package, outline=outline)
         reader.read(tree.body)
@@ -139,5 +141,6 @@ def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceTe
     if outline.has_unusual_f_string:  # the mask cannot tell where such a string ends
         outline = Outline(source.without([node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)]))
         outline.has_unusual_f_string = True
-    outline.take_functions(tree)
+    if b"def" in outline.masked:
+        outline.take_functions(tree)
     return outline, tree, source

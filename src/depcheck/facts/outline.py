@@ -8,30 +8,46 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_right
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
+
+from depcheck.facts.byte_classes import WORD, none_of
+
+
+def _quoted(quote: bytes) -> bytes:
+    parts = {b"q": quote, b"long": none_of(quote + b"\\"), b"short": none_of(quote + b"\\\n")}
+    return (
+        rb"%(q)s%(q)s%(q)s%(long)s*(?:(?:\\.|%(q)s(?!%(q)s%(q)s))%(long)s*)*%(q)s%(q)s%(q)s"
+        rb"|%(q)s%(short)s*(?:\\.%(short)s*)*%(q)s"
+    ) % parts
+
 
 # Code, in which name-like strings stay, and then one other string or a comment. It matches at every position.
 _CODE_THEN_TEXT = re.compile(
-    rb"""([^"'#]*(?:(?:"[\w.:<>=-]+"|'[\w.:<>=-]+')[^"'#]*){0,200})"""
-    rb"""(#[^\n]*"""
-    rb'''|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'''
-    rb"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"""
-    rb"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
-    rb"""|["'][^\n]*|\Z)""",
+    rb"""(%(code)s*(?:(?:"%(name)s+"|'%(name)s+')%(code)s*){0,200})(#[^\n]*|%(double)s|%(single)s|["'][^\n]*|\Z)"""
+    % {
+        b"code": none_of(b"\"'#"),
+        b"name": b"[%s.:<>=-]" % WORD,
+        b"double": _quoted(b'"'),
+        b"single": _quoted(b"'"),
+    },
     re.DOTALL,
 )
 _FIELD = re.compile(rb"\{([A-Za-z_][\w.]*\w)")
 _UNUSUAL_FIELD = re.compile(rb"\{[^{}]*(?:\\|\Z)")
-_DEF = re.compile(rb"\n([ \t]*)(async(?:[ \t]|\\\n)+)?def(?:[ \t]|\\\n)+([\w\x80-\xff]+)")
+_DEF = re.compile(rb"\n([ \t]*)(?=[ad])(async(?:[ \t]|\\\n)+)?def(?:[ \t]|\\\n)+([\w\x80-\xff]+)")
 _DEDENT = rb"\n(?![ \t]{%d})(?<!\\\n)[ \t]*\S"
 _ONE_BRACKET = bytes.maketrans(b"[]{}", b"()()")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
+_HASH, _BRACE, _NEWLINE = b"#{\n"  # `in` finds a number much sooner than a string of one byte
 _F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR")
 
 
-def _balanced(depth: int) -> bytes:
-    return rb"\([^()]*\)" if depth == 0 else rb"\([^()]*(?:" + _balanced(depth - 1) + rb"[^()]*)*\)"
+def _balanced(depth: int, flat: bytes = none_of(b"()\f")) -> bytes:
+    """The mask holds no form feed; leaving that out too makes the class a bitmap."""
+    return rb"\(%s*\)" % flat if depth == 0 else rb"\(%s*(?:%s%s*)*\)" % (flat, _balanced(depth - 1), flat)
 
 
 BALANCED = re.compile(_balanced(8))
@@ -48,6 +64,9 @@ class Span(NamedTuple):
     head: bytes  # the line that stands for it in the skeleton
 
 
+_START = attrgetter("start_offset")
+
+
 class Outline:
     """`masked` starts with a newline, so the newlines before an offset count its line."""
 
@@ -59,7 +78,14 @@ class Outline:
         self.functions: list[Span] = []
 
     def line_at(self, offset: int) -> int:
-        return self.masked.count(b"\n", 0, offset)
+        """Counted from the last function that starts before it."""
+        index = bisect_right(self.functions, offset, key=_START)
+        line, start = (self.functions[index - 1].line - 1, _START(self.functions[index - 1])) if index else (0, 0)
+        return line + self.masked.count(b"\n", start, offset)
+
+    def function_at(self, offset: int) -> Span | None:
+        index = bisect_right(self.functions, offset, key=_START)
+        return self.functions[index - 1] if index and offset < self.functions[index - 1].end_offset else None
 
     def cut_functions(self) -> None:
         masked, flat = self.masked, self.flat
@@ -80,7 +106,7 @@ class Outline:
                 return
             first = line + masked.count(b"\n", offset, start) + 1
             line = first - 1 + masked.count(b"\n", start, end)
-            head = b"%sdef %s():0" % (found[1] + (b"async " if found[2] else b""), found[3])
+            head = b"%sdef %s():pass" % (found[1] + (b"async " if found[2] else b""), found[3])
             self.functions.append(Span(first, line, start, end, self._parameters(found.end()), head))
             offset = end
 
@@ -132,15 +158,15 @@ class Outline:
         pieces = [b"\n"]
         for code, text in _CODE_THEN_TEXT.findall(source):
             pieces.append(code)
-            if not text or text[0] == 35:  # "#"
+            if not text or text[0] == _HASH:
                 continue
-            if b"{" in text and code.endswith(_F_PREFIXES):
+            if _BRACE in text and code.endswith(_F_PREFIXES):
                 pieces.append(b'" %s "' % b" ".join(_FIELD.findall(text)))
                 if _UNUSUAL_FIELD.search(text.replace(b"{{", b"")):
                     self.has_unusual_f_string = True
             else:
                 pieces.append(b'""')
-            if b"\n" in text:
+            if _NEWLINE in text:
                 pieces.append(b"\\\n" * text.count(b"\n") + b" ")
         return b"".join(pieces).replace(b"\f", b"")
 

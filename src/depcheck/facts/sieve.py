@@ -10,44 +10,46 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat
 
 from depcheck.facts.literal_imports import absolute_name, literal_import
 from depcheck.facts.model import Binding, Bindings, Mentions, Scope, Shape, Step, position
 from depcheck.facts.outline import BALANCED, Outline
 from depcheck.facts.parsing import parse_expression
-from depcheck.facts.spelling import Spellings, occurrences, words
+from depcheck.facts.spelling import Spellings, Words, occurrences
 
 _IMPORT = re.compile(rb"import(?<![\w.\"']import)[ \t]*(\([^)]*\)|[ \t](?:[^\n;\\]|\\\n)+)")
 _FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\n]*$")
 _IMPORTING_CALL = re.compile(rb"(?:import_module|__import__|[Ll]azy\w*)\((?=\s*[\"'])")
+_IMPORTING_SIGNS = (re.compile(rb"mport_(?:module|_)\(\s*[\"']"), re.compile(rb"zy\w*\(\s*[\"']"))  # quick to find
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
 _DEMANDING = re.compile(r"(?i)import|require|version|depend")
 _INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\))\.(\w+)\(")
-_ANNOTATED = re.compile(r"(\w+)\s*:\s*([^=:]+?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,?\s*[*/]|,?\s*\)$)")
+_ANNOTATED = re.compile(
+    r"\b(\w+)\s*:\s*([^=:,*/)\s]*(?:[,*/)\s][^=:,*/)\s]*)*?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,?\s*[*/]|,?\s*\)$)"
+)
 _ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? *= *$")
-_REGISTRY_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,}))["']""")
+_REGISTRY_NAME = rb"[A-Za-z_]\w*(?=[.:])(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,})"
+_REGISTRY_STRINGS = [re.compile(rb"%s(?<![\w.]%s)(%s)%s" % (q, q, _REGISTRY_NAME, q)) for q in (b'"', b"'")]
 _ATTRIBUTE = re.compile(rb"(\w+)(\()?")
 _VERSION_TEST = re.compile(rb"if [^:]{0,200}(?:ersion|VERSION|_ver\b)|ersion(?:__|\(|\.parse)")
 _NAME_LOOP = re.compile(rb"for \w+ in [(\[]?\s*([\w.]+)\s*,\s*[\w.]+[\w.,\s]*[)\]:]")
+_DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a string of one byte
 _VERSION_REACH = 500  # bytes of code before a `raise`
 
 
 def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:
     """The imports in functions. Their names join `spellings`."""
     masked, steps = outline.masked, []
-    starts = [span.start_offset for span in outline.functions]
-
-    def line_in_function(offset: int) -> int | None:
-        span = outline.functions[bisect_right(starts, offset) - 1]
-        return span.line - 1 + masked.count(b"\n", span.start_offset, offset) if offset < span.end_offset else None
-
-    if not starts:
+    if not outline.functions:
         return []
-    for found in _IMPORT.finditer(masked, starts[0]):
+    first = outline.functions[0].start_offset
+    for found in _IMPORT.finditer(masked, first):
         source = _FROM.search(masked, masked.rfind(b"\n", 0, max(found.start() - 40, 0)) + 1, found.start())
-        if (line := line_in_function(source.start() if source else found.start())) is None:
+        if not outline.function_at(start := (source or found).start()):
             continue
+        line = outline.line_at(start)
         listed = found[1].decode("utf-8", "replace").replace("\\", " ").strip("() \t\n").split(",")
         aliases = [(item[0], item[-1]) for item in map(str.split, listed) if item]
         if source:
@@ -60,10 +62,10 @@ def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[
                 steps.append(Step("import", position(line), 0, name))
                 top = name.partition(".")[0]
                 spellings.add(*((top, top) if alias == name else (alias, name)))
-    if (b"import_" in masked or b"azy" in masked) and b"\ndef import_module(" not in masked:
-        for found in _IMPORTING_CALL.finditer(masked, starts[0]):
-            if (line := line_in_function(found.start())) is not None:
-                steps += _literal_import_steps(outline, found, line, package, spellings)
+    may_import = any(sign.search(masked, first) for sign in _IMPORTING_SIGNS) and b"\ndef import_module(" not in masked
+    for found in _IMPORTING_CALL.finditer(masked, first) if may_import else ():
+        if outline.function_at(found.start()):
+            steps += _literal_import_steps(outline, found, outline.line_at(found.start()), package, spellings)
     return steps
 
 
@@ -86,31 +88,27 @@ def mentions(
     imports: list[Step],
     spellings: Spellings,
 ) -> Mentions:
-    found = Mentions(imports)
-    chains: set[str] = set()
-    calls: set[tuple[str, Shape]] = set()
-    receivers: set[tuple[str, str, Shape | None]] = set()
-    for word in words(outline.masked):
-        root, dot, rest = word.partition(".")
-        if root[:1] in "\"'":
-            if dot or ":" in word:
-                found.strings += _registry_strings(outline, word)
-            continue
-        called = word[-1] == "("
-        for target in spellings.of(root.rstrip("(")):
-            name = (target + dot + rest).rstrip("(.")
-            if dot:
-                chains.add(name)
-            if called:
-                _read_calls(outline, word, name, spellings.is_foreign(name), found, calls, receivers)
-        if called and not dot and _DEMANDING.search(root) and root[:-1] in scope.bindings:
-            found.literal_calls += _literal_calls(outline, word, f"{spellings.module}.{root[:-1]}")
-    receivers.update(_annotated_uses(outline, spellings))
-    found.chains = sorted(chains)
-    found.calls = sorted(calls, key=repr)
-    found.receiver_uses = sorted(receivers, key=repr)
+    found, words = Mentions(imports), Words(outline.masked)
+    calls: dict[tuple[str, Shape], None] = {}
+    receivers: dict[tuple[str, str, Shape | None], None] = {}
+    spelt = {
+        word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
+        for word in words.starting_with({name.encode() for name in spellings.names})
+    }
+    demanding = {name.encode(): f"{spellings.module}.{name}" for name in scope.bindings if _DEMANDING.search(name)}
+    for word, openings in words.calls_of(spelt.keys() | demanding.keys()).items():
+        lists = list(filter(None, map(BALANCED.match, repeat(outline.flat), openings)))
+        for callee in spelt.get(word, ()):
+            _read_calls(outline, word, lists, callee, spellings.is_foreign(callee), calls, receivers)
+            if _DEMANDING.search(callee.rpartition(".")[2]):
+                found.literal_calls += _literal_calls(outline, lists, callee)
+        if word in demanding:
+            found.literal_calls += _literal_calls(outline, lists, demanding[word])
+    receivers.update(dict.fromkeys(_annotated_uses(outline, spellings)))
+    found.chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
+    found.calls, found.receiver_uses = list(calls), list(receivers)
     found.literal_calls = sorted(set(found.literal_calls))
-    found.strings.sort()
+    found.strings = _registry_strings(outline)
     found.inherited_calls = _inherited_calls(outline, classes)
     found.version_raises = _version_raises(outline)
     found.module_loops = [
@@ -119,56 +117,53 @@ def mentions(
     return found
 
 
-def _registry_strings(outline: Outline, word: str) -> list[tuple[str, int]]:
-    if found := _REGISTRY_STRING.fullmatch(word):
-        return [(found[1], outline.line_at(outline.masked.find(word.encode())))]
-    return []
+def _registry_strings(outline: Outline) -> list[tuple[str, int]]:
+    """Each with the line where it first stands."""
+    found = {string[0]: string for sign in _REGISTRY_STRINGS for string in [*sign.finditer(outline.masked)][::-1]}
+    return sorted((string[1].decode(), outline.line_at(string.start())) for string in found.values())
 
 
 def _read_calls(
     outline: Outline,
-    word: str,
+    word: bytes,
+    argument_lists: list[re.Match[bytes]],
     callee: str,
     is_foreign: bool,
-    found: Mentions,
-    calls: set[tuple[str, Shape]],
-    receivers: set[tuple[str, str, Shape | None]],
+    calls: dict[tuple[str, Shape], None],
+    receivers: dict[tuple[str, str, Shape | None], None],
 ) -> None:
-    masked = outline.masked
-    name = callee.rpartition(".")[2]
-    is_class = is_foreign and name[:1].isupper()
-    for offset in occurrences(masked, word.encode("utf-8", "replace")):
-        arguments = BALANCED.match(outline.flat, offset + len(word) - 1)
+    masked, is_capital = outline.masked, callee.rpartition(".")[2][:1].isupper()
+    for arguments in argument_lists:
         # Within a package, only keywords can be handed on to another distribution.
-        if not arguments or not (is_foreign or b"=" in arguments[0] or name[:1].isupper()):
-            continue
-        calls.add((callee, _shape(arguments[0])))
-        if is_class and (assigned := _ASSIGNED.match(masked, masked.rfind(b"\n", 0, offset) + 1, offset)):
-            end = next((span.end_offset for span in outline.functions if span.end_offset > offset), offset)
-            receivers.update(_receiver_uses(outline, assigned[1], callee, offset, end))
-    if _DEMANDING.search(name):
-        found.literal_calls += _literal_calls(outline, word, callee)
+        if is_foreign or is_capital or _EQUALS in arguments[0]:
+            calls[callee, _shape(arguments[0])] = None
+        if is_foreign and is_capital:
+            offset = arguments.start() - len(word)
+            if assigned := _ASSIGNED.match(masked, masked.rfind(b"\n", 0, offset) + 1, offset):
+                end = next((span.end_offset for span in outline.functions if span.end_offset > offset), offset)
+                receivers.update(dict.fromkeys(_receiver_uses(outline, assigned[1], callee, offset, end)))
 
 
-def _literal_calls(outline: Outline, word: str, callee: str) -> Iterator[tuple[str, str, int]]:
-    for offset in occurrences(outline.masked, word.encode("utf-8", "replace")):
-        arguments = BALANCED.match(outline.flat, offset + len(word) - 1)
-        if arguments and arguments[0][1:].lstrip()[:1] in b"\"'" and arguments[0] != b"()":
+def _literal_calls(
+    outline: Outline, argument_lists: list[re.Match[bytes]], callee: str
+) -> Iterator[tuple[str, str, int]]:
+    for arguments in argument_lists:
+        if arguments[0][1:].lstrip()[:1] in b"\"'" and arguments[0] != b"()":
             text = outline.masked[arguments.start() : arguments.end()].decode("utf-8", "replace")
-            yield callee, text, outline.line_at(offset)
+            yield callee, text, outline.line_at(arguments.start())
 
 
 @lru_cache(maxsize=4096)
 def _shape(arguments: bytes) -> Shape:
     inner = arguments[1:-1]
-    if b"(" in inner:
+    if _BRACKET in inner:
         inner = BALANCED.sub(b"_", inner)
-    if b"lambda" in inner or b"for " in inner:
+    if inner.find(b"lambda") >= 0 or inner.find(b"for ") >= 0:
         inner = _LAMBDA_OR_LOOP.sub(b"_ ", inner)
     positional, keywords, star, double_star = 0, [], False, False
     for argument in inner.split(b","):
         argument = argument.strip()
-        if b"=" in argument and (keyword := _KEYWORD.match(argument)):
+        if _EQUALS in argument and (keyword := _KEYWORD.match(argument)):
             keywords.append(keyword[1].decode())
         elif argument[:1] == b"*":
             star, double_star = star or argument[1:2] != b"*", double_star or argument[1:2] == b"*"
@@ -197,8 +192,9 @@ def _inherited_calls(outline: Outline, classes: list[tuple[str, Binding, Binding
 
 
 def _annotated_uses(outline: Outline, spellings: Spellings) -> Iterator[tuple[str, str, Shape | None]]:
-    for span in outline.functions:
-        if ":" not in span.parameters:
+    type_names = spellings.foreign_type_names
+    for span in outline.functions if type_names else ():
+        if ":" not in span.parameters or not any(map(span.parameters.__contains__, type_names)):
             continue
         for name, annotation in _ANNOTATED.findall(span.parameters):
             for target in spellings.foreign_types(annotation):
@@ -221,14 +217,12 @@ def _receiver_uses(
 
 
 def _version_raises(outline: Outline) -> list[int]:
-    masked, lines = outline.masked, []
-    starts = [span.start_offset for span in outline.functions]
-    for offset in (
-        occurrences(masked, b"raise ", starts[0]) if starts and (b"ersion" in masked or b"VERSION" in masked) else ()
-    ):
-        span = outline.functions[bisect_right(starts, offset) - 1]
-        if offset < span.end_offset and _VERSION_TEST.search(
-            masked, max(span.start_offset, offset - _VERSION_REACH), offset
-        ):
-            lines.append(span.line - 1 + masked.count(b"\n", span.start_offset, offset))
-    return lines
+    masked = outline.masked
+    if not outline.functions or not (b"ersion" in masked or b"VERSION" in masked):
+        return []
+    return [
+        outline.line_at(offset)
+        for offset in occurrences(masked, b"raise ", outline.functions[0].start_offset)
+        if (span := outline.function_at(offset))
+        and _VERSION_TEST.search(masked, max(span.start_offset, offset - _VERSION_REACH), offset)
+    ]

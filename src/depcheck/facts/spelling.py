@@ -4,23 +4,38 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import accumulate, compress, count, repeat
+from operator import itemgetter
 
 from depcheck.facts.model import IN_CLASS, Scope, is_under_main
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.\"'") | set(range(128, 256))
-_SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte in b"(:" else ord(" ") for byte in range(256))
+_SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte == ord("(") else ord(" ") for byte in range(256))
+_HEAD, _TAIL = itemgetter(0), itemgetter(2)
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
-def words(masked: bytes) -> Iterator[str]:
-    """Each dotted name once, ending in "(" where it is called, and each name-like string with its quotes."""
-    text = masked.translate(_SEPARATORS).replace(b"(", b"( ").decode("utf-8", "replace")
-    found = set(text.split())
-    for word in [word for word in found if ":" in word]:
-        found.discard(word)
-        found.update([word.rstrip(":")] if word[0] in "\"'" else filter(None, word.split(":")))
-    return iter(found)
+class Words:
+    """The dotted names of a masked file. Few of them matter, so they are sorted out with no Python step for each."""
+
+    def __init__(self, masked: bytes) -> None:
+        self._text = masked.translate(_SEPARATORS)
+        self._pieces = self._text.split(b"(")[:-1]
+        self._callees = list(map(_TAIL, map(bytes.rpartition, self._pieces, repeat(b" "))))
+
+    def starting_with(self, roots: Container[bytes]) -> Iterator[bytes]:
+        """Each once."""
+        words = list(set(self._text.replace(b"(", b" ").split()))
+        return compress(words, map(roots.__contains__, map(_HEAD, map(bytes.partition, words, repeat(b".")))))
+
+    def calls_of(self, callees: Container[bytes]) -> dict[bytes, list[int]]:
+        """Where the arguments open, by what is called."""
+        calls = zip(self._callees, accumulate(map(len, self._pieces)), count(), strict=False)
+        found: dict[bytes, list[int]] = {}
+        for callee, length, brackets in compress(calls, map(callees.__contains__, self._callees)):
+            found.setdefault(callee, []).append(length + brackets)
+        return found
 
 
 def occurrences(masked: bytes, word: bytes, start: int = 0, end: int = sys.maxsize) -> Iterator[int]:
@@ -57,6 +72,16 @@ class Spellings:
         if target not in known:
             known.append(target)
 
+    @property
+    def names(self) -> Iterable[str]:
+        return self._targets
+
+    @property
+    def foreign_type_names(self) -> list[str]:
+        """The names that `foreign_types` can make something of."""
+        known = (*self._targets.items(), *self._type_targets.items())
+        return [name for name, targets in known if any(map(self._is_third_party, targets))]
+
     def of(self, name: str) -> Sequence[str]:
         return self._targets.get(name, ())
 
@@ -75,6 +100,10 @@ class Spellings:
                 target + dot + rest
                 for root, dot, rest in (name.partition(".") for name in _DOTTED.findall(annotation))
                 for target in (*self.of(root), *self._type_targets.get(root, ()))
-                if self.is_foreign(target) and target.partition(".")[0] not in sys.stdlib_module_names
+                if self._is_third_party(target)
             ]
         return found
+
+    def _is_third_party(self, target: str) -> bool:
+        top = target.partition(".")[0]
+        return top != self._home and top not in sys.stdlib_module_names

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
+from depcheck.facts.byte_classes import none_of
 from depcheck.facts.model import Scope, Tampering
 from depcheck.facts.spelling import Spellings
 
-_DOT_THEN_EQUALS = re.compile(rb"\.[^=\n]{0,300}=[^\n]*")
+_DOT_THEN_EQUALS = re.compile(rb"\.%s{0,300}=[^\n]*" % none_of(b"=\n"))
 _ATTRIBUTE_STORE = re.compile(rb"\n(?!self\.)([A-Za-z_]\w*\.[\w.]+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)")
 # After a colon or a semicolon on the same line, or one of several targets.
 _CROWDED_STORE = re.compile(
