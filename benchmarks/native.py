@@ -20,6 +20,7 @@ from depcheck.checks.context import Context
 from depcheck.engines.selection import select
 from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.facts.store import Store
+from depcheck.linking.native.analysis import search_for_loads
 from depcheck.linking.program import Program
 from depcheck.request import Request
 
@@ -33,7 +34,8 @@ def timed_checks(venv: Path, cache: Path) -> tuple[float, Context]:
         program = Program(environment, select(request, environment, None), store, None)
         with closing(program.linker.library):
             program.link()
-            context, start = Context(environment, request, program), time.perf_counter()
+            start = time.perf_counter()
+            context = Context(environment, request, program, search_for_loads(environment, program))
             for module in (missing_library, missing_native_symbol, native_abi):
                 context.found.extend(list(module.check(context)))
             return time.perf_counter() - start, context

@@ -62,9 +62,9 @@ def assert_complete(outcome):
 def forbid_reading(monkeypatch, allowed=()):
     read = library.encoded_facts
 
-    def guarded(data, reading):
-        assert reading.module in allowed
-        return read(data, reading)
+    def guarded(data, task):
+        assert allowed if isinstance(task, str) else task.module in allowed
+        return read(data, task)
 
     monkeypatch.setattr(library, "encoded_facts", guarded)
 

@@ -189,7 +189,9 @@ def test_a_file_that_kills_its_worker_costs_that_file(tmp_path, monkeypatch):
         "workers.encoded_facts = lambda data, reading: os._exit(9) if b'gone7\\n' in data else read(data, reading); "
     )
     monkeypatch.setattr(workers, "_BOOTSTRAP", workers._BOOTSTRAP.replace("from depcheck", fatal + "from depcheck"))
-    monkeypatch.setattr("concurrent.futures.Future.cancel", lambda future: False)  # or we might read it ourselves
+    # Or we might read it ourselves.
+    monkeypatch.setattr("concurrent.futures.Future.cancel", lambda future: False)
+    monkeypatch.setattr(workers.Pool, "wait_for", lambda pool, job: job.result.result())
     report = pipeline.scan(Request(target=str(sizable_environment(tmp_path)), jobs=2, no_cache=True))
     assert {error.symbol for error in report.errors} == {f"gone{number}" for number in range(MODULES) if number != 7}
     assert ["app/m7.py" in entry.subject for entry in report.unchecked] == [True]

@@ -15,6 +15,7 @@ import pytest
 from support.odd_sources import odd_source
 
 from depcheck.facts.extract import Reading, extract
+from depcheck.facts.sieve import mentions
 
 SOURCES = 40 * int(os.environ.get("DEPCHECK_SEEDS", "10"))
 READING = Reading("top.sub.module", is_package=False)
@@ -26,7 +27,9 @@ KEPT = []
 
 def differences(data):
     """Nothing for a source that the parser rejects; such a one must only not crash the reader."""
-    fast = extract(data, READING)
+    fast, draft = extract(data, READING)
+    if draft:
+        mentions(draft)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -35,9 +38,9 @@ def differences(data):
         return None
     if fast.problem:
         return {("problem", fast.problem)}
-    seen = {("import", step.text) for step in fast.mentions.imports}
+    seen = {("import", step.text) for step in fast.inner_imports}
     unseen = {("import", name) for name in absolute_imports_in_functions(tree)} - seen
-    return (top_level(fast) ^ top_level(extract(data, READING, cut=False))) | unseen
+    return (top_level(fast) ^ top_level(extract(data, READING, cut=False)[0])) | unseen
 
 
 def top_level(facts):

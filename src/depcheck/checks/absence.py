@@ -114,7 +114,7 @@ def _optional_in_function(
 def _may_be_a_fallback(context: ModuleContext, statement: Import) -> bool:
     """Whether an import just before it, in the same file's functions, fails for more than an absent package."""
     linker, line = context.program.linker, line_of(statement.step.at)
-    for step in linker.sources.facts(statement.importer).mentions.imports:
+    for step in linker.sources.facts(statement.importer).inner_imports:
         if line - 6 <= line_of(step.at) < line and not linker.modules.is_absence(step.text):
             result = linker.failures.importing(statement.importer, step.text, step.names, 0)
             if isinstance(result, Failure) and not result.is_absence:

@@ -38,7 +38,7 @@ class _Check:
                     yield from filter(None, [self._finding(frame, use, signature, doubt)])
 
     def _suspects(self, module: Module) -> Iterator[str]:
-        mentions, signatures = self._linker.sources.facts(module).mentions, self._signatures
+        mentions, signatures = self._linker.sources.mentions(module), self._signatures
         for callee, shape in mentions.calls:
             value = self._dotted(callee).value
             if self._may_cross(module, value) and self._mismatch(module, signatures.of(value), shape):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.linking.native.analysis import NativeCode, analyse
+from depcheck.linking.native.loads import LoadSearch
 from depcheck.linking.program import Program
 from depcheck.model import Finding, Unchecked
 from depcheck.request import Request
@@ -41,6 +42,7 @@ class Context:
     environment: Environment
     request: Request
     program: Program
+    load_search: LoadSearch | None
     launch: Launch | None = None
     unchecked: list[Unchecked] = field(default_factory=list)
     found: list[Finding] = field(default_factory=list)  # by the checks that ran before
@@ -53,7 +55,7 @@ class Context:
     def native(self) -> NativeCode:
         """The loads of native code, linked once for all the checks that read them."""
         variables = {**self.environment.variables, **(self.launch.variables if self.launch else {})}
-        return analyse(self.environment, self.program, variables)
+        return analyse(self.environment, self.program, self.load_search, variables)
 
     @cached_property
     def _homes(self) -> frozenset[str]:

@@ -46,8 +46,8 @@ def _read_imports(context: ModuleContext, module: Module) -> list[Import]:
         if (step.kind == "import" or (is_root and step.kind == "lazy")) and not blocks[step.block].inert
     ]
     if program.checks_functions_of(module):
-        found += [Import(module, step, True) for step in facts.mentions.imports if is_root or step.kind == "import"]
-    for text, line in facts.mentions.strings if is_root else ():
+        found += [Import(module, step, True) for step in facts.inner_imports if is_root or step.kind == "import"]
+    for text, line in facts.strings if is_root else ():
         name, colon, symbol = text.partition(":")
         top = program.linker.finder.find(name.partition(".")[0]) if colon else None
         if top and not top.is_stdlib and top.kind != "namespace" and ("." in name or symbol[0].isupper()):

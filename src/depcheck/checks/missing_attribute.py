@@ -32,7 +32,7 @@ class _Check:
         self._context, self._linker = context, context.program.linker
 
     def findings(self, module: Module) -> Iterator[Finding]:
-        loops = self._linker.sources.facts(module).mentions.module_loops
+        loops = self._linker.sources.mentions(module).module_loops
         words = self._suspects(module)
         for frame, use in uses_of(self._context, module, words, loops) if words or loops else ():
             if len(use.parts) > 1 and (loops or not words.isdisjoint(use.parts[1:])):
@@ -40,7 +40,7 @@ class _Check:
                     yield from filter(None, [self._finding(frame, use, receiver)])
 
     def _suspects(self, module: Module) -> set[str]:
-        mentions, dotted = self._linker.sources.facts(module).mentions, self._linker.dotted.resolve
+        mentions, dotted = self._linker.sources.mentions(module), self._linker.dotted.resolve
         is_root = self._context.program.is_root(module)
         answers = [answer for chain in mentions.chains if (answer := dotted(chain)).status == "missing"]
         # Outside the roots, a distribution's use of its own names could be no more than a note, unless it is fatal.

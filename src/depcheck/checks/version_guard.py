@@ -114,7 +114,7 @@ def _is_loaded_unasked(context: ModuleContext, module: Module) -> bool:
 
 def _raised_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
     sources = context.program.linker.sources
-    for line in sources.facts(module).mentions.version_raises:
+    for line in sources.mentions(module).version_raises:
         frame = sources.frames_at(module, line)[-1]
         for step in frame.scope.steps if frame.function else ():
             if step.kind == "raise" and line_of(step.at) == line:
@@ -124,7 +124,7 @@ def _raised_in_functions(context: ModuleContext, module: Module) -> Iterator[Fau
 def _called_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
     """`require("name")` and its like, whose table of minimum versions lies elsewhere."""
     linker = context.program.linker
-    for callee, arguments, line in linker.sources.facts(module).mentions.literal_calls:
+    for callee, arguments, line in linker.sources.mentions(module).literal_calls:
         frame = linker.sources.frames_at(module, line)[-1] if context.once(_may_refuse, callee, arguments) else None
         node = linker.sources.node(frame.function) if frame and frame.function else None
         if frame is None or node is None:

@@ -14,6 +14,7 @@ from depcheck import limits
 
 Result = TypeVar("Result")
 _THREAD_NAME = "depcheck-deep-stack"
+_SWITCH_SECONDS = 0.0002  # a worker is idle for as long as the thread that feeds it waits for its turn
 
 
 def with_deep_stack(work: Callable[[], Result]) -> Result:
@@ -30,7 +31,9 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
 
     thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)
     recursion_limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+    switch_interval = sys.getswitchinterval()
     sys.setrecursionlimit(limits.RECURSION_DEPTH)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.disable()
     try:
         _start(thread)
@@ -40,6 +43,7 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
         raise
     finally:
         sys.setrecursionlimit(recursion_limit)
+        sys.setswitchinterval(switch_interval)
         if collecting:
             # Count the survivors as old, or the next allocation would walk all of them.
             if not gc.get_freeze_count():

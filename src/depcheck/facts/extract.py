@@ -7,15 +7,16 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from depcheck.facts import sieve
+from depcheck.facts.draft import Draft, Subclass
 from depcheck.facts.features import Feature, newest_sign
-from depcheck.facts.library_loads import may_load, may_open
-from depcheck.facts.model import Binding, Mentions, ModuleFacts, Scope, Use, position, unreadable
+from depcheck.facts.later_imports import inner_imports, registry_strings
+from depcheck.facts.library_loads import may_call_a_loader, may_open
+from depcheck.facts.model import Binding, ModuleFacts, Scope, Use, position, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse, parse_lowered, parse_native, parse_statement
 from depcheck.facts.scopes import ScopeReader
 from depcheck.facts.source_text import SourceText
-from depcheck.facts.spelling import Spellings
+from depcheck.facts.spelling import Spellings, spellings_of
 from depcheck.facts.tampering import tampering
 from depcheck.facts.uses import UseReader
 
@@ -27,7 +28,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Depth(IntEnum):
-    """How much of a file's own uses is sieved. Facts of any depth serve for `NONE`."""
+    """How much of a file's own uses is sieved."""
 
     NONE = 0  # it only provides names
     TOP_LEVEL = 1
@@ -35,7 +36,7 @@ class Depth(IntEnum):
 
 
 class Reading(NamedTuple):
-    """What to read a file as. With the file's bytes, it decides the facts."""
+    """What to read a file as. With the file's bytes, it decides the facts; its depth, only the draft."""
 
     module: str
     is_package: bool
@@ -46,7 +47,7 @@ class Reading(NamedTuple):
         return self.module if self.is_package else self.module.rpartition(".")[0]
 
 
-def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
+def extract(data: bytes, reading: Reading, *, cut: bool = True) -> tuple[ModuleFacts, Draft | None]:
     """With `cut=False` the whole file goes through the parser: slower, and the judge of the fast path."""
     try:
         text = decode_source(data)
@@ -58,24 +59,35 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> ModuleFacts:
         reader = ScopeReader(source, reading.package, outline=outline)
         reader.read(tree.body)
     except Unparsable as problem:
-        return unreadable(str(problem))
+        return unreadable(str(problem)), None
     except (RecursionError, MemoryError):
-        return unreadable("is nested too deeply to be read")
-    spellings = Spellings(reader.scope, reading.module)
-    imports = sieve.inner_imports(outline, reading.package, spellings)
+        return unreadable("is nested too deeply to be read"), None
+    spellings = spellings_of(reader.scope, reading.module)
+    imports = inner_imports(outline, reading.package, spellings)
     newest = newest_sign(outline.masked)
-    newest = max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest
+    opens = may_open(data)
     facts = ModuleFacts(
-        reader.scope, tampering(outline.masked, outline.source, reader.scope, spellings), Mentions(), newest
+        reader.scope,
+        tampering(outline.masked, outline.source, reader.scope, spellings),
+        imports,
+        registry_strings(outline),
+        max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest,
+        opens_library=opens and (b".so" in data or b"setdlopenflags" in data),
+        may_load=opens or may_call_a_loader(data),
     )
-    if reading.depth is Depth.TOP_LEVEL:
-        outline.drop_bodies()
-        imports = []
-    if reading.depth:
-        facts.opens_library = (b".so" in data and may_open(data)) or b"setdlopenflags" in data
-        facts.may_load = may_load(data)
-        facts.mentions = sieve.mentions(outline, reader.scope, reader.classes, imports, spellings)
-    return facts
+    return facts, _draft(outline, reader, spellings, reading.depth) if reading.depth else None
+
+
+def _draft(outline: Outline, reader: ScopeReader, spellings: Spellings, depth: Depth) -> Draft:
+    bound = list(reader.scope.bindings)
+    if depth is Depth.TOP_LEVEL:
+        return Draft(outline.without_bodies(), [], spellings, bound, [])
+    subclasses = [
+        Subclass(name, binding.line, binding.end, list(members))
+        for name, binding, members in reader.classes
+        if binding.text not in ("", "object")
+    ]
+    return Draft(outline.masked, outline.functions, spellings, bound, subclasses)
 
 
 def top_level_uses(text: str, package: str, eager: bool) -> list[Use]:

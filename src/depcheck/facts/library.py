@@ -5,24 +5,34 @@ from __future__ import annotations
 import hashlib
 import os
 from concurrent.futures import Future
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
 from depcheck import limits
-from depcheck.facts.extract import Depth, Reading
-from depcheck.facts.model import ModuleFacts, unreadable
+from depcheck.facts.extract import Reading
+from depcheck.facts.library_loads import LoadFacts
+from depcheck.facts.model import Mentions, ModuleFacts, unreadable
 from depcheck.facts.store import Store
-from depcheck.facts.workers import WORKER_DIED, Job, Pool, encoded_facts
+from depcheck.facts.workers import Job, Pool, encoded_facts
 from depcheck.trees.base import Tree, is_settled
 
-_DECODER = msgspec.msgpack.Decoder(ModuleFacts)
+LAST_TURN = 1 << 60
+_FACTS = msgspec.msgpack.Decoder(ModuleFacts)
+_MENTIONS = msgspec.msgpack.Decoder(Mentions)
+_LOADS = msgspec.msgpack.Decoder(LoadFacts)
+_FACTS_AND_DRAFT = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
+_NO_DRAFT, _NO_MENTIONS = msgspec.msgpack.encode(None), msgspec.msgpack.encode(Mentions())
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
 
+_Asked: TypeAlias = Reading | Literal["loads"]
 
-class _Waiting(NamedTuple):
-    key: str
-    job: Job
+
+class _Found(NamedTuple):
+    digest: bytes  # of the file; empty with no cache
+    result: bytes | Job
+    mentions: bytes = b""  # beside facts from the cache
 
 
 def usable_cores() -> int:
@@ -30,88 +40,137 @@ def usable_cores() -> int:
 
 
 class Library:
+    """Workers take what is needed now, in turn 0, and then the rest in the order in which the checks will need it."""
+
     def __init__(self, store: Store, jobs: int | None = None) -> None:
         self._store = store
         self._jobs = jobs or min(usable_cores(), limits.DEFAULT_WORKERS)
         self._pool: Pool | None = None
-        self._waiting: dict[tuple[str, Reading], _Waiting | ModuleFacts] = {}
-        self._backlog: list[Job] = []
+        self._requested: dict[tuple[str, _Asked], _Found] = {}
+        self._mentions: dict[tuple[str, Reading], _Found] = {}
+        self._backlog: list[tuple[Job, int]] = []
         self._backlog_bytes = 0
+        self.turn = 0  # that of the last file whose own uses will be checked
 
-    def request(self, tree: Tree, path: str, reading: Reading) -> None:
+    def request(self, tree: Tree, path: str, asked: _Asked, turn: int = 0) -> None:
         """Start on a file that will be asked for."""
-        if (path, reading) in self._waiting:
-            return
-        found = self._waiting[path, reading] = self._find(tree, path, reading)
-        if isinstance(found, ModuleFacts) or self._jobs == 1:
-            return
-        self._backlog.append(found.job)
-        self._backlog_bytes += len(found.job.data)
-        if self._backlog_bytes > _WORTH_A_POOL_BYTES:
-            self._pool = self._pool or Pool(self._jobs)
-            for job in self._backlog:
-                self._pool.submit(job)
-            self._backlog.clear()
+        if self._jobs > 1 and (path, asked) not in self._requested:
+            with suppress(OSError):  # it is met again then
+                found = self._requested[path, asked] = self._find(tree, path, asked)
+                if isinstance(found.result, Job):
+                    self._submit(found.result, turn)
 
     def facts(self, tree: Tree, path: str, reading: Reading) -> ModuleFacts:
-        found = self._waiting.pop((path, reading), None) or self._find(tree, path, reading)
-        if isinstance(found, ModuleFacts):
-            return found
-        job = found.job
-        encoded = encoded_facts(job.data, reading) if job.result.cancel() else job.result.result()
-        if encoded != WORKER_DIED:
-            self._store.put(found.key, encoded)
-        return _DECODER.decode(encoded)
+        try:
+            found = self._take(tree, path, reading)
+        except OSError as problem:
+            return unreadable(f"cannot be read: {problem.strerror or problem}")
+        encoded = self._read(found, path, reading)
+        return _FACTS.decode(encoded) if encoded else unreadable("stopped the process that was reading it")
+
+    def mentions(self, tree: Tree, path: str, reading: Reading) -> Mentions | None:
+        """None when the file cannot be read."""
+        if (path, reading) not in self._mentions:
+            with suppress(OSError):
+                self._read(self._take(tree, path, reading), path, reading)
+        found = self._mentions.pop((path, reading), None)
+        encoded = self._result(found, _key("mentions", found.digest, reading)) if found else b""
+        return _MENTIONS.decode(encoded) if encoded else None
+
+    def loads(self, tree: Tree, path: str) -> LoadFacts:
+        with suppress(OSError):
+            found = self._take(tree, path, "loads")
+            if encoded := self._result(found, _key("loads", found.digest)):
+                return _LOADS.decode(encoded)
+        return LoadFacts()
 
     def digest(self, tree: Tree, path: str, stamp: str) -> bytes:
         """Of a file's content while it had this stamp. Empty when that cannot be told."""
         if known := self._store.get(f"digest {stamp}"):
             return known
         try:
-            digest = hashlib.sha256(tree.read(path, limits.SOURCE_FILE_BYTES)).digest()
+            data = tree.read(path, limits.SOURCE_FILE_BYTES)
         except OSError:
             return b""
         info = tree.info(path)
-        if info is None or info.stamp != stamp:
-            return b""
-        self._keep_digest(stamp, digest)
-        return digest
+        return self._digest_of(data, stamp) if info and info.stamp == stamp else b""
 
     def close(self) -> None:
         if self._pool:
             self._pool.close()
         self._pool, self._backlog_bytes = None, 0
 
-    def _find(self, tree: Tree, path: str, reading: Reading) -> _Waiting | ModuleFacts:
-        store = self._store
-        info = tree.info(path) if store.is_open else None
-        digest = store.get(f"digest {info.stamp}") if info else None
-        if digest and (known := self._cached(digest, reading)):
-            return known
-        try:
-            data = tree.read(path, limits.SOURCE_FILE_BYTES)
-        except OSError as problem:
-            return unreadable(f"cannot be read: {problem.strerror or problem}")
-        digest = hashlib.sha256(data).digest() if info else b""
-        if info:
-            self._keep_digest(info.stamp, digest)
-        known = self._cached(digest, reading) if info else None
-        return known or _Waiting(_key(digest, reading), Job(data, reading, Future()))
+    def _submit(self, job: Job, turn: int) -> None:
+        self._backlog.append((job, turn))
+        self._backlog_bytes += len(job.data)
+        if self._backlog_bytes > _WORTH_A_POOL_BYTES:
+            self._pool = self._pool or Pool(self._jobs - 1)
+            for waiting in self._backlog:
+                self._pool.submit(*waiting)
+            self._backlog.clear()
 
-    def _keep_digest(self, stamp: str, digest: bytes) -> None:
+    def _read(self, found: _Found, path: str, reading: Reading) -> bytes:
+        """A file's encoded facts. Its draft is put in line to be sieved."""
+        digest = found.digest
+        if isinstance(found.result, bytes):
+            self._mentions[path, reading] = _Found(digest, found.mentions)
+            return found.result
+        if not (both := self._finish(found.result)):
+            return b""
+        facts, draft = map(bytes, _FACTS_AND_DRAFT.decode(both))
+        self._store.put(_key("facts", digest, reading), facts)
+        if draft != _NO_DRAFT:
+            job = Job(draft, "mentions", Future())
+            self._mentions[path, reading] = _Found(digest, job)
+            self.turn += 1
+            if self._pool:
+                self._pool.submit(job, self.turn)
+        elif reading.depth:
+            self._store.put(_key("mentions", digest, reading), _NO_MENTIONS)
+        return facts
+
+    def _result(self, found: _Found, key: str) -> bytes:
+        if isinstance(found.result, bytes):
+            return found.result
+        if encoded := self._finish(found.result):
+            self._store.put(key, encoded)
+        return encoded
+
+    def _finish(self, job: Job) -> bytes:
+        if job.result.cancel() or not self._pool:
+            return encoded_facts(job.data, job.task)
+        return self._pool.wait_for(job)
+
+    def _take(self, tree: Tree, path: str, asked: _Asked) -> _Found:
+        return self._requested.pop((path, asked), None) or self._find(tree, path, asked)
+
+    def _find(self, tree: Tree, path: str, asked: _Asked) -> _Found:
+        """Raises OSError."""
+        info = tree.info(path) if self._store.is_open else None
+        digest = self._store.get(f"digest {info.stamp}") if info else None
+        if digest and (known := self._cached(digest, asked)):
+            return known
+        data = tree.read(path, limits.SOURCE_FILE_BYTES)
+        digest = self._digest_of(data, info.stamp) if info else b""
+        known = self._cached(digest, asked) if info else None
+        return known or _Found(digest, Job(data, asked, Future()))
+
+    def _digest_of(self, data: bytes, stamp: str) -> bytes:
+        digest = hashlib.sha256(data).digest()
         if is_settled(stamp):
             self._store.put(f"digest {stamp}", digest)
+        return digest
 
-    def _cached(self, digest: bytes, reading: Reading) -> ModuleFacts | None:
-        # The checks follow every use that the facts hold, so deeper ones would make a report differ.
-        depths = [reading.depth] if reading.depth else reversed(Depth)
-        keys = (_key(digest, reading._replace(depth=depth)) for depth in depths)
-        encoded = next(filter(None, map(self._store.get, keys)), None)
-        try:
-            return _DECODER.decode(encoded) if encoded else None
-        except msgspec.DecodeError:
-            return None
+    def _cached(self, digest: bytes, asked: _Asked) -> _Found | None:
+        get = self._store.get
+        if asked == "loads":
+            known = get(_key("loads", digest))
+            return _Found(digest, known) if known else None
+        mentions = get(_key("mentions", digest, asked)) if asked.depth else _NO_MENTIONS
+        known = get(_key("facts", digest, asked)) if mentions else None
+        return _Found(digest, known, mentions) if known and mentions else None
 
 
-def _key(digest: bytes, reading: Reading) -> str:
-    return f"facts {digest.hex()} {reading.module} {reading.is_package:d}{reading.depth:d}"
+def _key(kind: Literal["facts", "mentions", "loads"], digest: bytes, reading: Reading | None = None) -> str:
+    how = f"{reading.module} {reading.is_package:d}" if reading else ""
+    return f"{kind} {digest.hex()} {how}{int(reading.depth) if reading and kind == 'mentions' else ''}"

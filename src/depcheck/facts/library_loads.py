@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -60,11 +61,15 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
 
 
 def load_facts(data: bytes) -> LoadFacts:
-    """Raises Unparsable."""
-    source = _without_other_functions(decode_source(data).encode("utf-8", "replace"))
-    if len(source) > limits.LIBRARY_OPENER_BYTES:
-        raise Unparsable("is too large to be searched for the libraries that it opens")
-    module = parse(source.decode())
+    """Empty for a file that cannot be parsed, which the scan of its imports lists as unchecked, or is too large."""
+    with suppress(Unparsable, RecursionError):
+        source = _without_other_functions(decode_source(data).encode("utf-8", "replace"))
+        if len(source) <= limits.LIBRARY_OPENER_BYTES:
+            return _read(parse(source.decode()))
+    return LoadFacts()
+
+
+def _read(module: ast.Module) -> LoadFacts:
     definitions = (node for node in _statements(module.body) if isinstance(node, ast.FunctionDef))
     extraction = _Extraction({node.name for node in definitions if node.end_lineno != node.lineno})
     top = _Scope(module.body, (), None)
@@ -72,9 +77,9 @@ def load_facts(data: bytes) -> LoadFacts:
     return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged_lines))
 
 
-def may_load(data: bytes) -> bool:
-    """A quick test for a call that opens a library, or of a helper that is named for it."""
-    return may_open(data) or b"spec_from_file_location" in data or _HELPER_CALL.search(data) is not None
+def may_call_a_loader(data: bytes) -> bool:
+    """A quick test for a call of a helper that is named for opening a library."""
+    return b"spec_from_file_location" in data or _HELPER_CALL.search(data) is not None
 
 
 def may_open(data: bytes) -> bool:
@@ -85,7 +90,11 @@ def _without_other_functions(source: bytes) -> bytes:
     outline, lines = Outline(source), source.split(b"\n")
     outline.cut_functions()
     bodies = ((span, b"\n".join(lines[span.line - 1 : span.end])) for span in outline.functions)
-    outline.functions = [span for span, body in bodies if not (may_load(body) or _NAMES_A_LIBRARY.search(body))]
+    outline.functions = [
+        span
+        for span, body in bodies
+        if not (may_open(body) or may_call_a_loader(body) or _NAMES_A_LIBRARY.search(body))
+    ]
     return outline.skeleton()
 
 

@@ -139,13 +139,11 @@ def is_under_main(scope: Scope, block: int) -> bool:
 class Mentions(Fact):
     """What the text seems to use, with imported names spelt out. It may hold too much: a hit is read precisely."""
 
-    imports: list[Step] = []  # those in functions
     chains: list[str] = []  # "numpy.float_"
     calls: list[tuple[str, Shape]] = []
     inherited_calls: list[tuple[str, str, Shape]] = []  # class, method; on `self` or on `super()`
     receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on what seems an instance
     literal_calls: list[tuple[str, str, int]] = []  # callee, arguments, line: `require("x>=1")`
-    strings: list[tuple[str, int]] = []  # "package.module:Class" and "package.module.Class", with their lines
     version_raises: list[int] = []  # lines in functions that raise soon after mentioning a version
     module_loops: list[int] = []  # lines of loops over imported names
 
@@ -165,7 +163,8 @@ class Tampering(Fact):
 class ModuleFacts(Fact):
     scope: Scope
     tampering: Tampering
-    mentions: Mentions
+    inner_imports: list[Step] = []  # what the text of its functions seems to import
+    strings: list[tuple[str, int]] = []  # "package.module:Class" and "package.module.Class", with their lines
     newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs
     opens_library: bool = False  # it may open one by a file name, or set the flags for that
     may_load: bool = False  # it may open one in any way, through a helper too
@@ -173,4 +172,4 @@ class ModuleFacts(Fact):
 
 
 def unreadable(problem: str) -> ModuleFacts:
-    return ModuleFacts(Scope([Block("top", 0, 0)], {}, [], []), Tampering(), Mentions(), problem=problem)
+    return ModuleFacts(Scope([Block("top", 0, 0)], {}, [], []), Tampering(), problem=problem)

@@ -67,15 +67,12 @@ class Span(NamedTuple):
 _START = attrgetter("start_offset")
 
 
-class Outline:
-    """`masked` starts with a newline, so the newlines before an offset count its line."""
+class Masked:
+    """A file with no comments and few strings. It starts with a newline, so those before an offset count its line."""
 
-    def __init__(self, source: bytes) -> None:
-        self.source = source
-        self.has_unusual_f_string = False
-        self.masked = self._mask(source)
-        self.flat = self.masked.translate(_ONE_BRACKET)
-        self.functions: list[Span] = []
+    def __init__(self, masked: bytes, functions: list[Span]) -> None:
+        self.masked, self.functions = masked, functions
+        self.flat = masked.translate(_ONE_BRACKET)
 
     def line_at(self, offset: int) -> int:
         """Counted from the last function that starts before it."""
@@ -86,6 +83,34 @@ class Outline:
     def function_at(self, offset: int) -> Span | None:
         index = bisect_right(self.functions, offset, key=_START)
         return self.functions[index - 1] if index and offset < self.functions[index - 1].end_offset else None
+
+    def functions_with(self, *signs: bytes) -> set[Span]:
+        found = set()
+        for sign in signs if self.functions else ():
+            offset = 0
+            while (offset := self.masked.find(sign, offset + 1)) >= 0:
+                if span := self.function_at(offset):
+                    found.add(span)
+                    offset = span.end_offset
+        return found
+
+    def without_bodies(self) -> bytes:
+        """Of each function, only what is evaluated when it is defined."""
+        pieces, done = [], 0
+        for span in self.functions:
+            found = BALANCED.search(self.flat, span.start_offset, span.end_offset)
+            end = self.masked.find(b":\n", found.end() if found else span.end_offset, span.end_offset)
+            end = span.end_offset if end < 0 else end
+            pieces += [self.masked[done:end], b"\n" * self.masked.count(b"\n", end, span.end_offset)]
+            done = span.end_offset
+        return b"".join([*pieces, self.masked[done:]])
+
+
+class Outline(Masked):
+    def __init__(self, source: bytes) -> None:
+        self.source = source
+        self.has_unusual_f_string = False
+        super().__init__(self._mask(source), [])
 
     def cut_functions(self) -> None:
         masked, flat = self.masked, self.flat
@@ -124,18 +149,6 @@ class Outline:
             elif not isinstance(node, ast.expr):
                 pending += ast.iter_child_nodes(node)
         self.functions.sort()
-
-    def drop_bodies(self) -> None:
-        """Keep of each function only what is evaluated when it is defined."""
-        pieces, done = [], 0
-        for span in self.functions:
-            found = BALANCED.search(self.flat, span.start_offset, span.end_offset)
-            end = self.masked.find(b":\n", found.end() if found else span.end_offset, span.end_offset)
-            end = span.end_offset if end < 0 else end
-            pieces += [self.masked[done:end], b"\n" * self.masked.count(b"\n", end, span.end_offset)]
-            done = span.end_offset
-        self.masked = b"".join([*pieces, self.masked[done:]])
-        self.flat, self.functions = self.masked.translate(_ONE_BRACKET), []
 
     def skeleton(self) -> bytes:
         """The source with each function reduced to one line, and every other line where it was."""

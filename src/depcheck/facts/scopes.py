@@ -59,6 +59,7 @@ class ScopeReader:
         self._source, self._package, self._in_function = source, package, in_function
         self._masked = outline.masked if outline else b""
         self._spans = {span.line: span for span in outline.functions} if outline else {}
+        self._version_spans = outline.functions_with(b"ersion", b"VERSION") if outline else set()
         self._on_expression = on_expression
         self._evaluates_annotations = evaluates_annotations
         self._bindings = self.scope.bindings  # a class's own while its body is read
@@ -118,8 +119,7 @@ class ScopeReader:
         binding = Binding("def", start(node), block, "", "", node.lineno, node.end_lineno or 0, decorators)
         if span := self._spans.get(node.lineno):
             binding.text, binding.end = span.parameters, span.end
-            find = self._masked.find
-            binding.checks_versions = max(find(b"ersion", *span[2:4]), find(b"VERSION", *span[2:4])) >= 0
+            binding.checks_versions = span in self._version_spans
         self.bind(node.name, binding)
 
     def _visit_ClassDef(self, node: ast.ClassDef, block: int) -> None:

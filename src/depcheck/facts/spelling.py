@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, compress, count, repeat
 from operator import itemgetter
 
-from depcheck.facts.model import IN_CLASS, Scope, is_under_main
+from depcheck.facts.model import IN_CLASS, Fact, Scope, is_under_main
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.\"'") | set(range(128, 256))
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte == ord("(") else ord(" ") for byte in range(256))
 _HEAD, _TAIL = itemgetter(0), itemgetter(2)
+ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? *= *$")  # what stands before a value in a function
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
@@ -46,64 +47,60 @@ def occurrences(masked: bytes, word: bytes, start: int = 0, end: int = sys.maxsi
             yield offset
 
 
-class Spellings:
+class Spellings(Fact):
     """A name may stand for several things, as after `try: import a as x` with a fallback."""
 
-    def __init__(self, scope: Scope, module: str) -> None:
-        self.module = module
-        self._home = module.partition(".")[0]
-        self._targets: dict[str, list[str]] = {}
-        self._type_targets: dict[str, list[str]] = {}  # imported for type checkers only
-        self._types: dict[str, list[str]] = {}
-        for name, bindings in scope.bindings.items():
-            for binding in bindings:
-                if binding.kind in ("module", "from"):
-                    for_types = scope.blocks[binding.block].inert and not is_under_main(scope, binding.block)
-                    known = self._type_targets if for_types else self._targets
-                    known.setdefault(name.removeprefix(IN_CLASS), []).append(binding.text.replace(":", "."))
-                elif binding.kind == "class" and binding.text:
-                    self.add(name, f"{module}.{name}")
-                elif binding.kind == "assign" and len(binding.text) < 100 and _DOTTED.fullmatch(binding.text):
-                    for target in self.spelt_out(binding.text):
-                        self.add(name, target)
+    module: str
+    home: str
+    targets: dict[str, list[str]]
+    type_targets: dict[str, list[str]]  # imported for type checkers only
 
     def add(self, name: str, target: str) -> None:
-        known = self._targets.setdefault(name, [])
+        known = self.targets.setdefault(name, [])
         if target not in known:
             known.append(target)
 
     @property
-    def names(self) -> Iterable[str]:
-        return self._targets
-
-    @property
     def foreign_type_names(self) -> list[str]:
         """The names that `foreign_types` can make something of."""
-        known = (*self._targets.items(), *self._type_targets.items())
+        known = (*self.targets.items(), *self.type_targets.items())
         return [name for name, targets in known if any(map(self._is_third_party, targets))]
 
     def of(self, name: str) -> Sequence[str]:
-        return self._targets.get(name, ())
+        return self.targets.get(name, ())
 
     def spelt_out(self, dotted: str) -> list[str]:
         root, dot, rest = dotted.partition(".")
         return [target + dot + rest for target in self.of(root)]
 
     def is_foreign(self, target: str) -> bool:
-        return target.partition(".")[0] != self._home
+        return target.partition(".")[0] != self.home
 
     def foreign_types(self, annotation: str) -> list[str]:
         """The classes of other packages, the standard library aside, that an annotation names."""
-        found = self._types.get(annotation)
-        if found is None:
-            found = self._types[annotation] = [
-                target + dot + rest
-                for root, dot, rest in (name.partition(".") for name in _DOTTED.findall(annotation))
-                for target in (*self.of(root), *self._type_targets.get(root, ()))
-                if self._is_third_party(target)
-            ]
-        return found
+        return [
+            target + dot + rest
+            for root, dot, rest in (name.partition(".") for name in _DOTTED.findall(annotation))
+            for target in (*self.of(root), *self.type_targets.get(root, ()))
+            if self._is_third_party(target)
+        ]
 
     def _is_third_party(self, target: str) -> bool:
         top = target.partition(".")[0]
-        return top != self._home and top not in sys.stdlib_module_names
+        return top != self.home and top not in sys.stdlib_module_names
+
+
+def spellings_of(scope: Scope, module: str) -> Spellings:
+    found = Spellings(module, module.partition(".")[0], {}, {})
+    for name, bindings in scope.bindings.items():
+        for binding in bindings:
+            if binding.kind in ("module", "from"):
+                for_types = scope.blocks[binding.block].inert and not is_under_main(scope, binding.block)
+                known = found.type_targets if for_types else found.targets
+                known.setdefault(name.removeprefix(IN_CLASS), []).append(binding.text.replace(":", "."))
+            elif binding.kind == "class" and binding.text:
+                found.add(name, f"{module}.{name}")
+            elif binding.kind == "assign" and len(binding.text) < 100 and _DOTTED.fullmatch(binding.text):
+                for target in found.spelt_out(binding.text):
+                    found.add(name, target)
+    return found

@@ -13,48 +13,66 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import Future
+from itertools import count
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeAlias
 
 import msgspec
 
 from depcheck.facts.deep_stack import with_deep_stack
+from depcheck.facts.draft import Draft
 from depcheck.facts.extract import Reading, extract
-from depcheck.facts.model import unreadable
+from depcheck.facts.library_loads import load_facts
+from depcheck.facts.sieve import mentions
 
 _BATCH_BYTES = 256 * 1024
 _LENGTH_BYTES = 8
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from depcheck.facts.workers import serve; serve()"
 
-WORKER_DIED = msgspec.msgpack.encode(unreadable("stopped the process that was reading it"))
+
+# What to make of some bytes: a file's facts with a draft, its calls that may open a library, or a draft's mentions.
+Task: TypeAlias = Reading | Literal["loads", "mentions"]
+_DRAFT = msgspec.msgpack.Decoder(Draft)
 
 
 class Job(NamedTuple):
     data: bytes
-    reading: Reading
-    result: Future[bytes]
+    task: Task
+    result: Future[bytes]  # empty when the file stopped its worker
 
 
-def encoded_facts(data: bytes, reading: Reading) -> bytes:
-    return msgspec.msgpack.encode(extract(data, reading))
+def encoded_facts(data: bytes, task: Task) -> bytes:
+    if isinstance(task, Reading):
+        return msgspec.msgpack.encode(extract(data, task))
+    return msgspec.msgpack.encode(load_facts(data) if task == "loads" else mentions(_DRAFT.decode(data)))
 
 
 class Pool:
     def __init__(self, size: int) -> None:
-        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._jobs: queue.PriorityQueue[tuple[int, int, Job | None]] = queue.PriorityQueue()
+        self._order = count()
         self._closed = False
         self._feeders = [threading.Thread(target=self._feed, daemon=True) for _ in range(size)]
         for feeder in self._feeders:
             feeder.start()
 
-    def submit(self, job: Job) -> None:
-        """A job whose result is cancelled before its turn is dropped."""
-        self._jobs.put(job)
+    def submit(self, job: Job | None, turn: int = 0) -> None:
+        """Low turns go first. A job whose result is cancelled before then is dropped; None stops a feeder."""
+        self._jobs.put((turn, next(self._order), job))
+
+    def wait_for(self, wanted: Job) -> bytes:
+        """The caller takes other jobs meanwhile, so that its core is not idle."""
+        with contextlib.suppress(queue.Empty):
+            while not wanted.result.done():
+                job = self._jobs.get_nowait()[2]
+                if job and job.result.set_running_or_notify_cancel():
+                    job.result.set_result(encoded_facts(job.data, job.task))
+        return wanted.result.result()
 
     def close(self) -> None:
         self._closed = True
         for _ in self._feeders:
-            self._jobs.put(None)
+            self.submit(None)
         for feeder in self._feeders:
             feeder.join(2)
 
@@ -65,7 +83,7 @@ class Pool:
                 results = worker.run(batch) if batch else []
                 for index, job in enumerate(batch):
                     # After a death each file is tried alone, so that only the one to blame is lost.
-                    job.result.set_result(results[index] if results else (worker.run([job]) or [WORKER_DIED])[0])
+                    job.result.set_result(results[index] if results else (worker.run([job]) or [b""])[0])
         finally:
             worker.stop()
 
@@ -74,7 +92,7 @@ class Pool:
         size = 0
         with contextlib.suppress(queue.Empty):
             while size < _BATCH_BYTES:
-                job = self._jobs.get(block=not batch)
+                job = self._jobs.get(block=not batch)[2]
                 if job is None or self._closed:
                     return None
                 if job.result.set_running_or_notify_cancel():
@@ -92,10 +110,10 @@ class _Worker:
         try:
             process = self._process = self._process or _spawn()
         except OSError:  # no process can be started here
-            return [encoded_facts(job.data, job.reading) for job in batch]
+            return [encoded_facts(job.data, job.task) for job in batch]
         assert process.stdin and process.stdout
         try:
-            _send(process.stdin, [(job.data, job.reading) for job in batch])
+            _send(process.stdin, [(job.data, job.task) for job in batch])
             return msgspec.msgpack.decode(_receive(process.stdout), type=list[bytes])
         except (OSError, msgspec.DecodeError):
             self.stop()
@@ -133,5 +151,5 @@ def serve() -> None:
 
 def _serve() -> None:
     while message := _receive(sys.stdin.buffer):
-        batch = msgspec.msgpack.decode(message, type=list[tuple[bytes, Reading]])
-        _send(sys.stdout.buffer, [encoded_facts(data, reading) for data, reading in batch])
+        batch = msgspec.msgpack.decode(message, type=list[tuple[bytes, Task]])
+        _send(sys.stdout.buffer, [encoded_facts(data, task) for data, task in batch])

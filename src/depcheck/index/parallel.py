@@ -42,7 +42,7 @@ def in_parallel(
     finally:
         pending.clear()
     for worker in workers:
-        worker.join()  # no thread may be alive when the scan forks its workers
+        worker.join()
     return [future.result() for future in futures]
 
 

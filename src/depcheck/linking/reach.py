@@ -56,7 +56,7 @@ class Reach:
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
-        self._providers: dict[str, None] = {}  # of functions that are checked but not followed
+        self._providers: dict[str, int] = {}  # of functions that are checked but not followed, with their turns
         self._pending: deque[Module] = deque()
         self._links = linker.archive.kept("links", _Links)
         self._lazy_links = linker.archive.kept("lazy links", list[_Link])
@@ -80,8 +80,9 @@ class Reach:
             self._linker.patches.next_round()
             for module in followed:
                 self._connect(module, self._lazy_links.get(module.name, self._read_lazy_links, module))
-        for provider in filter(None, map(self._linker.finder.find, self._providers)):
-            self._linker.sources.request(provider)
+        for name, turn in self._providers.items():
+            if provider := self._linker.finder.locate(name):
+                self._linker.sources.request(provider, turn)
 
     def is_ruled_out(self, name: str) -> bool:
         return not self._ruled_out.isdisjoint((name, *ancestors(name)))
@@ -158,14 +159,15 @@ class Reach:
         if is_root:
             links += self._later(module, facts)
         elif self._roots.are_default:
-            self._providers.update(dict.fromkeys(step.text for step in facts.mentions.imports))
+            for step in facts.inner_imports:
+                self._providers.setdefault(step.text, linker.library.turn)
         return _Links(links, None if facts.tampering == _NO_TAMPERING else facts.tampering)
 
     def _later(self, module: Module, facts: ModuleFacts) -> Iterator[_Link]:
         find = self._linker.finder.find
-        for step in facts.mentions.imports:
+        for step in facts.inner_imports:
             yield from self._import(Way.LATER, step)
-        for text, line in facts.mentions.strings:
+        for text, line in facts.strings:
             name, colon, _ = text.partition(":")
             target = find(name) or (None if colon else find(name.rpartition(".")[0]))
             if target and not target.is_stdlib and (colon or target.home == module.home):

@@ -58,7 +58,7 @@ def _only_binding(linker: Linker, frame: Frame, name: str, block: int, at: int) 
 
 
 def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str, ...]) -> Iterator[Receiver]:
-    node = parse_expression(binding.text) if binding.text else None
+    node = parse_expression(binding.text) if binding.text and binding.kind in ("assign", "element") else None
     if binding.kind == "assign" and isinstance(node, ast.Call):
         made = linker.names.resolve(frame, dotted_name(node.func) or "", binding.block, binding.at - 1).value
         if _makes_its_own_instances(linker, made):

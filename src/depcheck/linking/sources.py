@@ -21,7 +21,7 @@ from depcheck.facts.extract import (
     top_level_uses,
 )
 from depcheck.facts.library import Library
-from depcheck.facts.model import Binding, Bindings, ModuleFacts, Scope, Use, is_under_main, unreadable
+from depcheck.facts.model import Binding, Bindings, Mentions, ModuleFacts, Scope, Use, is_under_main, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, parse
 from depcheck.linking.frame import Frame
@@ -48,20 +48,24 @@ class Sources:
         self._nodes: dict[FunctionValue, Function | None] = {}
         self.text = lru_cache(_TEXTS_KEPT)(self._read_text)
         self._lines = lru_cache(64)(lambda module: self.text(module).split("\n"))
+        self._last_mentions = lru_cache(1)(lambda it: library.mentions(it.tree, it.source, self._reading(it)))
         self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
 
     def deepen(self, module: Module, depth: Depth) -> None:
         """Its own uses are wanted too, and not only the names that it provides."""
         self._depths[module] = depth
-        if module.source and module in self._facts:
-            fresh = self._library.facts(module.tree, module.source, self._reading(module))
-            known = self._facts[module]
-            known.mentions, known.opens_library, known.may_load = fresh.mentions, fresh.opens_library, fresh.may_load
 
-    def request(self, module: Module) -> None:
+    def request(self, module: Module, turn: int = 0) -> None:
         """Start reading a module."""
         if module.source and module not in self._facts:
-            self._library.request(module.tree, module.source, self._reading(module))
+            self._library.request(module.tree, module.source, self._reading(module), turn)
+
+    def mentions(self, module: Module) -> Mentions:
+        """Only the checks of the module itself ask, so they are not kept."""
+        found = self._last_mentions(module) if not self.facts(module).problem else Mentions()
+        if found is None:
+            self._ledger.remark(Unchecked(module.file, "its functions could not be read"))
+        return found or Mentions()
 
     def facts(self, module: Module) -> ModuleFacts:
         found = self._facts.get(module)

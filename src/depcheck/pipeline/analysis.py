@@ -12,6 +12,7 @@ from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.facts.store import Store
+from depcheck.linking.native.analysis import search_for_loads
 from depcheck.linking.program import Program
 from depcheck.linking.selection import Selection
 from depcheck.model import Report, Target
@@ -31,9 +32,9 @@ def analyse(
 ) -> tuple[Report, Program]:
     def work() -> tuple[Report, Program]:
         program = Program(environment, selection, store, request.jobs, launch.variables if launch else None)
-        context = Context(environment, request, program, launch)
         with closing(program.linker.library):
             program.link(progress)
+            context = Context(environment, request, program, search_for_loads(environment, program), launch)
             findings, coverage = run_checks(context, progress)
         report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
         program.keep_results()

@@ -123,7 +123,7 @@ class WholeWheel:
         return open(expanded, "rb")
 
     def _read(self, start: int, end: int) -> bytes:
-        return os.pread(self._file.fileno(), end - start, start)  # forked workers share the file's position
+        return os.pread(self._file.fileno(), end - start, start)  # its readers share the file's position
 
 
 def _discard(file: IO[bytes], folder: str, owner: int) -> None:

@@ -26,7 +26,6 @@ class ZipAsFolder(Tree):
         info = base.info(path)
         self._stamp = info.stamp if info else ""
         try:
-            # In memory, since forked workers would share an open file's position.
             self._zip = zipfile.ZipFile(io.BytesIO(base.read(path, limits.ZIPPED_EGG_BYTES)))
         except _DAMAGE as problem:
             raise OSError(errno.EINVAL, f"not a readable zip file ({problem})") from problem

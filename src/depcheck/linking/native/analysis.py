@@ -16,7 +16,7 @@ from depcheck.linking.native.binaries import Binaries, Binary
 from depcheck.linking.native.faults import AbsentLibrary, AbsentSymbol, Fault, ForeignBinary, OldHeaders
 from depcheck.linking.native.fingerprints import Fingerprints
 from depcheck.linking.native.loader import LinkMap, Loader
-from depcheck.linking.native.loads import Load, find_loads, sketch, trace
+from depcheck.linking.native.loads import Load, LoadSearch, sketch, trace
 from depcheck.linking.native.neighbours import Neighbours
 from depcheck.linking.native.shipped import Shipped
 from depcheck.linking.native.symbols import Unbound, defined_in, has_version, missing_versions, unbound_symbols
@@ -35,9 +35,17 @@ class NativeCode:
     unchecked: Sequence[Unchecked] = ()
 
 
-def analyse(environment: Environment, program: Program, variables: Mapping[str, str]) -> NativeCode:
-    shipped = Shipped(environment)
-    if not environment.has_binaries or environment.python.platform != "linux":
+def search_for_loads(environment: Environment, program: Program) -> LoadSearch | None:
+    """None when the target's binaries cannot be read."""
+    is_readable = environment.has_binaries and environment.python.platform == "linux"
+    return LoadSearch(program, Shipped(environment)) if is_readable else None
+
+
+def analyse(
+    environment: Environment, program: Program, search: LoadSearch | None, variables: Mapping[str, str]
+) -> NativeCode:
+    if search is None:
+        shipped = Shipped(environment)
         has_any = any(module.kind == "extension" and not module.is_stdlib for module in program.reached.values())
         if not has_any or any(entry.subject == "native code" for entry in environment.unchecked):
             return NativeCode(shipped)
@@ -47,7 +55,7 @@ def analyse(environment: Environment, program: Program, variables: Mapping[str, 
             else "binaries were not fetched: add --fetch-native"
         )
         return NativeCode(shipped, unchecked=[Unchecked("native code", reason)])
-    loads = find_loads(environment, program, shipped)
+    loads, shipped = list(search.loads()), search.shipped
     binaries = Binaries(environment.tree, program.linker.store)
     linking = _Linking(environment, program, binaries, Loader(environment, binaries, variables), shipped, loads)
     outcomes = {load: linking.faults(load) for load in loads}

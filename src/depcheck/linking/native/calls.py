@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from depcheck import limits
-from depcheck.facts.library_loads import OPENERS, Call, Flow, Function, LoadFacts, load_facts
+from depcheck.facts.library import LAST_TURN
+from depcheck.facts.library_loads import OPENERS, Call, Flow, Function, LoadFacts
 from depcheck.facts.literal_imports import absolute_name
-from depcheck.facts.parsing import Unparsable
 from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module
-from depcheck.linking.native.memo import remembered
 from depcheck.model import Location
-from depcheck.trees.base import Tree
 
 _DEEPEST_CALL = 4
 
@@ -32,13 +30,18 @@ class Opening:
 
 
 class Calls:
-    def __init__(self, tree: Tree, linker: Linker) -> None:
-        self._tree, self._linker = tree, linker
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
         self._facts: dict[str, LoadFacts] = {}
+
+    def request(self, module: Module) -> None:
+        """Start reading a module."""
+        self._linker.library.request(module.tree, module.path, "loads", LAST_TURN)
 
     def facts(self, module: Module) -> LoadFacts:
         if module.name not in self._facts:
-            self._facts[module.name] = self._read(module)
+            is_source, library = module.kind == "source", self._linker.library
+            self._facts[module.name] = library.loads(module.tree, module.path) if is_source else LoadFacts()
         return self._facts[module.name]
 
     def on_import(self, module: Module) -> Iterator[Opening]:
@@ -112,23 +115,6 @@ class Calls:
             if module := self._linker.finder.find(".".join(parts[:length])):
                 return module, ".".join(parts[length:])
         return None
-
-    def _read(self, module: Module) -> LoadFacts:
-        path = module.path
-        info = self._tree.info(path) if module.kind == "source" else None
-        if info is None:
-            return LoadFacts()
-
-        def extract() -> LoadFacts:
-            try:
-                return load_facts(self._tree.read(path, limits.SOURCE_FILE_BYTES))
-            except (Unparsable, RecursionError):  # the scan of its imports lists such a file as unchecked
-                return LoadFacts()
-
-        try:
-            return remembered(self._linker.store, "loads", (info.stamp,), LoadFacts, extract)
-        except OSError:
-            return LoadFacts()
 
 
 def _results(module: Module, flow: Flow) -> frozenset[tuple[str, str]]:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 
 from depcheck.environment.distribution import Distribution
-from depcheck.environment.model import Environment
 from depcheck.facts.model import line_of
 from depcheck.linking.module import Module
 from depcheck.linking.native.calls import Calls, Opening
@@ -97,24 +96,25 @@ def _through_calls(route: Route, load: Load) -> Route:
     return route
 
 
-def find_loads(environment: Environment, program: Program, shipped: Shipped) -> list[Load]:
-    return list(_Search(environment, program, shipped).loads())
+class LoadSearch:
+    """Making one sets the workers to the files that `loads` will need."""
 
-
-class _Search:
-    def __init__(self, environment: Environment, program: Program, shipped: Shipped) -> None:
-        self._program, self._shipped = program, shipped
-        self._calls = Calls(environment.tree, program.linker)
-        self._sources: dict[Distribution, list[Module]] = defaultdict(list)
+    def __init__(self, program: Program, shipped: Shipped) -> None:
+        self._program, self.shipped = program, shipped
+        self._calls = Calls(program.linker)
+        sources: dict[Distribution, list[Module]] = defaultdict(list)
         self._extensions: dict[str, Module] = {}
         for _, module in sorted(program.reached.items()):
             if module.kind == "extension":
                 self._extensions[module.path] = module
             elif module.kind == "source" and module.owner:
-                self._sources[module.owner].append(module)
+                sources[module.owner].append(module)
+        self._openers = [module for owner, modules in sources.items() for module in self._openers_of(owner, modules)]
+        for module in self._openers:
+            self._calls.request(module)
 
     def loads(self) -> Iterator[Load]:
-        openers = [module for owner, modules in self._sources.items() for module in self._openers(owner, modules)]
+        openers = self._openers
         flagging = {module for module in openers if self._calls.facts(module).flagged_lines}
         yield from (self._imported(module, flagging) for module in self._extensions.values())
         opened = [load for module in openers for load in self._opened(module, deferred=False)]
@@ -123,9 +123,9 @@ class _Search:
         for module in openers:
             yield from (load for load in self._opened(module, deferred=True) if (load.paths, load.name) not in known)
 
-    def _openers(self, owner: Distribution, modules: list[Module]) -> list[Module]:
+    def _openers_of(self, owner: Distribution, modules: list[Module]) -> list[Module]:
         """The modules that are worth parsing. Without libraries of its own, a package can open only the system's."""
-        folders = {posixpath.dirname(path) for path in self._shipped.by(owner) if path not in self._extensions}
+        folders = {posixpath.dirname(path) for path in self.shipped.by(owner) if path not in self._extensions}
 
         linker = self._program.linker
 
@@ -175,8 +175,8 @@ class _Search:
 
     def _meant(self, module: Module, opening: Opening) -> tuple[str, ...]:
         def meant(words: frozenset[str]) -> tuple[str, ...]:
-            return self._shipped.meant_by(module.owner, words) if module.owner else ()
+            return self.shipped.meant_by(module.owner, words) if module.owner else ()
 
-        if not module.owner or not self._shipped.by(module.owner):
+        if not module.owner or not self.shipped.by(module.owner):
             return ()
         return meant(opening.words) or meant(self._calls.returned_words(opening, lambda words: bool(meant(words))))

@@ -65,7 +65,7 @@ class Spool:
 
 
 class _KeptFile(io.RawIOBase):
-    """Reads with `pread`, since forked workers share the descriptor."""
+    """Reads with `pread`, since every open file shares the descriptor."""
 
     def __init__(self, descriptor: int, content: Content) -> None:
         self._descriptor = descriptor

@@ -1,0 +1,22 @@
+"""What the sieve needs of a file. Linking does not wait for it, so it is sieved later, beside the checks."""
+
+from __future__ import annotations
+
+from depcheck.facts.model import Fact
+from depcheck.facts.outline import Span
+from depcheck.facts.spelling import Spellings
+
+
+class Subclass(Fact):
+    name: str
+    line: int
+    end: int
+    members: list[str]
+
+
+class Draft(Fact):
+    masked: bytes
+    functions: list[Span]
+    spellings: Spellings
+    bound: list[str]  # the module's own names
+    subclasses: list[Subclass]
