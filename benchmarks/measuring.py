@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import contextlib
 import json
 import os
@@ -13,10 +14,13 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import median
 
 import psutil
+
+import depcheck
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MEGABYTE = 1_000_000
@@ -35,7 +39,14 @@ class Run:
 
 
 def scan_command(target: Path, *options: str) -> list[str]:
+    _compile_as_an_installer_does()
     return [sys.executable, "-m", "depcheck", "scan", str(target), "--format", "json", *options]
+
+
+@cache
+def _compile_as_an_installer_does() -> None:
+    """Under PYTHONDONTWRITEBYTECODE, a checkout would otherwise be compiled again in every run."""
+    compileall.compile_dir(Path(depcheck.__file__).parent, quiet=1)
 
 
 def measure(command: Sequence[str], folder: Path | None = None, most_seconds: float | None = None) -> Run:

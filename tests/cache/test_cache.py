@@ -14,7 +14,7 @@ from support.miniature import install, make_environment, site_packages
 from support.sizable import MODULES, sizable_environment
 
 from depcheck import limits, pipeline
-from depcheck.facts import library
+from depcheck.facts import workers
 from depcheck.facts.store import Store, usage
 from depcheck.request import Request
 
@@ -60,13 +60,13 @@ def assert_complete(outcome):
 
 
 def forbid_reading(monkeypatch, allowed=()):
-    read = library.encoded_facts
+    read = workers.encoded_facts
 
     def guarded(data, task):
         assert allowed if isinstance(task, str) else task.module in allowed
         return read(data, task)
 
-    monkeypatch.setattr(library, "encoded_facts", guarded)
+    monkeypatch.setattr(workers, "encoded_facts", guarded)
 
 
 def test_cold_cached_one_job_and_many_jobs_agree(sizable, cache, monkeypatch):

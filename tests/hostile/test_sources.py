@@ -14,7 +14,7 @@ from support.miniature import install, make_environment, site_packages
 from support.sizable import MODULES, children_of, sizable_environment
 
 from depcheck import pipeline
-from depcheck.facts import workers
+from depcheck.facts import library, workers
 from depcheck.request import Request
 
 TERMS = 200_000
@@ -189,9 +189,14 @@ def test_a_file_that_kills_its_worker_costs_that_file(tmp_path, monkeypatch):
         "workers.encoded_facts = lambda data, reading: os._exit(9) if b'gone7\\n' in data else read(data, reading); "
     )
     monkeypatch.setattr(workers, "_BOOTSTRAP", workers._BOOTSTRAP.replace("from depcheck", fatal + "from depcheck"))
-    # Or we might read it ourselves.
-    monkeypatch.setattr("concurrent.futures.Future.cancel", lambda future: False)
-    monkeypatch.setattr(workers.Pool, "wait_for", lambda pool, job: job.result.result())
+    finish = library.Library._finish
+
+    def leave_it_to_the_worker(self, job):
+        while self._pool and job.result is None:
+            time.sleep(0.002)
+        return finish(self, job)
+
+    monkeypatch.setattr(library.Library, "_finish", leave_it_to_the_worker)
     report = pipeline.scan(Request(target=str(sizable_environment(tmp_path)), jobs=2, no_cache=True))
     assert {error.symbol for error in report.errors} == {f"gone{number}" for number in range(MODULES) if number != 7}
     assert ["app/m7.py" in entry.subject for entry in report.unchecked] == [True]

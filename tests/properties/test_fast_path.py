@@ -11,10 +11,14 @@ import sysconfig
 import warnings
 from pathlib import Path
 
+import msgspec
 import pytest
 from support.odd_sources import odd_source
 
 from depcheck.facts.extract import Reading, extract
+from depcheck.facts.model import Bindings
+from depcheck.facts.parameters import parameters_of, read_parameters
+from depcheck.facts.parsing import Unparsable, parse
 from depcheck.facts.sieve import mentions
 
 SOURCES = 40 * int(os.environ.get("DEPCHECK_SEEDS", "10"))
@@ -38,9 +42,29 @@ def differences(data):
         return None
     if fast.problem:
         return {("problem", fast.problem)}
+    if misread := {("parameters", text) for text in parameter_lists(fast) if not reads_as_the_parser_does(text)}:
+        return misread
     seen = {("import", step.text) for step in fast.inner_imports}
     unseen = {("import", name) for name in absolute_imports_in_functions(tree)} - seen
     return (top_level(fast) ^ top_level(extract(data, READING, cut=False)[0])) | unseen
+
+
+def parameter_lists(facts):
+    bindings = [each for bound in facts.scope.bindings.values() for each in bound]
+    while bindings:
+        each = bindings.pop()
+        if each.kind == "class":
+            bindings += [one for bound in msgspec.msgpack.decode(each.members, type=Bindings).values() for one in bound]
+        elif each.kind == "def" and each.text:
+            yield each.text
+
+
+def reads_as_the_parser_does(text):
+    try:
+        function = parse(f"def f{text}: pass").body[0]
+    except Unparsable:
+        return True
+    return read_parameters(text) == parameters_of(function.args)
 
 
 def top_level(facts):
@@ -97,3 +121,20 @@ def test_real_files():
 @pytest.mark.parametrize("data", KEPT)
 def test_what_fuzzing_found(data):
     assert not differences(data)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "()",
+        "(a, b=1, /, c=2, *, d, e=3,)",
+        "(self, *args: int, key: dict[str, int] = {1: (2, 3)}, **more)",
+        "(a: Literal['>=', 'x:y'], b: \"c=d\", e=f(g=1))",
+        "(a: x == y, b: x >= y = 1)",
+        "(key=lambda a, b=1: a, c=2)",
+        "(größe, \\\n höhe=1)",
+        "(*shape: *Dimensions)",
+    ],
+)
+def test_parameter_lists(text):
+    assert read_parameters(text) == parameters_of(parse(f"def f{text}: pass").body[0].args)

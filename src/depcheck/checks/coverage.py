@@ -22,7 +22,8 @@ class Edges(NamedTuple):
 
 def edges_of(context: ModuleContext, module: Module) -> Edges:
     linker, counts = context.program.linker, [0, 0, 0, 0]
-    for _, step, _, _ in imports_of(context, module):
+    for statement in imports_of(context, module):
+        step = statement.step
         provider = linker.finder.find(step.text) if step.names else None
         if provider and provider.home != module.home and not provider.is_stdlib:
             for name in step.names:

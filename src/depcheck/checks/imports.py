@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from depcheck.checks.context import ModuleContext
 from depcheck.facts.model import Step, line_of, position
@@ -12,7 +12,7 @@ from depcheck.linking.program import Program
 from depcheck.linking.sites import Site
 
 
-class Import(NamedTuple):
+class Import(Struct, frozen=True):
     importer: Module
     step: Step
     in_function: bool = False

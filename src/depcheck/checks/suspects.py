@@ -10,6 +10,10 @@ from depcheck.facts.model import Use
 from depcheck.linking.frame import Frame
 from depcheck.linking.module import Module
 
+_RENAMED = re.compile(r" +as +(\w+)")
+_LINE_END = re.compile(r" *(?:\n|\Z)")
+_ASSIGNED_CHAIN = re.compile(r"(\w+) *= *(?:[\w.]*\.)?")
+
 
 def uses_of(
     context: ModuleContext, module: Module, words: Iterable[str], lines: Iterable[int] = ()
@@ -18,8 +22,18 @@ def uses_of(
     program = context.program
     text, wanted = program.linker.sources.text(module), set(words)
     for word in list(wanted):
-        wanted.update(re.findall(rf"{re.escape(word)} +as +(\w+)", text))
-        if re.search(rf"[ .]{re.escape(word)} *\n", text):
-            wanted.update(re.findall(rf"(?m)^(\w+) *= *[\w.]*\b{re.escape(word)} *$", text))
+        wanted.update(_local_names(text, word))
     found = program.sites.lines_using(module, rf"(?:{'|'.join(map(re.escape, sorted(wanted)))})\b") if wanted else []
     return program.sites.uses_on(module, [*found, *lines], program.checks_functions_of(module))
+
+
+def _local_names(text: str, word: str) -> Iterator[str]:
+    """From `import … word as name`, and from `name = module.word` at the top level."""
+    start = -1
+    while (start := text.find(word, start + 1)) >= 0:
+        end = start + len(word)
+        found = _RENAMED.match(text, end)
+        if not found and _LINE_END.match(text, end):
+            found = _ASSIGNED_CHAIN.fullmatch(text, text.rfind("\n", 0, start) + 1, start)
+        if found:
+            yield found[1]

@@ -22,7 +22,7 @@ RULE = "syntax-error"
 def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
     linker, version = context.program.linker, context.environment.python.version
     facts = linker.sources.facts(module)
-    if module.kind != "source" or (facts.newest_syntax <= version and not facts.problem):
+    if module.kind != "source" or (linker.sources.mentions(module).newest_syntax <= version and not facts.problem):
         return
     python = installed_package(context.environment, STDLIB)
     try:

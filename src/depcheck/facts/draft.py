@@ -20,3 +20,5 @@ class Draft(Fact):
     spellings: Spellings
     bound: list[str]  # the module's own names
     subclasses: list[Subclass]
+    sieves_functions: bool
+    has_unusual_f_string: bool

@@ -8,7 +8,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from depcheck.facts.draft import Draft, Subclass
-from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.later_imports import inner_imports, registry_strings
 from depcheck.facts.library_loads import may_call_a_loader, may_open
 from depcheck.facts.model import Binding, ModuleFacts, Scope, Use, position, unreadable
@@ -64,14 +63,12 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> tuple[ModuleF
         return unreadable("is nested too deeply to be read"), None
     spellings = spellings_of(reader.scope, reading.module)
     imports = inner_imports(outline, reading.package, spellings)
-    newest = newest_sign(outline.masked)
     opens = may_open(data)
     facts = ModuleFacts(
         reader.scope,
         tampering(outline.masked, outline.source, reader.scope, spellings),
         imports,
         registry_strings(outline),
-        max(newest, Feature.NESTED_F_STRING.since) if outline.has_unusual_f_string else newest,
         opens_library=opens and (b".so" in data or b"setdlopenflags" in data),
         may_load=opens or may_call_a_loader(data),
     )
@@ -79,15 +76,13 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> tuple[ModuleF
 
 
 def _draft(outline: Outline, reader: ScopeReader, spellings: Spellings, depth: Depth) -> Draft:
-    bound = list(reader.scope.bindings)
-    if depth is Depth.TOP_LEVEL:
-        return Draft(outline.without_bodies(), [], spellings, bound, [])
+    bound, is_deep = list(reader.scope.bindings), depth is Depth.FUNCTIONS
     subclasses = [
         Subclass(name, binding.line, binding.end, list(members))
         for name, binding, members in reader.classes
-        if binding.text not in ("", "object")
+        if is_deep and binding.text not in ("", "object")
     ]
-    return Draft(outline.masked, outline.functions, spellings, bound, subclasses)
+    return Draft(outline.masked, outline.functions, spellings, bound, subclasses, is_deep, outline.has_unusual_f_string)
 
 
 def top_level_uses(text: str, package: str, eager: bool) -> list[Use]:

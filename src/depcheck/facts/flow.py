@@ -11,6 +11,7 @@ from depcheck.facts.source_text import SourceText
 
 TYPE_CHECKING_NAMES = ("TYPE_CHECKING", "MYPY", "_TYPE_CHECKING", "MYPY_CHECK_RUNNING")
 _EXITING_CALLS = ("exit", "sys.exit", "os._exit", "pytest.skip")
+_JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def fixed_truth(test: ast.expr) -> bool | None:
@@ -31,16 +32,12 @@ def fixed_truth(test: ast.expr) -> bool | None:
 
 def exits(body: Sequence[ast.stmt]) -> bool:
     """Whether control never falls off the end."""
-    match body[-1] if body else None:
-        case ast.Return() | ast.Raise() | ast.Continue() | ast.Break():
-            return True
-        case ast.Expr(value=ast.Call(func=callee)):
-            return dotted_name(callee) in _EXITING_CALLS
-        case ast.If(body=first, orelse=second):
-            return exits(first) and exits(second)
-        case ast.With(body=inner):
-            return exits(inner)
-    return False
+    last = body[-1] if body else None
+    if isinstance(last, ast.If):
+        return bool(last.orelse) and exits(last.body) and exits(last.orelse)
+    if isinstance(last, ast.Expr):
+        return isinstance(last.value, ast.Call) and dotted_name(last.value.func) in _EXITING_CALLS
+    return exits(last.body) if isinstance(last, ast.With) else isinstance(last, _JUMPS)
 
 
 def exit_condition(body: Sequence[ast.stmt], source: SourceText) -> str | None:

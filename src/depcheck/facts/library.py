@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
 
@@ -15,7 +14,7 @@ from depcheck.facts.extract import Reading
 from depcheck.facts.library_loads import LoadFacts
 from depcheck.facts.model import Mentions, ModuleFacts, unreadable
 from depcheck.facts.store import Store
-from depcheck.facts.workers import Job, Pool, encoded_facts
+from depcheck.facts.workers import Job, Pool
 from depcheck.trees.base import Tree, is_settled
 
 LAST_TURN = 1 << 60
@@ -27,9 +26,10 @@ _NO_DRAFT, _NO_MENTIONS = msgspec.msgpack.encode(None), msgspec.msgpack.encode(M
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
 
 _Asked: TypeAlias = Reading | Literal["loads"]
+_Kind: TypeAlias = Literal["facts", "mentions", "loads"]
 
 
-class _Found(NamedTuple):
+class _Found(msgspec.Struct):
     digest: bytes  # of the file; empty with no cache
     result: bytes | Job
     mentions: bytes = b""  # beside facts from the cache
@@ -50,6 +50,7 @@ class Library:
         self._mentions: dict[tuple[str, Reading], _Found] = {}
         self._backlog: list[tuple[Job, int]] = []
         self._backlog_bytes = 0
+        self.keeps_facts = store.is_open
         self.turn = 0  # that of the last file whose own uses will be checked
 
     def request(self, tree: Tree, path: str, asked: _Asked, turn: int = 0) -> None:
@@ -74,13 +75,13 @@ class Library:
             with suppress(OSError):
                 self._read(self._take(tree, path, reading), path, reading)
         found = self._mentions.pop((path, reading), None)
-        encoded = self._result(found, _key("mentions", found.digest, reading)) if found else b""
+        encoded = self._result(found, "mentions", reading) if found else b""
         return _MENTIONS.decode(encoded) if encoded else None
 
     def loads(self, tree: Tree, path: str) -> LoadFacts:
         with suppress(OSError):
             found = self._take(tree, path, "loads")
-            if encoded := self._result(found, _key("loads", found.digest)):
+            if encoded := self._result(found, "loads"):
                 return _LOADS.decode(encoded)
         return LoadFacts()
 
@@ -118,28 +119,34 @@ class Library:
         if not (both := self._finish(found.result)):
             return b""
         facts, draft = map(bytes, _FACTS_AND_DRAFT.decode(both))
-        self._store.put(_key("facts", digest, reading), facts)
+        self._keep(facts, "facts", digest, reading)
         if draft != _NO_DRAFT:
-            job = Job(draft, "mentions", Future())
+            job = Job(draft, "mentions")
             self._mentions[path, reading] = _Found(digest, job)
             self.turn += 1
             if self._pool:
                 self._pool.submit(job, self.turn)
         elif reading.depth:
-            self._store.put(_key("mentions", digest, reading), _NO_MENTIONS)
+            self._keep(_NO_MENTIONS, "mentions", digest, reading)
         return facts
 
-    def _result(self, found: _Found, key: str) -> bytes:
+    def _result(self, found: _Found, kind: _Kind, reading: Reading | None = None) -> bytes:
         if isinstance(found.result, bytes):
             return found.result
         if encoded := self._finish(found.result):
-            self._store.put(key, encoded)
+            self._keep(encoded, kind, found.digest, reading)
         return encoded
 
+    def _keep(self, encoded: bytes, kind: _Kind, digest: bytes, reading: Reading | None) -> None:
+        if digest:
+            self._store.put(_key(kind, digest, reading), encoded)
+
     def _finish(self, job: Job) -> bytes:
-        if job.result.cancel() or not self._pool:
-            return encoded_facts(job.data, job.task)
-        return self._pool.wait_for(job)
+        if job.result is None and (job.claim() or not self._pool):
+            job.run()
+        elif job.result is None and self._pool:
+            self._pool.wait_for(job)
+        return job.result or b""
 
     def _take(self, tree: Tree, path: str, asked: _Asked) -> _Found:
         return self._requested.pop((path, asked), None) or self._find(tree, path, asked)
@@ -153,7 +160,7 @@ class Library:
         data = tree.read(path, limits.SOURCE_FILE_BYTES)
         digest = self._digest_of(data, info.stamp) if info else b""
         known = self._cached(digest, asked) if info else None
-        return known or _Found(digest, Job(data, asked, Future()))
+        return known or _Found(digest, Job(data, asked))
 
     def _digest_of(self, data: bytes, stamp: str) -> bytes:
         digest = hashlib.sha256(data).digest()
@@ -171,6 +178,6 @@ class Library:
         return _Found(digest, known, mentions) if known and mentions else None
 
 
-def _key(kind: Literal["facts", "mentions", "loads"], digest: bytes, reading: Reading | None = None) -> str:
+def _key(kind: _Kind, digest: bytes, reading: Reading | None = None) -> str:
     how = f"{reading.module} {reading.is_package:d}" if reading else ""
     return f"{kind} {digest.hex()} {how}{int(reading.depth) if reading and kind == 'mentions' else ''}"

@@ -146,6 +146,7 @@ class Mentions(Fact):
     literal_calls: list[tuple[str, str, int]] = []  # callee, arguments, line: `require("x>=1")`
     version_raises: list[int] = []  # lines in functions that raise soon after mentioning a version
     module_loops: list[int] = []  # lines of loops over imported names
+    newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs
 
 
 class Tampering(Fact):
@@ -165,7 +166,6 @@ class ModuleFacts(Fact):
     tampering: Tampering
     inner_imports: list[Step] = []  # what the text of its functions seems to import
     strings: list[tuple[str, int]] = []  # "package.module:Class" and "package.module.Class", with their lines
-    newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs
     opens_library: bool = False  # it may open one by a file name, or set the flags for that
     may_load: bool = False  # it may open one in any way, through a helper too
     problem: str | None = None  # why it could not be read; the rest is then empty

@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from itertools import repeat
 
 from depcheck.facts.draft import Draft, Subclass
+from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.model import Mentions, Shape
 from depcheck.facts.outline import BALANCED, Masked
 from depcheck.facts.spelling import ASSIGNED, Spellings, Words, occurrences
@@ -32,7 +33,9 @@ _VERSION_REACH = 500  # bytes of code before a `raise`
 
 def mentions(draft: Draft) -> Mentions:
     text, spellings = Masked(draft.masked, draft.functions), draft.spellings
-    found, words = Mentions(), Words(text.masked)
+    newest = max(newest_sign(draft.masked), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
+    text = text if draft.sieves_functions else Masked(text.without_bodies(), [])
+    found, words = Mentions(newest_syntax=newest), Words(text.masked)
     calls: dict[tuple[str, Shape], None] = {}
     receivers: dict[tuple[str, str, Shape | None], None] = {}
     spelt = {

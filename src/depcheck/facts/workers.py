@@ -12,10 +12,9 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future
 from itertools import count
 from pathlib import Path
-from typing import IO, Literal, NamedTuple, TypeAlias
+from typing import IO, Literal, TypeAlias
 
 import msgspec
 
@@ -35,10 +34,23 @@ Task: TypeAlias = Reading | Literal["loads", "mentions"]
 _DRAFT = msgspec.msgpack.Decoder(Draft)
 
 
-class Job(NamedTuple):
-    data: bytes
-    task: Task
-    result: Future[bytes]  # empty when the file stopped its worker
+class Job:
+    """Whoever claims it first does it."""
+
+    __slots__ = ("_claimed", "data", "result", "task")
+
+    def __init__(self, data: bytes, task: Task) -> None:
+        self.data, self.task, self._claimed = data, task, threading.Lock()
+        self.result: bytes | None = None  # empty when the file stopped its worker
+
+    def claim(self) -> bool:
+        return self._claimed.acquire(blocking=False)
+
+    def finish(self, result: bytes) -> None:
+        self.result, self.data = result, b""
+
+    def run(self) -> None:
+        self.finish(encoded_facts(self.data, self.task))
 
 
 def encoded_facts(data: bytes, task: Task) -> bytes:
@@ -52,22 +64,24 @@ class Pool:
         self._jobs: queue.PriorityQueue[tuple[int, int, Job | None]] = queue.PriorityQueue()
         self._order = count()
         self._closed = False
+        self._progress = threading.Condition()
         self._feeders = [threading.Thread(target=self._feed, daemon=True) for _ in range(size)]
         for feeder in self._feeders:
             feeder.start()
 
     def submit(self, job: Job | None, turn: int = 0) -> None:
-        """Low turns go first. A job whose result is cancelled before then is dropped; None stops a feeder."""
+        """Low turns go first. A job that is claimed before then is dropped; None stops a feeder."""
         self._jobs.put((turn, next(self._order), job))
 
-    def wait_for(self, wanted: Job) -> bytes:
+    def wait_for(self, wanted: Job) -> None:
         """The caller takes other jobs meanwhile, so that its core is not idle."""
         with contextlib.suppress(queue.Empty):
-            while not wanted.result.done():
+            while wanted.result is None:
                 job = self._jobs.get_nowait()[2]
-                if job and job.result.set_running_or_notify_cancel():
-                    job.result.set_result(encoded_facts(job.data, job.task))
-        return wanted.result.result()
+                if job and job.claim():
+                    job.run()
+        with self._progress:
+            self._progress.wait_for(lambda: wanted.result is not None)
 
     def close(self) -> None:
         self._closed = True
@@ -83,7 +97,9 @@ class Pool:
                 results = worker.run(batch) if batch else []
                 for index, job in enumerate(batch):
                     # After a death each file is tried alone, so that only the one to blame is lost.
-                    job.result.set_result(results[index] if results else (worker.run([job]) or [b""])[0])
+                    job.finish(results[index] if results else (worker.run([job]) or [b""])[0])
+                with self._progress:
+                    self._progress.notify()
         finally:
             worker.stop()
 
@@ -95,7 +111,7 @@ class Pool:
                 job = self._jobs.get(block=not batch)[2]
                 if job is None or self._closed:
                     return None
-                if job.result.set_running_or_notify_cancel():
+                if job.claim():
                     batch.append(job)
                     size += len(job.data) + 1000
         return batch
@@ -131,7 +147,8 @@ def _spawn() -> subprocess.Popen[bytes]:
     # -I and -S keep the working directory and every .pth file out: either may belong to the target.
     path = [*filter(None, sys.path), str(Path(__file__).parents[2])]
     command = [sys.executable, "-I", "-S", *(["-B"] if sys.dont_write_bytecode else []), "-c", _BOOTSTRAP, *path]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=2 * _BATCH_BYTES)
 
 
 def _send(stream: IO[bytes], value: object) -> None:

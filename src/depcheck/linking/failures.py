@@ -74,7 +74,9 @@ class Failures:
         entry, self._loading[name] = self._modules.begin(name, Outcome()), False
         try:
             self._linker.finder.note(module)
-            self._work_out(self._linker.sources.frame(module), 0, entry.value)
+            frame = self._linker.sources.frame(module)
+            self._request_imports(frame)
+            self._work_out(frame, 0, entry.value)
             if self._loading[name] and entry.value.failure and not self._is_entered_by_its_package(name):
                 self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
         finally:
@@ -92,6 +94,13 @@ class Failures:
         finally:
             self._ledger.end(entry, self._bodies, (frame, body))
         return entry.value
+
+    def _request_imports(self, frame: Frame) -> None:
+        """The workers read the later ones while the first is weighed."""
+        linker = self._linker
+        for step in frame.scope.steps if not linker.sources.has_depth(frame.module) else ():
+            if step.kind == "import" and not step.block and (imported := linker.finder.locate(step.text)):
+                linker.sources.request(imported)
 
     def _is_entered_by_its_package(self, name: str) -> bool:
         """CPython then enters the cycle there too, and the members that have finished stay loaded."""
@@ -145,7 +154,7 @@ class Failures:
         if importer is None or importer.name != name or not line or not self._linker.finder.find(f"{name}.{symbol}"):
             return ()
         scope = self._linker.sources.facts(importer).scope
-        may_be_bound = any(line_of(one.at) < line for one in (*scope.bindings.get(symbol, ()), *scope.stars))
+        may_be_bound = any(line_of(one.at) < line for one in (*scope.bindings.get(symbol, ()), *scope.stars[:1]))
         return () if may_be_bound or "__getattr__" in scope.bindings else (f"{name}.{symbol}",)
 
     def _import_module(self, importer: Module | None, name: str) -> Failure | bool:

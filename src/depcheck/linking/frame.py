@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from depcheck.facts.model import Block, Scope
 
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from depcheck.linking.values import FunctionValue
 
 
-@dataclass(eq=False, slots=True)
-class Frame:
+class Frame(Struct, eq=False):
     module: Module
     scope: Scope
     function: FunctionValue | None = None

@@ -14,7 +14,7 @@ from depcheck.trees.base import Tree
 ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", "stub", "foreign"]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # never changed, but a frozen one takes four times as long to make
 class Module:
     name: str
     kind: ModuleKind
@@ -29,7 +29,7 @@ class Module:
     is_stubbed: bool = field(init=False)  # it has no Python source
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "is_stubbed", self.source is None or self.source.endswith(".pyi"))
+        self.is_stubbed = self.source is None or self.source.endswith(".pyi")
 
     @property
     def package(self) -> Package:

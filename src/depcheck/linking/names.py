@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from depcheck.facts.model import END, Binding, Step
 from depcheck.linking.answers import MISSING, PERHAPS, PRESENT, Answer, State, unknown
@@ -23,7 +25,7 @@ EVERY_MODULE_HAS = frozenset(
 _IN_PROGRESS = unknown("its definition depends on itself")
 
 
-class Reaching(NamedTuple):
+class Reaching(Struct, frozen=True):
     """The bindings that may be in force, latest first."""
 
     bindings: list[Binding]
@@ -37,6 +39,7 @@ class Names:
         self._memo = Memo(linker.ledger)
         self._stars = StarIndex(linker)
         self._resolving: set[int] = set()
+        self._lists: dict[Module, tuple[Value, frozenset[str] | None]] = {}  # each `__all__` as last seen, and as a set
 
     def lookup(self, module_name: str, name: str) -> Answer:
         """Whether `from module import name` finds something."""
@@ -81,11 +84,12 @@ class Names:
             if not bindings:
                 return MISSING
             only = bindings[0]
-            if len(bindings) == 1 and not only.block and only.at <= at and only.kind in ("def", "class", "assign"):
+            if len(bindings) == 1 and not only.block and only.at <= at and _is_plain(frame, only):
                 return self.bound(frame, name, only)
-        bindings, certain = self.reaching(frame, bindings, block, at)
-        if bindings and bindings[-1].kind == "from" and self._imports_only_itself(frame, name, bindings[-1]):
-            bindings, certain = self.reaching(frame, frame.scope.bindings[name], block, bindings[-1].at - 1)
+        found = self.reaching(frame, bindings, block, at)
+        if found.bindings and self._imports_only_itself(frame, name, found.bindings[-1]):
+            found = self.reaching(frame, bindings, block, found.bindings[-1].at - 1)
+        bindings, certain = found.bindings, found.certain
         answers = [self.bound(frame, name, binding) for binding in bindings if binding.kind != "mutate"]
         if frame.scope.stars:
             since = bindings[-1].at if certain else 0
@@ -150,20 +154,25 @@ class Names:
             return Answer("present", value=value)
         return PRESENT
 
-    def exported(self, module: Module) -> list[Value] | None:
+    def _exported(self, module: Module) -> frozenset[str] | None:
         """All that `__all__` may hold; None when there is none, or when it cannot be worked out."""
         frame = self._linker.sources.frame(module)
         if "__all__" not in frame.scope.bindings:
             return None
         listed = self._linker.evaluator.name(frame, "__all__")
         listed = listed.at_most if isinstance(listed, Unknown) else listed
-        known = isinstance(listed, list | tuple | set) and all(isinstance(item, str) for item in listed)
-        return list(listed) if known else None
+        if not isinstance(listed, list | tuple | set):
+            return None
+        last = self._lists.get(module)
+        if last is None or last[0] is not listed:
+            is_known = all(isinstance(item, str) for item in listed)
+            last = self._lists[module] = listed, frozenset(listed) if is_known else None
+        return last[1]
 
     def _imports_only_itself(self, frame: Frame, name: str, binding: Binding) -> bool:
         """`from . import x` in a package's `__init__.py` cannot supply the `x` that it asks for."""
         module = frame.module.name
-        is_own = frame.function is None and binding.text == f"{module}:{name}"
+        is_own = binding.kind == "from" and frame.function is None and binding.text == f"{module}:{name}"
         return is_own and self._linker.modules.status(f"{module}.{name}").status == "missing"
 
     def _state(self, frame: Frame, binding: Binding, seen_from: int) -> State:
@@ -193,7 +202,7 @@ class Names:
             if module_name in facts.tampering.aliases and not linker.replacements.keeps_its_names(module):
                 theirs = linker.replacements.lookup(module, name)
                 return theirs if theirs and theirs.status == "present" else answer._replace(certain=False)
-            if answer.value == ModuleValue(f"{module_name}.{name}"):
+            if isinstance(answer.value, ModuleValue) and answer.value.name == f"{module_name}.{name}":
                 return answer._replace(loads=(answer.value.name,))
             return answer._replace(value=PRESENT.value) if linker.patches.replaces(module_name, name) else answer
         if module.locations and linker.finder.find(submodule := f"{module_name}.{name}"):
@@ -225,11 +234,11 @@ class Names:
 
     def _star_export(self, module: Module, name: str) -> Answer:
         frame = self._linker.sources.frame(module)
-        lists, is_sure = self.reaching(frame, frame.scope.bindings.get("__all__", []))
-        has_list = bool(lists)
+        lists = self.reaching(frame, frame.scope.bindings.get("__all__", []))
+        has_list, is_sure = bool(lists.bindings), lists.certain
         if not has_list and name.startswith("_") and not module.is_stubbed and not frame.scope.stars:
             return MISSING
-        if has_list and not module.is_stubbed and (listed := self.exported(module)) is not None:
+        if has_list and not module.is_stubbed and (listed := self._exported(module)) is not None:
             if name not in listed:
                 if not is_sure and name[0] != "_" and (bare := self._in_namespace(module, name)).status != "missing":
                     return bare._replace(certain=False)  # there may be no `__all__` at all
@@ -262,6 +271,12 @@ class Names:
         ):
             return PERHAPS
         return linker.writes.lookup(module, name) or MISSING
+
+
+def _is_plain(frame: Frame, binding: Binding) -> bool:
+    if binding.kind == "from":
+        return binding.text.partition(":")[0] != frame.module.name
+    return binding.kind in ("def", "class", "assign", "module")
 
 
 def _are_exclusive(frame: Frame, first: int, second: int) -> bool:

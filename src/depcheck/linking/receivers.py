@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from depcheck.facts.model import END, Binding, Use
@@ -15,6 +16,7 @@ from depcheck.linking.linker import Linker
 from depcheck.linking.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
 
 _COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
+_ASKS_WHAT_IT_IS = re.compile(r"\b(?:hasattr|getattr|type)\((?=\s*(\w+))")
 
 
 class Receiver(NamedTuple):
@@ -125,9 +127,12 @@ def _element_type(node: ast.expr) -> ast.expr:
 def _is_narrowed(linker: Linker, frame: Frame, name: str) -> bool:
     """Whether the function asks what the object is. Only a test that encloses the use would matter, but any may."""
     assert frame.function
-    return bool(
-        re.search(rf"\b(?:hasattr|getattr|type)\(\s*{re.escape(name)}\b", linker.sources.span_text(frame.function))
-    )
+    return name in _asked_about(linker.sources.span_text(frame.function))
+
+
+@lru_cache(maxsize=8)
+def _asked_about(code: str) -> list[str]:
+    return _ASKS_WHAT_IT_IS.findall(code)
 
 
 def _makes_its_own_instances(linker: Linker, value: Value) -> bool:

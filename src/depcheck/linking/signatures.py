@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from depcheck.facts.model import END, Shape, position
-from depcheck.facts.parsing import Unparsable, dotted_name, parse
+from depcheck.facts.parameters import parameters_of, read_parameters
+from depcheck.facts.parsing import dotted_name
 from depcheck.linking.classes import PLAIN_DECORATORS, decorator_name
 from depcheck.linking.frame import Frame
 from depcheck.linking.module import Module
@@ -25,8 +28,7 @@ _TRANSPARENT = frozenset(
 _FORWARDING_DEPTH = 4
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(Struct, frozen=True):
     name: str  # as a TypeError would give it
     module: Module
     positional: tuple[str, ...] = ()
@@ -205,24 +207,9 @@ class Signatures:
         ):
             return None
         node = None if binding.text else self._linker.sources.node(function)
-        given = node.args if node else _parameters(binding.text)
-        if given is None:
-            return None
-        positional = tuple(parameter.arg for parameter in (*given.posonlyargs, *given.args))
-        required = {
-            parameter.arg for parameter, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if not default
-        }
-        return Signature(
-            f"{function.owner.name}.{function.name}" if function.owner else function.name,
-            frame.module,
-            positional,
-            len(given.posonlyargs),
-            tuple(parameter.arg for parameter in given.kwonlyargs),
-            frozenset(required.union(positional[: len(positional) - len(given.defaults)])),
-            given.vararg is not None,
-            given.kwarg.arg if given.kwarg else None,
-            function,
-        )
+        given = parameters_of(node.args) if node else read_parameters(binding.text)
+        name = f"{function.owner.name}.{function.name}" if function.owner else function.name
+        return given and Signature(name, frame.module, *given, function)
 
     def _read_forwarding(self, function: FunctionValue) -> tuple[Signature, set[str]] | None:
         """The one callee that always gets a function's `**kwargs`, and the keys that are named on the way."""
@@ -291,14 +278,6 @@ def _count_mismatch(signature: Signature, call: Shape) -> Mismatch | None:
             f"{name}() missing required argument: {missing[0]!r}",
         )
     return None
-
-
-def _parameters(text: str) -> ast.arguments | None:
-    try:
-        node = parse(f"def f{text}: pass").body[0]
-    except Unparsable:
-        return None
-    return node.args if isinstance(node, ast.FunctionDef) else None
 
 
 def _is_decorated(function: FunctionValue, name: str) -> bool:

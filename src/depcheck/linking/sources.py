@@ -55,6 +55,9 @@ class Sources:
         """Its own uses are wanted too, and not only the names that it provides."""
         self._depths[module] = depth
 
+    def has_depth(self, module: Module) -> bool:
+        return module in self._depths
+
     def request(self, module: Module, turn: int = 0) -> None:
         """Start reading a module."""
         if module.source and module not in self._facts:
@@ -109,8 +112,10 @@ class Sources:
 
     def span_text(self, definition: FunctionValue | ClassValue) -> str:
         binding = definition.binding
-        lines = self._lines(definition.frame.module)
-        return "\n".join(lines[binding.line - 1 : binding.end]) if binding else ""
+        return self.between(definition.frame.module, binding.line, binding.end) if binding else ""
+
+    def between(self, module: Module, first: int, last: int) -> str:
+        return "\n".join(self._lines(module)[first - 1 : last])
 
     def node(self, function: FunctionValue) -> Function | None:
         if function.node:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from msgspec import Struct
+
 if TYPE_CHECKING:
     from depcheck.facts.extract import Function
     from depcheck.facts.model import Binding
@@ -70,20 +72,17 @@ def _equal(left: Value, right: Value) -> bool:
         return False
 
 
-@dataclass(frozen=True)
-class ModuleValue:
+class ModuleValue(Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
-class ClassValue:
+class ClassValue(Struct, frozen=True, eq=False):
     name: str
     frame: Frame
     binding: Binding
 
 
-@dataclass(frozen=True, eq=False)
-class FunctionValue:
+class FunctionValue(Struct, frozen=True, eq=False):
     name: str
     frame: Frame  # the scope that defines it
     binding: Binding | None  # None for one that the interpreter saw defined

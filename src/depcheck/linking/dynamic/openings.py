@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 ANYTHING = ".*"
 COPIED = "(?:.*)"  # any name, as it is spelt somewhere else
 _TELLTALE = re.compile(r"globals\(\)|vars\(\)|locals\(\)|exec\(|modules[\[.]|\(__name__\)")
+_NAMESPACE_WORDS = ("globals", "vars", "locals", "exec", "modules", "import_module")
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _HARMLESS = re.compile(
     r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])"""
     r"""|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
@@ -53,17 +55,26 @@ class Search:
         self._linker, self._frame, self._openings = linker, frame, openings
         self._namespace_names: set[str] = set()
         self._module_names: set[str] = set()
+        self._tree = ast.Module([], [])
 
     def run(self) -> None:
         sources = self._linker.sources
         text = sources.text(self._frame.module)
         if not _TELLTALE.search(_HARMLESS.sub("", text)):
             return
-        for statement in sources.tree_around(self._frame.module, _TELLTALE, _ALIAS.findall(text)).body:
+        self._tree = sources.tree_around(self._frame.module, _TELLTALE, _ALIAS.findall(text))
+        for statement in self._tree.body:
             self._visit(statement, (), None)
 
+    def _may_matter(self, statement: ast.stmt) -> bool:
+        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        code = self._linker.sources.between(self._frame.module, first, statement.end_lineno or first)
+        return any(map(code.__contains__, (*_NAMESPACE_WORDS, *self._namespace_names, *self._module_names)))
+
     def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+        if isinstance(node, ast.stmt) and not self._may_matter(node):
+            return
+        if isinstance(node, _SCOPES):
             if getattr(node, "name", None) in ("__getattr__", "__dir__"):
                 return  # a hook only keeps what it has served
             function, loops = node, ()
@@ -116,11 +127,7 @@ class Search:
             self._openings.names.update(served)
             return
         if "Descriptors" in callee or "BuildServices" in callee:
-            literals = (
-                item.value
-                for item in ast.walk(self._linker.sources.tree_around(self._frame.module, _TELLTALE))
-                if isinstance(item, ast.Constant)
-            )
+            literals = (item.value for item in ast.walk(self._tree) if isinstance(item, ast.Constant))
             self._openings.descriptor = max(
                 (item for item in literals if isinstance(item, bytes)), key=len, default=b""
             )

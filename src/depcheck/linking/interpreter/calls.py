@@ -7,8 +7,9 @@ import copy
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
+
+from msgspec import Struct, field
 
 from depcheck.facts.model import END
 from depcheck.linking.answers import Failure
@@ -59,8 +60,7 @@ class _TooInvolved(Exception):
     """One function is; its caller can go on with an unknown result."""
 
 
-@dataclass(slots=True)
-class Trace:
+class Trace(Struct):
     """What an evaluation came across."""
 
     risks: int = 0

@@ -178,7 +178,7 @@ class Evaluator:
         is_global = frame.function is None
         if is_global and not initial and self._changes_later(frame, name):
             return unknown_named(name)
-        bindings, _ = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at)
+        bindings = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at).bindings
         starred = self._from_star(machine, frame, name, at, bindings) if frame.scope.stars else None
         if starred is not None:
             return starred[0]

@@ -10,6 +10,8 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from msgspec import Struct
+
 from depcheck import limits
 from depcheck.model import Unchecked
 
@@ -30,12 +32,10 @@ class Input(NamedTuple):
     state: bytes
 
 
-class Entry(Generic[Result]):
-    __slots__ = ("inputs", "rests_on", "value")
-
-    def __init__(self, value: Result, inputs: int = 0, rests_on: int = _SETTLED) -> None:
-        self.value, self.inputs = value, inputs
-        self.rests_on = rests_on  # the number of the outermost unfinished work that it has met
+class Entry(Struct, Generic[Result], eq=False):
+    value: Result
+    inputs: int = 0
+    rests_on: int = _SETTLED  # the number of the outermost unfinished work that it has met
 
 
 Table: TypeAlias = dict[Any, Entry[Any]]
@@ -162,7 +162,10 @@ class Ledger:
         def memoised(*key: object) -> Result:
             entry = table.get(key)
             if entry is not None:
-                return self.use(entry)
+                self.used |= entry.inputs  # `use`, less the call
+                if entry.rests_on < self._rests_on:
+                    self._rests_on = entry.rests_on
+                return entry.value
             entry = self.begin(stand_in[0] if stand_in else None)  # type: ignore[arg-type]
             if stand_in:
                 table[key] = entry

@@ -48,13 +48,15 @@ class Packages:
 
     def tree(self, top: str) -> Tree:
         """The one through which a package's files are read."""
+        if not self._library.keeps_facts:
+            return self._environment.tree
         if top not in self._trees:
             self._trees[top] = WatchedTree(self._environment.tree)
         return self._trees[top]
 
     def introduce(self, top: str, module: Module | None) -> Module | None:
         """Every scan searches for a top-level name afresh. The module comes back with the package's own tree."""
-        if module and module.tree is self._environment.tree:
+        if module and module.tree is self._environment.tree and self._library.keeps_facts:
             module = replace(module, tree=self.tree(top))
         self._tops[top] = module
         return module
