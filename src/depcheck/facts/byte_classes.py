@@ -5,8 +5,11 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 WORD = b"A-Za-z0-9_"
 
 
 def none_of(excluded: bytes) -> bytes:
-    return b"[%s]" % b"".join(b"\\x%02x" % byte for byte in range(256) if byte not in excluded)
+    gaps = pairwise([-1, *sorted(excluded), 256])
+    return b"[%s]" % b"".join(b"\\x%02x-\\x%02x" % (low + 1, high - 1) for low, high in gaps if high - low > 1)

@@ -52,6 +52,11 @@ class Store:
         return self._database is not None
 
     def get(self, key: str) -> bytes | None:
+        found = self.view(key)
+        return None if found is None else bytes(found)
+
+    def view(self, key: str) -> bytes | memoryview | None:
+        """As `get`, without a copy."""
         if self._database is None:
             return None
         if key in self._pending:
@@ -64,7 +69,7 @@ class Store:
             return None
         if not row or not isinstance(row[0], bytes):
             return None
-        data = row[0][_CHECKSUM_BYTES:]
+        data = memoryview(row[0])[_CHECKSUM_BYTES:]
         return data if row[0][:_CHECKSUM_BYTES] == _checksum(name, data) else None
 
     def put(self, key: str, data: bytes) -> None:
@@ -131,7 +136,7 @@ class Store:
                 Path(f"{self._path}{suffix}").unlink()
 
 
-def _checksum(name: bytes, data: bytes) -> bytes:
+def _checksum(name: bytes, data: bytes | memoryview) -> bytes:
     return zlib.crc32(data, zlib.crc32(name)).to_bytes(_CHECKSUM_BYTES, "big")
 
 

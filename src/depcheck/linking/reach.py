@@ -9,8 +9,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
-from msgspec import Struct
+from msgspec import Raw, Struct, msgpack
 
 from depcheck.facts.extract import Depth
 from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, position
@@ -18,6 +19,13 @@ from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module, ancestors
 from depcheck.linking.roots import Roots
 from depcheck.progress import Progress
+
+# A link's step. One from an earlier scan stays encoded, since few are ever looked at.
+if TYPE_CHECKING:
+    _Held: TypeAlias = Step | Raw
+else:
+    _Held = Raw
+_STEP = msgpack.Decoder(Step)
 
 
 class Way(IntEnum):
@@ -32,13 +40,17 @@ class Edge(Struct, frozen=True, gc=False):
     importer: Module
     imported: Module
     way: Way
-    step: Step
+    held: _Held
+
+    @property
+    def step(self) -> Step:
+        return _step(self.held)
 
 
 class _Link(Fact):
     imported: str
     way: Way
-    step: Step
+    held: _Held
 
 
 class _Links(Fact):
@@ -48,6 +60,10 @@ class _Links(Fact):
 
 _IMPLICIT = Step("import", 0, 0)
 _NO_TAMPERING = Tampering()
+
+
+def _step(held: _Held) -> Step:
+    return held if isinstance(held, Step) else _STEP.decode(held)
 
 
 class Reach:
@@ -94,7 +110,7 @@ class Reach:
         pending = list(found)
         while pending:
             for edge in self.imports[pending.pop()]:
-                if edge.way <= Way.TOP_LEVEL and not edge.step.block and edge.imported not in found:
+                if edge.imported not in found and edge.way <= Way.TOP_LEVEL and not edge.step.block:
                     found.add(edge.imported)
                     pending.append(edge.imported)
         return found
@@ -138,7 +154,7 @@ class Reach:
                 self._add(found)
             imported = reached[link.imported]
             if imported is not importer:
-                edge = Edge(importer, imported, link.way, link.step)
+                edge = Edge(importer, imported, link.way, link.held)
                 edges.append(edge)
                 self.importers[imported].append(edge)
 
@@ -186,9 +202,9 @@ class Reach:
         """Follow its imports into what a lazy module or an alias really loads."""
         linker, found = self._linker, []
         for link in self._links.get(importer.name, self._read_links, importer).links:
-            step = link.step
             if link.way not in (Way.TOP_LEVEL, Way.LATER):
                 continue
+            step = _step(link.held)
             target = linker.finder.find(step.text)
             if target is None:
                 loaded = [*filter(None, [linker.replacements.alias_target(step.text)])]

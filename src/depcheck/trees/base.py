@@ -7,14 +7,16 @@ import posixpath
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal
+
+from msgspec import Struct
 
 from depcheck import limits
 
 Kind = Literal["file", "directory"]
 
 
-class FileInfo(NamedTuple):
+class FileInfo(Struct, frozen=True):
     size: int
     stamp: str  # differs whenever the content may; equal stamps mean equal content, in any tree
 

@@ -17,6 +17,7 @@ _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 class LocalTree(Tree):
     def __init__(self) -> None:
         self._listings: dict[str, dict[str, Kind]] = {}
+        self._real_folders: dict[str, str] = {}
 
     def entries(self, path: str) -> Mapping[str, Kind]:
         listing = self._listings.get(path)
@@ -48,7 +49,13 @@ class LocalTree(Tree):
         return FileInfo(status.st_size, stamp)
 
     def resolve(self, path: str) -> str:
-        return os.path.realpath(path)
+        folder, _, name = path.rpartition("/")
+        if name in ("", ".", "..") or not folder.startswith("/"):
+            return os.path.realpath(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder).rstrip("/")
+        path = f"{self._real_folders[folder]}/{name}"
+        return os.path.realpath(path) if os.path.islink(path) else path
 
 
 def _open_regular(path: str) -> tuple[int, int]:

@@ -66,9 +66,9 @@ class Archive:
 
     def _load(self) -> _Contents:
         for key in self._keys:
-            data = self._store.get(key)
+            data = self._store.view(key)
             if data and key != self._keys[0]:
-                data = self._store.get(data.decode("ascii", "replace"))
+                data = self._store.view(str(data, "ascii", "replace"))
             with suppress(msgspec.DecodeError):
                 if data:
                     return msgspec.msgpack.decode(data, type=_Contents)

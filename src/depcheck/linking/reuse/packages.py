@@ -20,7 +20,7 @@ from depcheck.linking.module import Module, ModuleKind
 from depcheck.trees.base import Tree, is_settled
 from depcheck.trees.watched import Observations, WatchedTree
 
-# A module less its name and its tree. Its owner is given by the path of its metadata.
+# A module less its name and its tree. Its owner is the path of its metadata; its source is empty when that is itself.
 _Found: TypeAlias = tuple[ModuleKind, str, str, tuple[str, ...], str, bool, str | None, str]
 _EVERY_PACKAGE = ""
 
@@ -72,11 +72,10 @@ class Packages:
         if (found := record.found[name]) is None:
             return (None,)
         kind, path, file, locations, owner, is_stdlib, source, home = found
-        long, tree = self._long, self.tree(top)
-        locations, source = locations and tuple(map(long, locations)), source and long(source)
-        return (
-            Module(name, kind, long(path), file, tree, locations, self._owners.get(owner), is_stdlib, source, home),
-        )
+        long, tree = self._long, self._trees.get(top) or self.tree(top)
+        path, locations = long(path), locations and tuple(map(long, locations))
+        source = long(source) if source else None if source is None else path
+        return (Module(name, kind, path, file, tree, locations, self._owners.get(owner), is_stdlib, source, home),)
 
     def homes(self, top: str) -> list[str]:
         """Every home that a module of the package may have."""
@@ -187,7 +186,8 @@ class Packages:
 
     def _shortened(self, module: Module) -> _Found:
         short, owner = self._short, self._short(module.owner.metadata_path) if module.owner else ""
-        locations, source = tuple(map(short, module.locations)), module.source and short(module.source)
+        locations = tuple(map(short, module.locations))
+        source = "" if module.source == module.path else module.source and short(module.source)
         return module.kind, short(module.path), module.file, locations, owner, module.is_stdlib, source, module.home
 
     def _short(self, path: str) -> str:
