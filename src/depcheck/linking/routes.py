@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from depcheck.facts.model import END, line_of
 from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
 from depcheck.linking.callers import Callers
+from depcheck.linking.cycles import Cycles
 from depcheck.linking.failures import IMPORT_ERROR
 from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module
@@ -54,6 +55,7 @@ class Routes:
         self._linker, self._roots, self._reach = linker, roots, reach
         self.sites = Sites(linker, reach)
         self.callers = Callers(linker, reach, self.sites)
+        self._cycles = Cycles(linker, reach, self._is_caught)
         self._edges: Kept[Verdict] = linker.archive.kept("edges", Verdict)
         self._accidents: Kept[bool] = linker.archive.kept("accidents", bool)
         self._functions: Kept[str | None] = linker.archive.kept("functions", str | None)
@@ -184,7 +186,7 @@ class Routes:
             if not weighed:
                 assert trail.edge and trail.rest
                 verdict = worst(trail.verdict, self.of_edge(trail.edge, trail.rest.failure))
-                if trail.rest.failure and not verdict.exposure and self._may_have_loaded(trail.edge):
+                if trail.rest.failure and not verdict.exposure and self._cycles.may_have_loaded(trail.edge):
                     name = trail.edge.importer.name
                     verdict = Verdict(Exposure.UNSURE, f"{name} may have loaded already, in a cycle under a `try`")
                 met_guard = verdict if verdict.exposure and not met_guard.exposure else met_guard
@@ -211,15 +213,8 @@ class Routes:
             return fallback or public or (_Trail(target, failure, OPEN) if target in self._roots.modules else None)
         return public._replace(verdict=met_guard._replace(exposure=Exposure.GUARDED)) if public else None
 
-    def _may_have_loaded(self, edge: Edge) -> bool:
-        """When a module fails under a `try`, one that it imported, and that imports it back, stays in sys.modules."""
-        importer, failing = edge.importer, edge.imported
-        if edge.way is not Way.TOP_LEVEL or failing.name.startswith(f"{importer.name}."):
-            return False
-        if not any(back.imported is importer and back.way is Way.TOP_LEVEL for back in self._reach.imports[failing]):
-            return False
-        attempts = (one for one in self._reach.importers[failing] if one.way is Way.TOP_LEVEL and one.step.block)
-        return any("catches it" in (self.of_edge(one, IMPORT_ERROR).reason or "") for one in attempts)
+    def _is_caught(self, edge: Edge) -> bool:
+        return "catches it" in (self.of_edge(edge, IMPORT_ERROR).reason or "")
 
     def _prefer(self, trail: _Trail, public: _Trail | None) -> _Trail:
         if public and trail.verdict.exposure is Exposure.GUARDED and "catches it" in (trail.verdict.reason or ""):
