@@ -207,3 +207,41 @@ def test_clearing_takes_only_what_is_ours(small, cache):
     assert str(cache) in depcheck("cache", "show", "--cache-dir", cache).out
     assert depcheck("cache", "clear", "--cache-dir", cache).code == 0
     assert [file.name for file in cache.iterdir()] == ["notes.txt"]
+
+
+RULE = """
+schema = 1
+level = "{level}"
+fails = "app"
+because-of = "lib"
+versions = {{ app = "", lib = "" }}
+summary = "it breaks"
+symptom = "a crash"
+cure = "upgrade"
+established = "read"
+evidence = "its source"
+"""
+
+
+def known_issues(venv, cache, folder):
+    findings = scan(venv, cache, rules=(str(folder),)).findings
+    uncached = scan(venv, cache, rules=(str(folder),), no_cache=True).findings
+    assert findings == uncached
+    return [finding.severity for finding in findings if finding.rule == "known-issue"]
+
+
+@pytest.mark.parametrize("name", ["rule.toml", "RULE.TOML"])
+def test_a_changed_rule_is_noticed(small, cache, tmp_path, name):
+    (folder := tmp_path / "rules").mkdir()
+    for level in ("warning", "error"):
+        (folder / name).write_text(RULE.format(level=level))
+        assert known_issues(small, cache, folder) == [level]
+    (folder / name).rename(folder / "renamed.toml")
+    assert known_issues(small, cache, folder) == ["error"]
+
+
+def test_an_editors_lock_beside_a_rule_is_passed_over(small, cache, tmp_path):
+    (folder := tmp_path / "rules").mkdir()
+    (folder / "rule.toml").write_text(RULE.format(level="error"))
+    (folder / ".#rule.toml").symlink_to("nowhere")
+    assert known_issues(small, cache, folder) == ["error"]

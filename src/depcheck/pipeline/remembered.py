@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 from dataclasses import fields, replace
-from pathlib import Path
 
 import msgspec
 
 from depcheck.environment.model import Environment
-from depcheck.facts.store import Store, code_version, whole_code_version
+from depcheck.errors import CannotCheck
+from depcheck.facts.store import Store, whole_code_version
 from depcheck.model import Report
 from depcheck.request import Request
 from depcheck.trees.watched import Observations, WatchedTree
@@ -76,8 +76,16 @@ def _key(environment: Environment, request: Request, choices: object) -> str:
         (one.name, one.version, one.metadata_path, one.owned_paths, one.origin, one.installer, one.unreadable)
         for one in environment.distributions
     ]
-    code = whole_code_version()
-    rules = code_version.__wrapped__(*map(Path, request.rules)), [os.path.exists(path) for path in request.rules]
+    code, rules = whole_code_version(), request.rules and _rules(request.rules)
     asked = replace(request, jobs=None, confirm=False, cache_dir=None)
     everything = (code, rules, asked, choices, described, installed, [os.environ.get(name) for name in _VARIABLES])
     return f"report {hashlib.sha256(ascii(everything).encode()).hexdigest()}"
+
+
+def _rules(folders: tuple[str, ...]) -> object:
+    from depcheck.settings.known_issues import load_known_issues  # few scans add rules, and the import takes time
+
+    try:
+        return load_known_issues(folders)
+    except CannotCheck as problem:  # for the check that reads them to raise, if it runs
+        return problem
