@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import shutil
 import sys
 import zlib
@@ -27,9 +28,10 @@ def code_version(*folders: Path) -> str:
     """A digest of our own code and data, so that no entry outlives the code that made it."""
     digest = hashlib.sha256(sys.version.encode())
     for folder in folders:
-        for path in sorted(folder.rglob("*")):
-            if path.suffix in (".py", ".toml"):
-                digest.update(path.read_bytes())
+        paths = (f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names)
+        for path in sorted(path for path in paths if path.endswith((".py", ".toml"))):
+            with open(path, "rb", buffering=0) as file:
+                digest.update(file.read())
     return digest.hexdigest()[:12]
 
 

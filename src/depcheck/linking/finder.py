@@ -17,7 +17,6 @@ from depcheck.linking.projects import Project
 from depcheck.model import STDLIB
 from depcheck.trees.base import Kind, Tree
 from depcheck.trees.local import LocalTree
-from depcheck.trees.watched import WatchedTree
 
 _FOREIGN_SUFFIX = re.compile(r"(\.(cpython|pypy|graalpy)[\w-]*\.so|(\.[\w-]+)?\.pyd)")
 _SHARES_ITS_PATH = re.compile(rb"^[^#\n]*(?:extend_path|declare_namespace)\(", re.MULTILINE)
@@ -155,7 +154,7 @@ class Finder:
 
     def _module(self, name: str, kind: ModuleKind, tree: Tree, path: str, locations: tuple[str, ...]) -> Module:
         source = path if kind == "source" else None
-        base = tree.watched if isinstance(tree, WatchedTree) and tree is not self._environment.tree else tree
+        base = self._beneath(tree)
         owners = self._environment.owners(path) if base is self._environment.tree and kind != "namespace" else ()
         owner = owners[0] if len(owners) == 1 else _likeliest_owner(owners, tree, path)
         entry = next((entry for entry in self._entries if path.startswith(entry + "/")), None)
@@ -169,6 +168,10 @@ class Finder:
         is_stdlib = owner is None and entry in self._stdlib_entries
         home = STDLIB if is_stdlib else owner.name if owner else name.partition(".")[0]
         return Module(name, kind, path, file, tree, locations, owner, is_stdlib, source, home)
+
+    def _beneath(self, tree: Tree) -> Tree:
+        """The tree that one from `_tree_for` stands for."""
+        return tree
 
     def _list(self, tree: Tree, folder: str) -> Mapping[str, Kind]:
         try:

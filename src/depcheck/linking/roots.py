@@ -187,11 +187,11 @@ def _module_names(environment: Environment, owner: Distribution, whole: bool) ->
     mapped = [(path, name) for name, path in environment.mapped_modules.items()] if owner.owned_paths else []
     packages = {path[: -len("/__init__.py")] for path in paths if path.endswith("/__init__.py")}
     own_tops = {owner.name.replace("-", "_")}
+    if not whole:  # leave out what lies within a package
+        paths = [path for path in paths if path.rsplit("/", 2 if "/__init__." in path else 1)[0] not in packages]
     for path in sorted(paths):
         folder, _, file = path.rpartition("/")
         is_package = file.startswith("__init__.")
-        if not whole and (folder.rpartition("/")[0] if is_package else folder) in packages:
-            continue
         prefix, base = next((pair for pair in (*mapped, *prefixes) if path.startswith(pair[0])), ("", ""))
         if not prefix or not path.endswith((".py", ".so", ".pyd")):
             continue

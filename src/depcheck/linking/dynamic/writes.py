@@ -77,15 +77,8 @@ class Writes:
         return False
 
     def _openings(self, module: Module) -> Openings:
-        ledger, key = self._linker.ledger, f"{module.name} {module.is_stubbed}"
-        if entry := self._kept.recall(key):
-            return ledger.use(entry)
-        entry = self._kept.begin(key, Openings(patterns=[ANYTHING]))
-        try:
-            entry.value = self._read_openings(module)
-        finally:
-            ledger.end(entry, self._kept.table, key)
-        return entry.value
+        key = f"{module.name} {module.is_stubbed}"
+        return self._kept.get(key, self._read_openings, module, stand_in=Openings(patterns=[ANYTHING]))
 
     def _read_openings(self, module: Module) -> Openings:
         linker, openings = self._linker, Openings()

@@ -30,10 +30,12 @@ class LinkMap:
 
     def reach(self, start: Binary) -> list[Binary]:
         """A binary with all that it needs, breadth first."""
-        found = [start]
+        found, seen = [start], {start}
         for binary in found:
-            needed = (self.by_name.get(name) for name in (binary.elf.needed if binary.elf else ()))
-            found += [library for library in dict.fromkeys(needed) if library and library not in found]
+            for library in map(self.by_name.get, binary.elf.needed if binary.elf else ()):
+                if library and library not in seen:
+                    seen.add(library)
+                    found.append(library)
         return found
 
 

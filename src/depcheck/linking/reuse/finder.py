@@ -11,6 +11,7 @@ from depcheck.linking.projects import Project
 from depcheck.linking.reuse.ledger import Key, Ledger, Witness, unchanged
 from depcheck.linking.reuse.packages import Packages
 from depcheck.trees.base import Tree
+from depcheck.trees.watched import WatchedTree
 
 
 class NotingFinder(Finder):
@@ -47,6 +48,9 @@ class NotingFinder(Finder):
     def _tree_for(self, name: str) -> Tree:
         top, dot, _ = name.partition(".")
         return self._packages.tree(top) if dot else super()._tree_for(name)
+
+    def _beneath(self, tree: Tree) -> Tree:
+        return tree.watched if isinstance(tree, WatchedTree) and tree is not self._environment.tree else tree
 
     def _watch(self, key: Key, earlier: bytes | None) -> Witness | None:
         self.locate(key[1])

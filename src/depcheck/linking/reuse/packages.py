@@ -168,10 +168,10 @@ class Packages:
 
     @cached_property
     def _claims(self) -> dict[str, list[Distribution]]:
-        claims = defaultdict(list)
+        claims, entries = defaultdict(list), set(self._entries)
         for owner in self._environment.distributions:
-            folders = {path[: path.rfind("/") + 1] for path in owner.files}
-            paths = folders if folders.isdisjoint(self._entries) else owner.files
+            # A file stands for itself only where no folder below the search path does.
+            paths = {path if (folder := path[: path.rfind("/") + 1]) in entries else folder for path in owner.files}
             tops = {
                 path[len(entry) :].partition("/")[0].partition(".")[0]
                 for entry in self._entries

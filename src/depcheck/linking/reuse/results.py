@@ -37,10 +37,11 @@ class Kept(Generic[Result]):
         entry = self.table[key] = self.fresh[key] = self._ledger.begin(stand_in)
         return entry
 
-    def get(self, key: str, work: Callable[..., Result], *arguments: object) -> Result:
+    def get(self, key: str, work: Callable[..., Result], *arguments: object, stand_in: Result | None = None) -> Result:
+        """Work that leads back to its own key gets the stand-in."""
         if entry := self.recall(key):
             return self._ledger.use(entry)
-        entry = self._ledger.begin(None)  # type: ignore[arg-type]
+        entry = self._ledger.begin(None) if stand_in is None else self.begin(key, stand_in)  # type: ignore[arg-type]
         try:
             entry.value = work(*arguments)
         finally:
