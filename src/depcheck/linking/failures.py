@@ -201,8 +201,6 @@ class Failures:
                 break
             if blocks[step.block].inert or (not body and step.kind not in ("import", "raise")):
                 continue
-            if frame.module.kind == "extension" and step.text.partition(".")[0] == "cython":
-                continue  # the compiler answers this import itself
             # A look-up costs less than a condition, and evaluating an expression costs more.
             result = self._step(frame, step, caught) if step.kind == "import" else True
             if not result or (result is True and not body and step.kind == "import"):

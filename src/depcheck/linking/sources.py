@@ -78,6 +78,8 @@ class Sources:
             self._facts[module] = found
             if module in self.scripts:
                 _run_as_main(found.scope)
+            if module.kind == "extension" and source:
+                _drop_compiler_imports(found)
         if found.problem and module.source:
             self._ledger.remark(Unchecked(module.file, found.problem))
         return found
@@ -202,6 +204,12 @@ class Sources:
     def _is_eager(self, module: Module) -> bool:
         """Whether annotations are evaluated where they stand."""
         return self._python < (3, 14) and not postpones_annotations(self.text(module))
+
+
+def _drop_compiler_imports(facts: ModuleFacts) -> None:
+    """Cython answers `import cython` itself, so the compiled module never runs that line."""
+    for steps in (facts.scope.steps, facts.inner_imports):
+        steps[:] = [step for step in steps if step.kind != "import" or step.text.partition(".")[0] != "cython"]
 
 
 def _run_as_main(scope: Scope) -> None:
