@@ -54,6 +54,10 @@ class Verdict(NamedTuple):
     reason: str | None = None
     is_accident: bool = False  # the code stops earlier, which nobody meant as a guard
 
+    @property
+    def is_caught(self) -> bool:
+        return self.exposure is Exposure.GUARDED and "catches it" in (self.reason or "")
+
 
 OPEN = Verdict(Exposure.OPEN)
 

@@ -12,8 +12,7 @@ from typing import Literal, NamedTuple
 from depcheck.facts.model import END, line_of
 from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
 from depcheck.linking.callers import Callers
-from depcheck.linking.cycles import Cycles
-from depcheck.linking.failures import IMPORT_ERROR
+from depcheck.linking.cycles import escapes
 from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module
 from depcheck.linking.reach import Edge, Reach, Way
@@ -55,7 +54,6 @@ class Routes:
         self._linker, self._roots, self._reach = linker, roots, reach
         self.sites = Sites(linker, reach)
         self.callers = Callers(linker, reach, self.sites)
-        self._cycles = Cycles(linker, reach, self._is_caught)
         self._edges: Kept[Verdict] = linker.archive.kept("edges", Verdict)
         self._accidents: Kept[bool] = linker.archive.kept("accidents", bool)
         self._functions: Kept[str | None] = linker.archive.kept("functions", str | None)
@@ -186,19 +184,17 @@ class Routes:
             if not weighed:
                 assert trail.edge and trail.rest
                 verdict = worst(trail.verdict, self.of_edge(trail.edge, trail.rest.failure))
-                if trail.rest.failure and not verdict.exposure and self._cycles.may_have_loaded(trail.edge):
-                    name = trail.edge.importer.name
-                    verdict = Verdict(Exposure.UNSURE, f"{name} may have loaded already, in a cycle under a `try`")
                 met_guard = verdict if verdict.exposure and not met_guard.exposure else met_guard
                 if verdict.exposure is not Exposure.DEAD:
                     push(trail._replace(verdict=verdict), later, True)
                 continue
             seen.add(key)
             if trail.module in self._roots.startup:
-                push(trail._replace(is_start=True), later, True)
+                push(self._replayed(trail, failure)._replace(is_start=True), later, True)
             elif trail.module in self._roots.modules:
                 if self._stands_alone(trail.module):
-                    fallback = fallback or self._prefer(trail, public)
+                    if fallback is None or exposure < fallback.verdict.exposure:
+                        fallback = self._prefer(self._replayed(trail, failure), public)
                 elif public is None and not exposure and "._" not in trail.module.name:
                     public = trail
             for edge in self._reach.importers.get(trail.module, ()):
@@ -213,11 +209,22 @@ class Routes:
             return fallback or public or (_Trail(target, failure, OPEN) if target in self._roots.modules else None)
         return public._replace(verdict=met_guard._replace(exposure=Exposure.GUARDED)) if public else None
 
-    def _is_caught(self, edge: Edge) -> bool:
-        return "catches it" in (self.of_edge(edge, IMPORT_ERROR).reason or "")
+    def _replayed(self, trail: _Trail, failure: Lineage | None) -> _Trail:
+        """An open way is in doubt when an earlier `try` leaves part of it loaded."""
+        if failure is None or trail.verdict.exposure or trail.edge is None:
+            return trail
+        entries, last = [trail.module], trail
+        while last.edge and last.rest:
+            entries += [last.edge.imported] if last.edge.way > Way.TOP_LEVEL else []
+            last = last.rest
+        failed_at = 0 if "SyntaxError" in failure else self._linker.failures.of_module(last.module).failed_at
+        if not escapes(self._reach, entries, last.module, failed_at, lambda edge: self.of_edge(edge, failure)):
+            return trail
+        reason = "what imports it may have loaded already, in a cycle under a `try`"
+        return trail._replace(verdict=Verdict(Exposure.UNSURE, reason))
 
     def _prefer(self, trail: _Trail, public: _Trail | None) -> _Trail:
-        if public and trail.verdict.exposure is Exposure.GUARDED and "catches it" in (trail.verdict.reason or ""):
+        if public and trail.verdict.is_caught:
             return trail._replace(verdict=trail.verdict._replace(exposure=Exposure.UNSURE))
         return trail
 
