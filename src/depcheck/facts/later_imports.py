@@ -17,7 +17,9 @@ _FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\n]*$")
 _IMPORTING_CALL = re.compile(rb"(?:import_module|__import__|[Ll]azy\w*)\((?=\s*[\"'])")
 _IMPORTING_SIGNS = (re.compile(rb"mport_(?:module|_)\(\s*[\"']"), re.compile(rb"zy\w*\(\s*[\"']"))  # quick to find
 _REGISTRY_NAME = rb"[A-Za-z_]\w*(?=[.:])(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,})"
-_REGISTRY_STRINGS = [re.compile(rb"%s(?<![\w.]%s)(%s)%s" % (q, q, _REGISTRY_NAME, q)) for q in (b'"', b"'")]
+_REGISTRY_STRINGS = [  # whole: with no prefix, no second part and no method called on it
+    re.compile(rb"""%s(?<![\w."']%s)(%s)%s(?![\w."'])""" % (q, q, _REGISTRY_NAME, q)) for q in (b'"', b"'")
+]
 
 
 def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:

@@ -69,7 +69,8 @@ class Search:
     def _may_matter(self, statement: ast.stmt) -> bool:
         first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
         code = self._linker.sources.between(self._frame.module, first, statement.end_lineno or first)
-        return any(map(code.__contains__, (*_NAMESPACE_WORDS, *self._namespace_names, *self._module_names)))
+        words = (*_NAMESPACE_WORDS, *self._namespace_names, *self._module_names)
+        return not code.isascii() or any(map(code.__contains__, words))  # the parser normalises other names
 
     def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
         if isinstance(node, ast.stmt) and not self._may_matter(node):
