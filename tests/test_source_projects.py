@@ -16,7 +16,7 @@ def reported(tmp_path, files):
     return {(found.severity, found.file, found.line) for found in scan(request).findings if found.severity != "note"}
 
 
-@pytest.mark.parametrize("path", ["run.py", "shop/views.py", "src/shop/views.py", "my-tools/run.py"])
+@pytest.mark.parametrize("path", ["run.py", "shop/views.py", "src/shop/views.py", "my-tools/run.py", "caf\udce9.py"])
 def test_paths_are_relative_to_the_project(tmp_path, path):
     assert reported(tmp_path, {path: "from lib import kept\nfrom lib import gone"}) == {("error", path, 2)}
 

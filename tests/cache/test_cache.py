@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support.command import COMMAND, child, depcheck
@@ -16,6 +17,7 @@ from support.sizable import MODULES, sizable_environment
 from depcheck import limits, pipeline
 from depcheck.facts import workers
 from depcheck.facts.store import Store, usage
+from depcheck.linking.program import Program
 from depcheck.request import Request
 
 
@@ -99,6 +101,17 @@ def test_edits_in_quick_succession_are_noticed(small, cache, monkeypatch):
     for letter in "ababab":
         (site_packages(small) / "lib/__init__.py").write_text(f"name_{letter} = 1\n")
         assert missing(small, cache) == ({"name_a"} if letter == "b" else set())
+
+
+@pytest.mark.parametrize("disturb", [Path.unlink, lambda path: path.write_text("")], ids=["removed", "emptied"])
+def test_a_file_that_changes_during_a_scan_leaves_no_result(small, cache, monkeypatch, disturb):
+    file, text, link = site_packages(small) / "app/__init__.py", "import lib\nlib.gone\n", Program.link
+    file.write_text(text)
+    with monkeypatch.context() as patch:
+        patch.setattr(Program, "link", lambda *arguments: (link(*arguments), disturb(file)))
+        scan(small, cache)
+    file.write_text(text)
+    assert missing(small, cache) == {"gone"}
 
 
 def test_files_that_come_and_go_are_noticed(small, cache):

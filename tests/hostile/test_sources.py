@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 from support.capped import errors, scan_capped
@@ -13,7 +14,7 @@ from support.command import COMMAND
 from support.miniature import install, make_environment, site_packages
 from support.sizable import MODULES, children_of, sizable_environment
 
-from depcheck import pipeline
+from depcheck import limits, pipeline
 from depcheck.facts import library, workers
 from depcheck.request import Request
 
@@ -197,6 +198,18 @@ def test_a_file_that_kills_its_worker_costs_that_file(tmp_path, monkeypatch):
         return finish(self, job)
 
     monkeypatch.setattr(library.Library, "_finish", leave_it_to_the_worker)
-    report = pipeline.scan(Request(target=str(sizable_environment(tmp_path)), jobs=2, no_cache=True))
+    monkeypatch.setattr(limits, "CLOCK_GRAIN_NS", 0)
+    request = Request(target=str(sizable_environment(tmp_path)), jobs=2, cache_dir=str(tmp_path / "cache"))
+    report = pipeline.scan(request)
     assert {error.symbol for error in report.errors} == {f"gone{number}" for number in range(MODULES) if number != 7}
     assert ["app/m7.py" in entry.subject for entry in report.unchecked] == [True]
+    assert len(pipeline.scan(replace(request, jobs=1)).errors) == MODULES, "the loss must not be kept"
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_fault_in_the_thread_that_feeds_a_worker_does_not_hang_the_scan(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_send", lambda stream, value: 1 / 0)
+    report = pipeline.scan(Request(target=str(sizable_environment(tmp_path)), jobs=2, no_cache=True))
+    assert report.unchecked
+    accounted_for = {error.file for error in report.errors} | {entry.subject for entry in report.unchecked}
+    assert accounted_for >= {f"app/m{number}.py" for number in range(MODULES)}

@@ -51,6 +51,7 @@ class Library:
         self._backlog: list[tuple[Job, int]] = []
         self._backlog_bytes = 0
         self.keeps_facts = store.is_open
+        self.has_lost_work = False  # a worker died, perhaps through no fault of the file
         self.turn = 0  # that of the last file whose own uses will be checked
 
     def request(self, tree: Tree, path: str, asked: _Asked, turn: int = 0) -> None:
@@ -78,12 +79,12 @@ class Library:
         encoded = self._result(found, "mentions", reading) if found else b""
         return _MENTIONS.decode(encoded) if encoded else None
 
-    def loads(self, tree: Tree, path: str) -> LoadFacts:
+    def loads(self, tree: Tree, path: str) -> LoadFacts | None:
         with suppress(OSError):
             found = self._take(tree, path, "loads")
             if encoded := self._result(found, "loads"):
                 return _LOADS.decode(encoded)
-        return LoadFacts()
+        return None
 
     def digest(self, tree: Tree, path: str, stamp: str) -> bytes:
         """Of a file's content while it had this stamp. Empty when that cannot be told."""
@@ -146,6 +147,7 @@ class Library:
             job.run()
         elif job.result is None and self._pool:
             self._pool.wait_for(job)
+        self.has_lost_work |= not job.result
         return job.result or b""
 
     def _take(self, tree: Tree, path: str, asked: _Asked) -> _Found:

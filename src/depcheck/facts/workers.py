@@ -50,7 +50,11 @@ class Job:
         self.result, self.data = result, b""
 
     def run(self) -> None:
-        self.finish(encoded_facts(self.data, self.task))
+        result = b""
+        try:
+            result = encoded_facts(self.data, self.task)
+        finally:  # or else whoever wants it would wait for ever
+            self.finish(result)
 
 
 def encoded_facts(data: bytes, task: Task) -> bytes:
@@ -94,14 +98,21 @@ class Pool:
         worker = _Worker()
         try:
             while (batch := self._take()) is not None:
-                results = worker.run(batch) if batch else []
-                for index, job in enumerate(batch):
-                    # After a death each file is tried alone, so that only the one to blame is lost.
-                    job.finish(results[index] if results else (worker.run([job]) or [b""])[0])
-                with self._progress:
-                    self._progress.notify()
+                self._run(worker, batch)
         finally:
             worker.stop()
+
+    def _run(self, worker: _Worker, batch: list[Job]) -> None:
+        try:
+            results = worker.run(batch) if batch else []
+            for index, job in enumerate(batch):
+                # After a death each file is tried alone, so that only the one to blame is lost.
+                job.finish(results[index] if results else (worker.run([job]) or [b""])[0])
+        finally:
+            for job in batch:
+                job.finish(job.result or b"")
+            with self._progress:
+                self._progress.notify()
 
     def _take(self) -> list[Job] | None:
         batch: list[Job] = []
@@ -147,8 +158,10 @@ def _spawn() -> subprocess.Popen[bytes]:
     # -I and -S keep the working directory and every .pth file out: either may belong to the target.
     path = [*filter(None, sys.path), str(Path(__file__).parents[2])]
     command = [sys.executable, "-I", "-S", *(["-B"] if sys.dont_write_bytecode else []), "-c", _BOOTSTRAP, *path]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=2 * _BATCH_BYTES)
+    pipe, null = subprocess.PIPE, subprocess.DEVNULL
+    with contextlib.suppress(PermissionError):  # the kernel rations large pipes
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=null, pipesize=2 * _BATCH_BYTES)
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=null)
 
 
 def _send(stream: IO[bytes], value: object) -> None:

@@ -62,7 +62,8 @@ class Program:
         self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
 
     def keep_results(self) -> None:
-        self.linker.archive.save(lambda: self.linker.packages.records(self.linker.finder.found))
+        if not self.linker.library.has_lost_work:
+            self.linker.archive.save(lambda: self.linker.packages.records(self.linker.finder.found))
 
     @property
     def reached(self) -> Mapping[str, Module]:

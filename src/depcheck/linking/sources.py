@@ -172,12 +172,15 @@ class Sources:
         return ast.Module([], [])
 
     def _reading(self, module: Module) -> Reading:
-        return Reading(module.name.partition(":")[0], bool(module.locations), self._depths.get(module, Depth.NONE))
+        name = module.name.partition(":")[0].encode("utf-8", "replace").decode()  # a file's name may be any bytes
+        return Reading(name, bool(module.locations), self._depths.get(module, Depth.NONE))
 
     def _read_text(self, module: Module) -> str:
         try:
             return decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
         except (OSError, Unparsable):
+            if module in self._facts and not self._facts[module].problem:
+                self._ledger.remark(Unchecked(module.file, "could not be read a second time"))
             return ""
 
     def _parse_function(self, function: FunctionValue) -> tuple[Function, str] | None:

@@ -56,7 +56,7 @@ def check_environment(environment: Environment, request: Request, progress: Prog
         from depcheck.pipeline.analysis import analyse
 
         report, program = analyse(remembered.watched_environment, request, launch, selection, store, progress)
-        if program.reads_only_the_target:
+        if program.reads_only_the_target and not program.linker.library.has_lost_work:
             remembered.keep(report)
         return report
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 from collections.abc import Callable, Mapping
 from typing import BinaryIO, TypeVar
@@ -12,6 +13,7 @@ from depcheck import limits
 from depcheck.trees.base import FileInfo, Kind, Tree, is_settled
 
 Content = TypeVar("Content")
+_PASSING = (errno.EACCES, errno.EPERM, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
 
 
 class Observations(msgspec.Struct, array_like=True):
@@ -68,8 +70,8 @@ class WatchedTree(Tree):
             self.info(path)
         try:
             return read(path)
-        except PermissionError:
-            self.seen.met_trouble = True
+        except OSError as problem:
+            self.seen.met_trouble |= problem.errno in _PASSING
             raise
 
 

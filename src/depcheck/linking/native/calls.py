@@ -11,7 +11,7 @@ from depcheck.facts.library_loads import OPENERS, Call, Flow, Function, LoadFact
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module
-from depcheck.model import Location
+from depcheck.model import Location, Unchecked
 
 _DEEPEST_CALL = 4
 
@@ -40,8 +40,10 @@ class Calls:
 
     def facts(self, module: Module) -> LoadFacts:
         if module.name not in self._facts:
-            is_source, library = module.kind == "source", self._linker.library
-            self._facts[module.name] = library.loads(module.tree, module.path) if is_source else LoadFacts()
+            found = self._linker.library.loads(module.tree, module.path) if module.kind == "source" else LoadFacts()
+            if found is None and not self._linker.sources.facts(module).problem:
+                self._linker.ledger.remark(Unchecked(module.file, "the libraries that it opens could not be read"))
+            self._facts[module.name] = found or LoadFacts()
         return self._facts[module.name]
 
     def on_import(self, module: Module) -> Iterator[Opening]:

@@ -137,7 +137,8 @@ class Packages:
                 record.digests[short(path)] = self._library.digest(self._environment.tree, path, stamp)
             elif record.seen.stamps[short(path)] != stamp:
                 return False
-        return not seen.met_trouble
+        # A file is read more than once, and so must have stayed the same throughout.
+        return not seen.met_trouble and Observations(stamps=seen.stamps).still_hold(self._environment.tree)
 
     def _description(self, top: str) -> bytes:
         module = self._tops[top]
