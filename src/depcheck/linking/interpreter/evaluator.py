@@ -6,6 +6,7 @@ import ast
 import copy
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -218,7 +219,8 @@ class Evaluator:
             frame = linker.sources.frame(module)
             is_hooked = "__getattr__" in frame.scope.bindings and linker.names.own(frame, name).status == "missing"
             if is_hooked and answer.status == "present" and not answer.loads and name not in EVERY_MODULE_HAS:
-                value = machine.call(linker.dynamic.hook_of(module), [name], {})
+                with suppress(Raised):  # then the name is there by other means
+                    value = machine.call(linker.dynamic.hook_of(module), [name], {})
             elif name in frame.scope.bindings or name.startswith("__") or frame.scope.stars:
                 value = self.load(machine, frame, name, 0, END)
         if module and module.owner and "version" in name.lower() and not isinstance(value, ModuleValue):
