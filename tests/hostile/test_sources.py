@@ -52,6 +52,8 @@ TOO_DEEP = {
     "lambdas": b"kept = " + b"lambda: " * TERMS + b"1\n",
     "in_a_guard": b"import sys\nif " + b"sys.maxsize + " * TERMS + b"1:\n    kept = 1\n",
     "beside_new_syntax": b"type A[T = int] = t'x'\nkept = " + b"1 + " * TERMS + b"1\n",
+    "branches": b"x = 1\nif x: pass\n" + b"elif x: pass\n" * 5000 + b"kept = 1\n",
+    "block_beside_new_syntax": b"type A[T = int] = t'x'\nif A:\n    kept = " + b"1 + " * 900 + b"1\n",
     "blocks": b"".join(b" " * depth + b"if 1:\n" for depth in range(2000)) + b" " * 2000 + b"kept = 1\n",
 }
 COSTLY_TO_EVALUATE = {

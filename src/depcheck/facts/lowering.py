@@ -29,6 +29,8 @@ def lower(text: str) -> tuple[str, list[Occurrence]]:
         MetadataWrapper(libcst.parse_module(text), unsafe_skip_copy=True).visit(lowering)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, RecursionError, ValueError):
         return text, []
+    except KeyError:  # what a RecursionError turns into as libcst unwinds from a block
+        return text, []
     pieces, done = [], 0
     for edit in sorted(lowering.edits):
         if edit.start >= done:
