@@ -114,6 +114,16 @@ def test_a_file_that_changes_during_a_scan_leaves_no_result(small, cache, monkey
     assert missing(small, cache) == {"gone"}
 
 
+def test_a_folder_that_is_away_during_a_scan_leaves_no_result(small, cache, monkeypatch):
+    folder, link = site_packages(small) / "app", Program.link
+    (folder / "__init__.py").write_text("import lib\nlib.gone\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(Program, "link", lambda *arguments: (link(*arguments), folder.rename(folder.with_name("off"))))
+        scan(small, cache)
+    folder.with_name("off").rename(folder)
+    assert missing(small, cache) == {"gone"}
+
+
 def test_files_that_come_and_go_are_noticed(small, cache):
     site = site_packages(small)
     assert missing(small, cache) == set()

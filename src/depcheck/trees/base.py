@@ -14,6 +14,7 @@ from msgspec import Struct
 from depcheck import limits
 
 Kind = Literal["file", "directory"]
+ABSENT_ERRNOS = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class FileInfo(Struct, frozen=True):

@@ -9,9 +9,7 @@ from collections.abc import Mapping
 from typing import BinaryIO
 
 from depcheck import limits
-from depcheck.trees.base import FileInfo, Kind, Tree
-
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+from depcheck.trees.base import ABSENT_ERRNOS, FileInfo, Kind, Tree
 
 
 class LocalTree(Tree):
@@ -75,7 +73,7 @@ def _list(path: str) -> dict[str, Kind]:
     except ValueError:
         return {}
     except OSError as problem:
-        if problem.errno in _ABSENT:
+        if problem.errno in ABSENT_ERRNOS:
             return {}
         raise
 

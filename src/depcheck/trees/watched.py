@@ -10,10 +10,10 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from depcheck import limits
-from depcheck.trees.base import FileInfo, Kind, Tree, is_settled
+from depcheck.trees.base import ABSENT_ERRNOS, FileInfo, Kind, Tree, is_settled
 
 Content = TypeVar("Content")
-_PASSING = (errno.EACCES, errno.EPERM, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
+_LASTING = (errno.EFBIG, errno.EINVAL, errno.EISDIR, errno.ENODATA)  # too large, no regular file, or never kept
 
 
 class Observations(msgspec.Struct, array_like=True):
@@ -71,7 +71,8 @@ class WatchedTree(Tree):
         try:
             return read(path)
         except OSError as problem:
-            self.seen.met_trouble |= problem.errno in _PASSING
+            was_absent = problem.errno in ABSENT_ERRNOS and not self.seen.stamps[path]
+            self.seen.met_trouble |= not was_absent and problem.errno not in _LASTING
             raise
 
 
