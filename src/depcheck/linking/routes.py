@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from depcheck.facts.model import END, line_of
 from depcheck.linking.answers import OPEN, Exposure, Verdict, worst
 from depcheck.linking.callers import Callers
-from depcheck.linking.cycles import escapes
+from depcheck.linking.cycles import Replay
 from depcheck.linking.linker import Linker
 from depcheck.linking.module import Module
 from depcheck.linking.reach import Edge, Reach, Way
@@ -162,6 +162,7 @@ class Routes:
         distances, order = self._distances[0], count()
         heap: list[tuple[Exposure, int, int, int, bool, _Trail]] = []
         seen: set[tuple[Module, bool, bool]] = set()
+        doubted: set[tuple[Module, bool, bool]] = set()  # seen, but another way through it may fare better
         fallback: _Trail | None = None  # a way that starts at a root, but not at start-up
         public: _Trail | None = None  # a root that a user may import, though its own package guards it
         met_guard = OPEN
@@ -174,12 +175,12 @@ class Routes:
         push(_Trail(target, failure, OPEN), 0, True)
         while heap:
             exposure, distance, _, later, weighed, trail = heapq.heappop(heap)
-            if fallback and (exposure > fallback.verdict.exposure or distance >= _FAR):
+            if fallback and (exposure, distance) >= (fallback.verdict.exposure, _FAR):
                 return fallback
             if trail.is_start:
                 return self._prefer(trail, public)
             key = (trail.module, trail.failure is None, later > 0)
-            if key in seen:
+            if key in seen and key not in doubted:
                 continue
             if not weighed:
                 assert trail.edge and trail.rest
@@ -188,15 +189,21 @@ class Routes:
                 if verdict.exposure is not Exposure.DEAD:
                     push(trail._replace(verdict=verdict), later, True)
                 continue
-            seen.add(key)
+            replayed = trail
             if trail.module in self._roots.startup:
-                push(self._replayed(trail, failure)._replace(is_start=True), later, True)
+                replayed = self._replayed(trail, failure)
+                push(replayed._replace(is_start=True), later, True)
             elif trail.module in self._roots.modules:
                 if self._stands_alone(trail.module):
                     if fallback is None or exposure < fallback.verdict.exposure:
-                        fallback = self._prefer(self._replayed(trail, failure), public)
+                        replayed = self._replayed(trail, failure)
+                        fallback = self._prefer(replayed, public)
                 elif public is None and not exposure and "._" not in trail.module.name:
                     public = trail
+            (doubted.discard if replayed is trail else doubted.add)(key)
+            if key in seen:
+                continue
+            seen.add(key)
             for edge in self._reach.importers.get(trail.module, ()):
                 if edge.way is Way.PARENT or not self._is_descendant_import(edge):
                     is_later = edge.way > Way.TOP_LEVEL
@@ -213,12 +220,14 @@ class Routes:
         """An open way is in doubt when an earlier `try` leaves part of it loaded."""
         if failure is None or trail.verdict.exposure or trail.edge is None:
             return trail
-        entries, last = [trail.module], trail
+        calls: list[Edge] = []
+        last = trail
         while last.edge and last.rest:
-            entries += [last.edge.imported] if last.edge.way > Way.TOP_LEVEL else []
+            calls += [last.edge] if last.edge.way > Way.TOP_LEVEL else []
             last = last.rest
         failed_at = 0 if "SyntaxError" in failure else self._linker.failures.of_module(last.module).failed_at
-        if not escapes(self._reach, entries, last.module, failed_at, lambda edge: self.of_edge(edge, failure)):
+        replay = Replay(self._reach, last.module, failed_at, lambda edge: self.of_edge(edge, failure))
+        if not replay.escapes(trail.module, calls, self._function_of):
             return trail
         reason = "what imports it may have loaded already, in a cycle under a `try`"
         return trail._replace(verdict=Verdict(Exposure.UNSURE, reason))
@@ -253,6 +262,9 @@ class Routes:
         return site is not None and self.sites.verdict(site, None).is_accident
 
     def _function_of(self, edge: Edge) -> str | None:
+        return self._functions.get(_key(edge), self._find_function, edge)
+
+    def _find_function(self, edge: Edge) -> str | None:
         site = self._site(edge)
         return site.frame.function_name if site else None
 
@@ -264,9 +276,7 @@ class Routes:
         trail: _Trail | None = start
         while trail and (edge := trail.edge):
             if edge.way is not Way.PARENT:
-                function = (
-                    self._functions.get(_key(edge), self._function_of, edge) if edge.way > Way.TOP_LEVEL else None
-                )
+                function = self._function_of(edge) if edge.way > Way.TOP_LEVEL else None
                 chain.append(Location(edge.importer.file, line_of(edge.step.at), function))
                 is_direct, last_importer = is_direct and edge.way is Way.TOP_LEVEL, edge.importer
             trail = trail.rest
