@@ -49,3 +49,8 @@ def test_an_environment_inside_the_project_is_not_its_code(tmp_path):
 def test_a_folder_with_no_code_is_refused(tmp_path):
     with pytest.raises(CannotCheck, match="holds no Python files"):
         reported(tmp_path, {"notes.txt": ""})
+
+
+def test_relative_imports_in_a_folder_whose_name_is_not_utf_8(tmp_path):
+    files = {"caf\udce9/__init__.py": "from .b import x\nfrom lib import gone", "caf\udce9/b.py": "x = 1"}
+    assert reported(tmp_path, files) == {("error", "caf\udce9/__init__.py", 2)}

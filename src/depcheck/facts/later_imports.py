@@ -17,9 +17,10 @@ _FROM = re.compile(rb"from[ \t]*(\.*)[ \t]*([\w.\x80-\xff]*)[ \t\\\n]*$")
 _IMPORTING_CALL = re.compile(rb"(?:import_module|__import__|[Ll]azy\w*)\((?=\s*[\"'])")
 _IMPORTING_SIGNS = (re.compile(rb"mport_(?:module|_)\(\s*[\"']"), re.compile(rb"zy\w*\(\s*[\"']"))  # quick to find
 _REGISTRY_NAME = rb"[A-Za-z_]\w*(?=[.:])(?:(?:\.\w+)*:[A-Za-z_][\w.]*|(?:\.[A-Za-z_]\w*){2,})"
-_REGISTRY_STRINGS = [  # whole: with no prefix, no second part and no method called on it
-    re.compile(rb"""%s(?<![\w."']%s)(%s)%s(?![\w."'])""" % (q, q, _REGISTRY_NAME, q)) for q in (b'"', b"'")
-]
+_REGISTRY_STRINGS = [re.compile(rb"""%s(?<![\w."']%s)(%s)%s""" % (q, q, _REGISTRY_NAME, q)) for q in (b'"', b"'")]
+_JOINED_BEFORE = re.compile(rb"""[+"']([\s\\]*)\Z""")
+_JOINED_AFTER = re.compile(rb"""([\s\\]*)(?:[+%.]|[rRfFuU]{0,2}["'])""")
+_WIDEST_GAP = 200
 
 
 def inner_imports(outline: Outline, package: str, spellings: Spellings) -> list[Step]:
@@ -66,5 +67,16 @@ def _literal_import_steps(
 
 def registry_strings(outline: Outline) -> list[tuple[str, int]]:
     """Each with the line where it first stands."""
-    found = {string[0]: string for sign in _REGISTRY_STRINGS for string in [*sign.finditer(outline.masked)][::-1]}
+    strings = (string for sign in _REGISTRY_STRINGS for string in [*sign.finditer(outline.masked)][::-1])
+    found = {string[0]: string for string in strings if not _is_a_part(outline, string)}
     return sorted((string[1].decode(), outline.line_at(string.start())) for string in found.values())
+
+
+def _is_a_part(outline: Outline, string: re.Match[bytes]) -> bool:
+    """Whether more is joined to a string. Across lines, that takes an open bracket."""
+    start = string.start()
+    before = _JOINED_BEFORE.search(outline.masked, max(start - _WIDEST_GAP, 0), start)
+    gaps = [joined[1] for joined in (before, _JOINED_AFTER.match(outline.masked, string.end())) if joined]
+    if gaps and all(b"\n" in gap.replace(b"\\\n", b"") for gap in gaps):
+        return outline.flat.count(b"(", 0, start) > outline.flat.count(b")", 0, start)
+    return bool(gaps)

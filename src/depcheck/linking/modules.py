@@ -48,6 +48,8 @@ class Modules:
             return PRESENT
         if name.count(".") >= limits.MODULE_NAME_PARTS:
             return unknown("its name is too long")
+        if "\N{REPLACEMENT CHARACTER}" in name:
+            return unknown("its folder's name is not UTF-8")
         answer = self._provided_otherwise(name)
         if (
             answer.status == "missing"

@@ -172,7 +172,8 @@ class Sources:
         return ast.Module([], [])
 
     def _reading(self, module: Module) -> Reading:
-        name = module.name.partition(":")[0].encode("utf-8", "replace").decode()  # a file's name may be any bytes
+        """A file's name may be any bytes, but facts hold only UTF-8."""
+        name = module.name.partition(":")[0].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
         return Reading(name, bool(module.locations), self._depths.get(module, Depth.NONE))
 
     def _read_text(self, module: Module) -> str:
