@@ -92,10 +92,12 @@ class Names:
         bindings, certain = found.bindings, found.certain
         answers = [self.bound(frame, name, binding) for binding in bindings if binding.kind != "mutate"]
         if frame.scope.stars:
-            since = bindings[-1].at if certain else 0
+            deletions = [one for one in frame.scope.bindings.get(name, ()) if one.kind == "del"]
+            cleared = max((one.at for one in deletions if not one.block and one.at < at), default=0)
+            since = max(cleared, bindings[-1].at if certain else 0)
             for star in reversed(frame.scope.stars):
                 if since < star.at < at and (starred := self._star(frame, star, name)).status != "missing":
-                    if any(one.kind == "del" and star.at < one.at for one in frame.scope.bindings.get(name, ())):
+                    if any(star.at < one.at for one in deletions):
                         starred = starred._replace(certain=False)
                     if starred.status == "present" and starred.certain and not answers:
                         return starred
