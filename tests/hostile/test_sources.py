@@ -56,6 +56,15 @@ TOO_DEEP = {
     "block_beside_new_syntax": b"type A[T = int] = t'x'\nif A:\n    kept = " + b"1 + " * 900 + b"1\n",
     "blocks": b"".join(b" " * depth + b"if 1:\n" for depth in range(2000)) + b" " * 2000 + b"kept = 1\n",
 }
+# Each holds a template string, so it is lowered wherever Python is older than 3.14.
+LOWERED = {
+    "template": "TEXT = t'x'\nif TEXT:\n    kept = 1\n",
+    "f_string": "t''\nNAMES = {'a': 'b'}\nTEXT = f'{NAMES['a']}'\nif TEXT:\n    kept = 1\n",
+    "computed_name": "t''\nNAMES = {'a': 'ept'}\nglobals()[f'k{NAMES['a']}'] = 1\n",
+    "star_index": "t''\nKEY = 'a'\nif {'a': 0, ('a',): 1}[*KEY]:\n    kept = 1\n",
+    "alias": "t''\ntype A = None\nif A:\n    kept = 1\n",
+    "lazy_alias": "import os\ntype A[T] = t'x' | (\n    os.kept  # never evaluated\n)\nkept = 1\n",
+}
 COSTLY_TO_EVALUATE = {
     "power": "if 9 ** 9 ** 9 ** 9:\n    kept = 1\n",
     "shift": "if 1 << 10 ** 12:\n    kept = 1\n",
@@ -115,6 +124,13 @@ def test_expressions_too_deep_for_any_parser(tmp_path, as_root):
         report = scan_providers(tmp_path, TOO_DEEP)
         assert not passed_over(report, ["brackets", "blocks"])
     assert "kept" not in {symbol for _, symbol in errors(report)}
+
+
+def test_lowering_invents_no_values(tmp_path):
+    report = scan_providers(tmp_path, LOWERED, "kept, lost")
+    missing = [finding for finding in report["findings"] if finding["rule"] != "syntax-error"]
+    assert {finding["symbol"] for finding in missing} == {"gone", "lost"}
+    assert not report["unchecked"]
 
 
 def test_guards_that_would_never_finish(tmp_path):

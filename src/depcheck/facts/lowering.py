@@ -12,6 +12,10 @@ from depcheck import limits
 from depcheck.facts.features import Feature, Occurrence, needs_new_tokenizer
 from depcheck.facts.outline import deepest_nesting
 
+# Stand-ins for what cannot be rewritten. They name nothing, and the interpreter takes their values as unknown.
+_UNKNOWN = "0 @ 0"
+_UNKNOWN_TEXT = f'f"{{{_UNKNOWN}}}"'
+
 
 class _Edit(NamedTuple):
     start: int
@@ -32,7 +36,7 @@ def lower(text: str) -> tuple[str, list[Occurrence]]:
     except KeyError:  # what a RecursionError turns into as libcst unwinds from a block
         return text, []
     pieces, done = [], 0
-    for edit in sorted(lowering.edits):
+    for edit in sorted(lowering.edits, key=lambda edit: (edit.start, -edit.end)):  # outermost first
         if edit.start >= done:
             pieces += [text[done : edit.start], edit.text]
             done = edit.end
@@ -55,21 +59,22 @@ class _Lowering(libcst.CSTVisitor):
             self._replace(node, "", Feature.TYPE_DEFAULTS if defaults else Feature.TYPE_PARAMETERS)
             return False
         if kind == "TemplatedString":
-            self._replace(node, '""', Feature.TEMPLATE_STRING)
+            self._replace(node, _UNKNOWN_TEXT, Feature.TEMPLATE_STRING)
             return False
         if isinstance(node, libcst.FormattedString):
             if needs_new_tokenizer(self.text[slice(*self._span(node))]):
-                self._replace(node, '""', Feature.NESTED_F_STRING)
+                self._replace(node, _UNKNOWN_TEXT, Feature.NESTED_F_STRING)
             return False
         if isinstance(node, libcst.TypeAlias):
             start = self._span(node)[0]
             self._edit(node, _Edit(start, self._span(node.name)[0], ""), Feature.TYPE_STATEMENT)
+            self._replace(node.value, _UNKNOWN, Feature.TYPE_STATEMENT)  # an alias does not evaluate its value
         elif isinstance(node, libcst.ExceptStarHandler):
-            self._drop_star(node, Feature.EXCEPT_STAR)
+            self._replace_star(node, " ", Feature.EXCEPT_STAR)
         elif isinstance(node, libcst.Index) and node.star:
-            self._drop_star(node, Feature.STAR_INDEX)
+            self._replace_star(node, "0 @ ", Feature.STAR_INDEX)  # keeps the uses, and leaves the key unknown
         elif isinstance(node, libcst.Annotation) and isinstance(node.annotation, libcst.StarredElement):
-            self._drop_star(node.annotation, Feature.STAR_INDEX)
+            self._replace_star(node.annotation, " ", Feature.STAR_INDEX)
         if isinstance(node, libcst.ExceptHandler | libcst.ExceptStarHandler):
             self._parenthesise(node.type)
         return True
@@ -79,9 +84,9 @@ class _Lowering(libcst.CSTVisitor):
             start, end = self._span(caught)
             self._edit(caught, _Edit(start, end, f"({self.text[start:end]})"), Feature.BARE_EXCEPT_LIST)
 
-    def _drop_star(self, node: libcst.CSTNode, feature: Feature) -> None:
+    def _replace_star(self, node: libcst.CSTNode, text: str, feature: Feature) -> None:
         star = self.text.index("*", self._span(node)[0])
-        self._edit(node, _Edit(star, star + 1, " "), feature)
+        self._edit(node, _Edit(star, star + 1, text), feature)
 
     def _replace(self, node: libcst.CSTNode, text: str, feature: Feature) -> None:
         start, end = self._span(node)
