@@ -67,16 +67,21 @@ def _literal_import_steps(
 
 def registry_strings(outline: Outline) -> list[tuple[str, int]]:
     """Each with the line where it first stands."""
-    strings = (string for sign in _REGISTRY_STRINGS for string in [*sign.finditer(outline.masked)][::-1])
-    found = {string[0]: string for string in strings if not _is_a_part(outline, string)}
-    return sorted((string[1].decode(), outline.line_at(string.start())) for string in found.values())
+    masked, flat = outline.masked, outline.flat
+    strings = [string for sign in _REGISTRY_STRINGS for string in sign.finditer(masked)]
+    found: dict[bytes, tuple[str, int]] = {}
+    start = line = depth = 0
+    for string in sorted(strings, key=re.Match.start):
+        counted, start = start, string.start()  # counting on from the last one keeps a large registry linear
+        line += masked.count(b"\n", counted, start)
+        depth += flat.count(b"(", counted, start) - flat.count(b")", counted, start)
+        if string[0] not in found and not _is_a_part(masked, string, in_brackets=depth > 0):
+            found[string[0]] = string[1].decode(), line
+    return sorted(found.values())
 
 
-def _is_a_part(outline: Outline, string: re.Match[bytes]) -> bool:
+def _is_a_part(masked: bytes, string: re.Match[bytes], in_brackets: bool) -> bool:
     """Whether more is joined to a string. Across lines, that takes an open bracket."""
-    start = string.start()
-    before = _JOINED_BEFORE.search(outline.masked, max(start - _WIDEST_GAP, 0), start)
-    gaps = [joined[1] for joined in (before, _JOINED_AFTER.match(outline.masked, string.end())) if joined]
-    if gaps and all(b"\n" in gap.replace(b"\\\n", b"") for gap in gaps):
-        return outline.flat.count(b"(", 0, start) > outline.flat.count(b")", 0, start)
-    return bool(gaps)
+    before = _JOINED_BEFORE.search(masked, max(string.start() - _WIDEST_GAP, 0), string.start())
+    gaps = [joined[1] for joined in (before, _JOINED_AFTER.match(masked, string.end())) if joined]
+    return any(in_brackets or b"\n" not in gap.replace(b"\\\n", b"") for gap in gaps)
