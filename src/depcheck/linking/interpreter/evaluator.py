@@ -20,7 +20,6 @@ from depcheck.linking.interpreter.calls import Machine, OutOfFuel, Trace
 from depcheck.linking.interpreter.expressions import Activation
 from depcheck.linking.interpreter.sharing import Shared
 from depcheck.linking.interpreter.surroundings import Surroundings
-from depcheck.linking.module import Module
 from depcheck.linking.names import EVERY_MODULE_HAS
 from depcheck.linking.reuse.ledger import Entry
 from depcheck.linking.values import (
@@ -220,7 +219,7 @@ class Evaluator:
             frame = linker.sources.frame(module)
             is_hooked = "__getattr__" in frame.scope.bindings and linker.names.own(frame, name).status == "missing"
             if is_hooked and answer.status == "present" and not answer.loads and name not in EVERY_MODULE_HAS:
-                value = self._served(machine, module, name, value)
+                value = self._served(machine, frame, name, value)
             elif name in frame.scope.bindings or name.startswith("__") or frame.scope.stars:
                 value = self.load(machine, frame, name, 0, END)
         if module and module.owner and "version" in name.lower() and not isinstance(value, ModuleValue):
@@ -234,16 +233,12 @@ class Evaluator:
             else self.surroundings.known(value)
         )
 
-    def _served(self, machine: Machine, module: Module, name: str, otherwise: Value) -> Value:
+    def _served(self, machine: Machine, frame: Frame, name: str, otherwise: Value) -> Value:
         """What a module's hook gives. CPython does not ask it for a name that is there by other means."""
-        linker = self.linker
-        written = linker.writes.lookup(module, name)
-        is_rebound = name in linker.sources.facts(module).tampering.rebinds or linker.patches.replaces(
-            module.name, name
-        )
-        if not is_rebound and not (written and written.status == "present"):
+        written = self.linker.writes.lookup(frame.module, name)
+        if not self._changes_later(frame, name) and not (written and written.status == "present"):
             with suppress(Raised):
-                return machine.call(linker.dynamic.hook_of(module), [name], {})
+                return machine.call(self.linker.dynamic.hook_of(frame.module), [name], {})
         return otherwise
 
     def _run(self, work: Callable[[Machine], Value], by_default: bool = False) -> Run:
