@@ -19,9 +19,9 @@ from depcheck.checks import missing_library, missing_native_symbol, native_abi
 from depcheck.checks.context import Context
 from depcheck.engines.selection import select
 from depcheck.facts.deep_stack import with_deep_stack
-from depcheck.facts.store import Store
-from depcheck.linking.native.analysis import search_for_loads
-from depcheck.linking.program import Program
+from depcheck.graph.program import Program
+from depcheck.native.analysis import search_for_loads
+from depcheck.queries.store import Store
 from depcheck.request import Request
 
 _MEGABYTE = 1_000_000

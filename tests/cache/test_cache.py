@@ -16,8 +16,8 @@ from support.sizable import MODULES, sizable_environment
 
 from depcheck import limits, pipeline
 from depcheck.facts import workers
-from depcheck.facts.store import Store, usage
-from depcheck.linking.program import Program
+from depcheck.graph.program import Program
+from depcheck.queries.store import Store, usage
 from depcheck.request import Request
 
 

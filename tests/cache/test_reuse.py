@@ -40,7 +40,7 @@ def assert_as_if_uncached(request, checked):
     """The second scan takes the facts of files from the cache, to be quick, and nothing else."""
     reused = pipeline.scan(request)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("depcheck.linking.program.setting_of", lambda *given: None)
+        patch.setattr("depcheck.graph.program.setting_of", lambda *given: None)
         patch.setattr("depcheck.pipeline.RememberedScan.report", lambda self: None)
         patch.setattr("depcheck.pipeline.RememberedScan.keep", lambda self, report: None)
         count = len(checked)

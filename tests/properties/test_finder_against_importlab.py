@@ -10,7 +10,7 @@ from importlab import fs, parsepy, resolve
 from support.miniature import make_environment, site_packages, write_files
 
 from depcheck import pipeline
-from depcheck.linking.finder import Finder
+from depcheck.modules.finder import Finder
 from depcheck.request import Request
 
 PARTS = ("one", "two", "three")

@@ -13,12 +13,12 @@ from depcheck.checks.imports import Import, after_attempt
 from depcheck.checks.severity import finding, graded, package_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import line_of
-from depcheck.linking import stdlib
-from depcheck.linking.answers import Exposure, Failure
-from depcheck.linking.failures import NO_MODULE
-from depcheck.linking.module import Module
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.modules import stdlib
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Exposure, Failure
+from depcheck.resolve.failures import NO_MODULE
 from depcheck.settings.package_rules import package_rules
 
 RULE = "missing-module"
@@ -28,7 +28,7 @@ _OPTIONAL = "an optional feature"
 def finding_for(context: ModuleContext, statement: Import, wanted: str) -> Finding | None:
     program, importer = context.program, statement.importer
     missing = program.linker.modules.first_missing(wanted)
-    active = context.environment.requirements.get(importer.home, []) if importer.owner else []
+    active = context.environment.requirements.get(importer.dist_name, []) if importer.owner else []
     required = context.program.linker.modules.requirement_for(wanted, active)
     declared = required or context.program.linker.modules.requirement_for(
         wanted, importer.owner.requirements if importer.owner else ()
@@ -158,4 +158,4 @@ def _provider_of(context: ModuleContext, attempt: Failure | None) -> Package | N
 
 def _hints(importer: Module, declared: Requirement | None, required: Requirement | None) -> tuple[str, ...]:
     extra = re.search(r"""extra == ["']([^"']+)""", str(declared.marker)) if declared and not required else None
-    return (f"it comes with {importer.home}[{extra[1]}]",) if extra else ()
+    return (f"it comes with {importer.dist_name}[{extra[1]}]",) if extra else ()

@@ -9,8 +9,8 @@ from depcheck.checks.context import Context
 from depcheck.checks.damage import NEVER_RUN
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.distribution import Distribution, EntryPoint
-from depcheck.linking.answers import Answer
 from depcheck.model import Finding, Severity
+from depcheck.resolve.answers import Answer
 from depcheck.settings.engines import load_engines
 
 RULE = "broken-entry-point"

@@ -11,13 +11,13 @@ from depcheck.checks.severity import graded, package_of
 from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Shape, Use, line_of
 from depcheck.facts.uses import CALLED
-from depcheck.linking.frame import Frame
-from depcheck.linking.module import Module
-from depcheck.linking.receivers import receivers
-from depcheck.linking.signatures import Mismatch, Signature
-from depcheck.linking.sites import site_of_use
-from depcheck.linking.values import ClassValue, FunctionValue, Value, lineage_of
+from depcheck.graph.sites import site_of_use
 from depcheck.model import Finding
+from depcheck.modules.module import Module
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.receivers import receivers
+from depcheck.resolve.signatures import Mismatch, Signature
+from depcheck.resolve.values import ClassValue, FunctionValue, Value, lineage_of
 
 RULE = "call-mismatch"
 
@@ -66,18 +66,20 @@ class _Check:
 
     def _may_cross(self, module: Module, callee: Value) -> bool:
         if isinstance(callee, FunctionValue):
-            return callee.frame.module.home != module.home or (
+            return callee.frame.module.dist_name != module.dist_name or (
                 callee.binding is not None and "**" in callee.binding.text
             )
         if not isinstance(callee, ClassValue):
             return False
-        return any(base.frame.module.home != module.home for base in self._linker.classes.ancestry(callee).classes)
+        return any(
+            base.frame.module.dist_name != module.dist_name for base in self._linker.classes.ancestry(callee).classes
+        )
 
     def _mismatch(
         self, module: Module, signature: Signature | None, shape: Shape, with_own: bool = False
     ) -> Mismatch | None:
         found = self._signatures.mismatch(signature, shape) if signature else None
-        return found if found and (with_own or found.callee.module.home != module.home) else None
+        return found if found and (with_own or found.callee.module.dist_name != module.dist_name) else None
 
     def _callees(self, frame: Frame, use: Use) -> Iterator[tuple[Signature | None, str | None]]:
         linker, signatures = self._linker, self._signatures
@@ -126,7 +128,11 @@ class _Check:
         )
         finding = graded(self._context, fault)
         # Short of stopping a root, a package's calls of its own functions are a type checker's business.
-        return finding if callee.module.home != frame.module.home or (finding and finding.severity == "error") else None
+        return (
+            finding
+            if callee.module.dist_name != frame.module.dist_name or (finding and finding.severity == "error")
+            else None
+        )
 
 
 def _is_being_raised(frame: Frame, use: Use) -> bool:

@@ -16,8 +16,8 @@ from depcheck.checks.context import Context
 from depcheck.checks.damage import failed_uses, is_code, module_name, relative, with_consequence
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
-from depcheck.linking.native.memo import remembered
 from depcheck.model import Finding, Unchecked
+from depcheck.native.memo import remembered
 
 RULE = "clobbered-file"
 

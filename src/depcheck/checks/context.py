@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
-from depcheck.linking.native.analysis import NativeCode, analyse
-from depcheck.linking.native.loader import ProcessStart
-from depcheck.linking.native.loads import LoadSearch
-from depcheck.linking.program import Program
+from depcheck.graph.program import Program
 from depcheck.model import Finding, Unchecked
+from depcheck.native.analysis import NativeCode, analyse
+from depcheck.native.loader import ProcessStart
+from depcheck.native.loads import LoadSearch
 from depcheck.request import Request
 
 Result = TypeVar("Result")
@@ -50,7 +50,7 @@ class Context:
 
     def in_use(self, distribution: str) -> bool:
         """With chosen roots, whether they lead into a distribution."""
-        return self.program.starts.are_default or distribution in self._homes
+        return self.program.starts.are_default or distribution in self._dist_names
 
     @cached_property
     def native(self) -> NativeCode:
@@ -61,5 +61,5 @@ class Context:
         return analyse(self.environment, self.program, self.load_search, start)
 
     @cached_property
-    def _homes(self) -> frozenset[str]:
-        return self.program.roots | {module.home for module in self.program.reached.values()}
+    def _dist_names(self) -> frozenset[str]:
+        return self.program.roots | {module.dist_name for module in self.program.reached.values()}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from depcheck.checks.context import Context, ModuleContext
 from depcheck.checks.imports import imports_of
-from depcheck.linking.module import Module
 from depcheck.model import Coverage
+from depcheck.modules.module import Module
 
 
 class Edges(NamedTuple):
@@ -25,7 +25,7 @@ def edges_of(context: ModuleContext, module: Module) -> Edges:
     for statement in imports_of(context, module):
         step = statement.step
         provider = linker.finder.find(step.text) if step.names else None
-        if provider and provider.home != module.home and not provider.is_stdlib:
+        if provider and provider.dist_name != module.dist_name and not provider.is_stdlib:
             for name in step.names:
                 if name != "*":
                     is_unknown = linker.names.lookup(step.text, name).status == "unknown"

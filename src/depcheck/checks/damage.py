@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.environment.distribution import Distribution
-from depcheck.linking.native.shipped import is_library
 from depcheck.model import Finding
+from depcheck.native.shipped import is_library
 
 NEVER_RUN = frozenset(("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmark", "benchmarks"))
 _USE_RULES = ("missing-module", "missing-name", "missing-attribute", "call-mismatch")

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.checks.native import finding_for, graded, once_each, owner_of
-from depcheck.linking.native.faults import DamagedBinary
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import Finding
+from depcheck.native.faults import DamagedBinary
 
 RULE = "damaged-binary"
 

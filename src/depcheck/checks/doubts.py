@@ -9,16 +9,16 @@ from depcheck.checks.context import ModuleContext
 from depcheck.checks.fault import Fault
 from depcheck.checks.imports import imports_of
 from depcheck.checks.unheard_of import holds
-from depcheck.linking.answers import Exposure, State
-from depcheck.linking.failures import IMPORT_ERROR
-from depcheck.linking.module import Module
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Exposure, State
+from depcheck.resolve.failures import IMPORT_ERROR
 
 
 def has_sibling(fault: Fault) -> bool:
     """A script's own folder comes first on sys.path, before anything installed."""
     importer = fault.site.frame.module
     folder, top = importer.path.rpartition("/")[0], (fault.module or "").partition(".")[0]
-    if importer.owner or not top or not fault.provider or fault.provider.name == importer.home:
+    if importer.owner or not top or not fault.provider or fault.provider.name == importer.dist_name:
         return False
     kind = importer.tree.kind
     return not kind(f"{folder}/__init__.py") and bool(kind(f"{folder}/{top}.py") or kind(f"{folder}/{top}/__init__.py"))
@@ -41,7 +41,9 @@ def may_be_foreseen(context: ModuleContext, fault: Fault) -> str | None:
 
 def _guarded_imports(context: ModuleContext, fault: Fault) -> Iterator[str]:
     program, wanted = context.program, f"{fault.module}."
-    for module in filter(None, map(program.linker.finder.find, program.reach.names_in(fault.site.frame.module.home))):
+    for module in filter(
+        None, map(program.linker.finder.find, program.reach.names_in(fault.site.frame.module.dist_name))
+    ):
         for statement in imports_of(context, module) if not module.is_stubbed else ():
             step = statement.step
             is_same = (
@@ -95,8 +97,8 @@ def _bundled(context: ModuleContext, fault: Fault) -> str | None:
     is_shadowed = (
         installed
         and not installed.is_stdlib
-        and installed.home != importer.home
+        and installed.dist_name != importer.dist_name
         and importer.owner
         and linker.modules.may_be_bundled(top, importer)
     )
-    return f"{importer.home} edits sys.path, and has a {top} of its own" if is_shadowed else None
+    return f"{importer.dist_name} edits sys.path, and has a {top} of its own" if is_shadowed else None

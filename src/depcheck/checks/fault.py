@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from depcheck.linking.answers import Condition
-from depcheck.linking.sites import Site
-from depcheck.linking.values import Lineage
+from depcheck.graph.sites import Site
 from depcheck.model import Package
+from depcheck.resolve.answers import Condition
+from depcheck.resolve.values import Lineage
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from depcheck.checks.context import ModuleContext
-from depcheck.linking.answers import Answer
-from depcheck.linking.module import Module
-from depcheck.linking.values import ClassValue, ModuleValue, Value
 from depcheck.model import Finding
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Answer
+from depcheck.resolve.values import ClassValue, ModuleValue, Value
 
 _LIKENESS = 0.8
 
@@ -82,7 +82,7 @@ def _defined_elsewhere(context: ModuleContext, module: Module, name: str) -> str
         )
     package = module.name if module.locations else module.name.rpartition(".")[0]
     names = _modules_of(context, module)
-    reached = set(context.program.reach.names_in(linker.modules.owning_module(module).home))
+    reached = set(context.program.reach.names_in(linker.modules.owning_module(module).dist_name))
     near = [other for other in names if other in reached or other.rpartition(".")[0] == package or len(names) < 60]
     definers = []
     for other in filter(None, map(linker.finder.find, near)):

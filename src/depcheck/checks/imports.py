@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from depcheck.checks.context import ModuleContext
 from depcheck.facts.model import Step, line_of, position
-from depcheck.linking.answers import Failure
-from depcheck.linking.module import Module
-from depcheck.linking.program import Program
-from depcheck.linking.sites import Site
+from depcheck.graph.program import Program
+from depcheck.graph.sites import Site
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Failure
 
 
 class Import(Struct, frozen=True):

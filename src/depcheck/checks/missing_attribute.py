@@ -12,13 +12,13 @@ from depcheck.checks.hints import with_name_hints
 from depcheck.checks.severity import graded, package_of
 from depcheck.checks.suspects import uses_of
 from depcheck.facts.model import Use
-from depcheck.linking.answers import Answer
-from depcheck.linking.frame import Frame
-from depcheck.linking.module import Module
-from depcheck.linking.receivers import Receiver, receivers
-from depcheck.linking.sites import site_of_use
-from depcheck.linking.values import ClassValue, ModuleValue, Value, lineage_of
+from depcheck.graph.sites import site_of_use
 from depcheck.model import Finding
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Answer
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.receivers import Receiver, receivers
+from depcheck.resolve.values import ClassValue, ModuleValue, Value, lineage_of
 
 RULE = "missing-attribute"
 
@@ -48,7 +48,7 @@ class _Check:
             answer.reason or ""
             for answer in answers
             if is_root
-            or self._home_of(answer.value) != module.home
+            or self._dist_name_of(answer.value) != module.dist_name
             or self._is_used_on_import(module, answer.reason or "")
         }
         for cls, name, _ in mentions.receiver_uses:
@@ -59,11 +59,11 @@ class _Check:
                 words.add(name)
         return words
 
-    def _home_of(self, owner: Value) -> str | None:
+    def _dist_name_of(self, owner: Value) -> str | None:
         if isinstance(owner, ClassValue):
-            return owner.frame.module.home
+            return owner.frame.module.dist_name
         module = self._linker.finder.find(owner.name) if isinstance(owner, ModuleValue) else None
-        return module.home if module else None
+        return module.dist_name if module else None
 
     def _is_used_on_import(self, module: Module, name: str) -> bool:
         sources = self._linker.sources
@@ -132,7 +132,7 @@ def _instance_attribute(context: ModuleContext, cls: ClassValue, name: str) -> A
     answer = linker.classes.instance_member(cls, name)
     if answer.status != "missing":
         return answer
-    related = filter(None, map(linker.finder.find, context.program.reach.names_in(cls.frame.module.home)))
+    related = filter(None, map(linker.finder.find, context.program.reach.names_in(cls.frame.module.dist_name)))
     is_used = cls.frame.module.is_stdlib or any(_mentions(module, name) for module in related if not module.is_stubbed)
     return answer._replace(status="unknown") if is_used else answer
 

@@ -10,9 +10,9 @@ from packaging.utils import canonicalize_name
 
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, level_of_route, mismatched_neighbour, once_each
-from depcheck.linking.native.faults import AbsentLibrary
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import Finding, Package, Severity
+from depcheck.native.faults import AbsentLibrary
 from depcheck.settings.native import is_driver
 
 RULE = "missing-library"

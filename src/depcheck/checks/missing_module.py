@@ -11,11 +11,11 @@ from depcheck.checks.hints import with_module_hints
 from depcheck.checks.imports import Import, after_attempt, imports_of
 from depcheck.checks.severity import finding, graded, is_newer, package_of
 from depcheck.checks.unmet_requirement import installed_package
-from depcheck.linking.answers import Answer
-from depcheck.linking.failures import IMPORT_ERROR, NO_MODULE
-from depcheck.linking.module import Module
-from depcheck.linking.sites import Site
+from depcheck.graph.sites import Site
 from depcheck.model import STDLIB, Finding
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Answer
+from depcheck.resolve.failures import IMPORT_ERROR, NO_MODULE
 
 RULE = "missing-module"
 
@@ -91,7 +91,7 @@ def _refusal(context: ModuleContext, module: Module) -> Finding | None:
         provider=module.package,
         module=module.name,
     )
-    crosses = user.name != module.home or (route.when == "startup" and route.root in program.starts.asked_for)
+    crosses = user.name != module.dist_name or (route.when == "startup" and route.root in program.starts.asked_for)
     if route.exposure == "guarded" or (failure.is_absence and not (crosses and route.when == "startup")):
         return finding(context, fault, route, "note", route.reason or "it declines to load in this environment")
     if route.exposure == "open" and crosses:

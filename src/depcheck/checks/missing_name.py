@@ -11,11 +11,11 @@ from depcheck.checks.hints import with_name_hints
 from depcheck.checks.imports import Import, after_attempt, imports_of
 from depcheck.checks.severity import graded, is_newer, package_of
 from depcheck.checks.unheard_of import is_unheard_of
-from depcheck.linking.answers import PRESENT, Answer
-from depcheck.linking.failures import IMPORT_ERROR
-from depcheck.linking.module import Module, ancestors
-from depcheck.linking.values import ModuleValue, lineage_of
 from depcheck.model import Finding
+from depcheck.modules.module import Module, ancestors
+from depcheck.resolve.answers import PRESENT, Answer
+from depcheck.resolve.failures import IMPORT_ERROR
+from depcheck.resolve.values import ModuleValue, lineage_of
 
 RULE = "missing-name"
 

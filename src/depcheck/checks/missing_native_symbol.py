@@ -10,9 +10,9 @@ from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.cpp_names import qualified_name, readable
-from depcheck.linking.native.faults import AbsentSymbol
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.native.faults import AbsentSymbol
 
 RULE = "missing-native-symbol"
 

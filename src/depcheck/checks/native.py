@@ -9,10 +9,10 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.environment.model import Environment
-from depcheck.linking.native.binaries import Binary
-from depcheck.linking.native.faults import Fault
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import SEVERITIES, STDLIB, Finding, Package, Severity
+from depcheck.native.binaries import Binary
+from depcheck.native.faults import Fault
 
 
 def finding_for(context: Context, fault: Fault, route: Route, rule: str) -> Finding:

@@ -28,8 +28,8 @@ from depcheck.checks import (
     version_guard,
 )
 from depcheck.checks.context import Context, ModuleContext
-from depcheck.linking.module import Module
 from depcheck.model import Finding
+from depcheck.modules.module import Module
 
 # Of one module's code. Their findings serve later scans, so they learn of the target through the linker alone.
 MODULE_CHECKS: tuple[Callable[[ModuleContext, Module], Iterable[Finding]], ...] = (

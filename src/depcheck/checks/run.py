@@ -10,10 +10,10 @@ from depcheck.checks.coverage import Edges, coverage, edges_of
 from depcheck.checks.registry import CHECKS, MODULE_CHECKS
 from depcheck.checks.syntax_error import start_compiling
 from depcheck.facts.model import Fact
-from depcheck.linking.module import Module
-from depcheck.linking.reuse.results import Kept
 from depcheck.model import SEVERITIES, Coverage, Finding
+from depcheck.modules.module import Module
 from depcheck.progress import Progress
+from depcheck.queries.results import Kept
 
 
 class _Checked(Fact):

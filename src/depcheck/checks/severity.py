@@ -9,10 +9,10 @@ from depcheck.checks.context import ModuleContext
 from depcheck.checks.fault import Fault
 from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.facts.model import is_main_test
-from depcheck.linking import stdlib
-from depcheck.linking.module import Module
-from depcheck.linking.program import Route
+from depcheck.graph.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.modules import stdlib
+from depcheck.modules.module import Module
 
 
 def package_of(context: ModuleContext, module: Module) -> Package:
@@ -59,7 +59,7 @@ def _is_own(fault: Fault) -> bool:
     """A file that was damaged after it was installed is no part of its release."""
     module = fault.site.frame.module
     is_damaged = fault.rule == "syntax-error" and module.owner and not module.owner.editable and module.is_altered
-    return fault.provider is not None and fault.provider.name == module.home and not is_damaged
+    return fault.provider is not None and fault.provider.name == module.dist_name and not is_damaged
 
 
 def _stops_a_root(context: ModuleContext, fault: Fault, route: Route) -> bool:
@@ -97,7 +97,7 @@ def finding(context: ModuleContext, fault: Fault, route: Route, severity: Severi
         function=site.frame.function_name,
         source=program.linker.sources.line(module, site.line),
         raises=f"{fault.failure[0]}: {fault.detail}" if fault.detail else fault.failure[0],
-        declared=violation(context.environment, module.home, fault.provider.name) if fault.provider else None,
+        declared=violation(context.environment, module.dist_name, fault.provider.name) if fault.provider else None,
         reason=reason,
         hints=fault.hints,
     )

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from depcheck.checks.context import ModuleContext
 from depcheck.facts.model import Use
-from depcheck.linking.frame import Frame
-from depcheck.linking.module import Module
+from depcheck.modules.module import Module
+from depcheck.resolve.frame import Frame
 
 _RENAMED = re.compile(r" +as +(\w+)")
 _LINE_END = re.compile(r" *(?:\n|\Z)")

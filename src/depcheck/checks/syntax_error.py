@@ -11,10 +11,10 @@ from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import position
 from depcheck.facts.parsing import Unparsable
 from depcheck.facts.syntax import first_too_new, outdated_syntax
-from depcheck.linking.module import Module
-from depcheck.linking.sites import Site
-from depcheck.linking.values import lineage_of
+from depcheck.graph.sites import Site
 from depcheck.model import STDLIB, Finding, Unchecked
+from depcheck.modules.module import Module
+from depcheck.resolve.values import lineage_of
 
 RULE = "syntax-error"
 

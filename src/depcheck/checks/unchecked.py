@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.environment.ownership import modules_in
-from depcheck.linking.module import Module
 from depcheck.model import Unchecked
+from depcheck.modules.module import Module
 from depcheck.settings.package_rules import package_rules
 
 
@@ -87,7 +87,7 @@ def _without_metadata(context: Context) -> Iterator[Unchecked]:
 def _nothing_reached(context: Context) -> Iterator[Unchecked]:
     program = context.program
     seeded = {seed.name for seed in package_rules().seeded} - program.roots
-    if not any(not module.is_stdlib and module.home not in seeded for module in program.reached.values()):
+    if not any(not module.is_stdlib and module.dist_name not in seeded for module in program.reached.values()):
         has_own = any(name not in seeded for name in context.environment.installed)
         cause = "no root has code that can be read" if has_own else "no package but the installer's has metadata here"
         yield Unchecked(context.environment.path, f"no module was reached: {cause}", True, "packages")

@@ -9,9 +9,9 @@ from depcheck import limits
 from depcheck.checks.context import ModuleContext
 from depcheck.checks.imports import Import
 from depcheck.facts.binary_names import mentions
-from depcheck.linking.answers import Answer
-from depcheck.linking.dynamic.writes import COPIES_NAMES
-from depcheck.linking.module import Module
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import Answer
+from depcheck.resolve.dynamic.writes import COPIES_NAMES
 
 _TEXT_FILES = (".py", ".pyi", ".json", ".yaml", ".yml", ".toml", ".txt", ".csv", ".ini", ".cfg")
 
@@ -21,7 +21,7 @@ def is_unheard_of(context: ModuleContext, statement: Import, name: str, answer: 
     provider = context.program.linker.finder.find(statement.step.text)
     if not (provider and provider.kind == "source" and provider.owner and provider.owner.files):
         return False
-    if provider.home == statement.importer.home or not context.program.is_root(statement.importer):
+    if provider.dist_name == statement.importer.dist_name or not context.program.is_root(statement.importer):
         return False
     if (answer.reason or "").endswith("compiled"):
         return context.once(_is_not_compiled_in, provider, name)
@@ -47,7 +47,7 @@ def _is_nowhere(context: ModuleContext, provider: Module, name: str) -> bool:
     """A name that is copied from elsewhere is spelt out there: in the same package, or in one that it imports."""
     linker = context.program.linker
     imported = (linker.finder.find(step.text) for step in linker.sources.facts(provider).scope.steps)
-    foreign = (module for module in imported if module and module.home != provider.home)
+    foreign = (module for module in imported if module and module.dist_name != provider.dist_name)
     if any(linker.names.lookup(module.name, name).status != "missing" for module in foreign):
         return False
     if holds(provider, _files(provider, _TEXT_FILES, whole_package=True), name):

@@ -11,13 +11,13 @@ from depcheck.checks.fault import Fault
 from depcheck.checks.severity import graded
 from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.model import END, Step, line_of, position
-from depcheck.linking.answers import State
-from depcheck.linking.frame import Frame
-from depcheck.linking.interpreter.evaluator import Run
-from depcheck.linking.module import Module
-from depcheck.linking.sites import Site, site_of_use
-from depcheck.linking.values import FunctionValue, Raised, raised
+from depcheck.graph.sites import Site, site_of_use
 from depcheck.model import Finding
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import State
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.interpreter.evaluator import Run
+from depcheck.resolve.values import FunctionValue, Raised, raised
 
 RULE = "version-guard"
 _VERSION = re.compile(r"(?i)version|\bver\b")
@@ -84,7 +84,7 @@ def _from_run(context: ModuleContext, site: Site, run: Run) -> Fault | None:
 
 def _fault(context: ModuleContext, site: Site, exception: Raised, versions: list[str]) -> Fault | None:
     importer = site.frame.module
-    name = next((name for name in reversed(versions) if name != importer.home), None)
+    name = next((name for name in reversed(versions) if name != importer.dist_name), None)
     if name is None or (site.frame.function and name == "python"):
         return None
     provider = installed_package(context.environment, name)

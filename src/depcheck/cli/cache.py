@@ -8,8 +8,8 @@ from pathlib import Path
 from depcheck.cli.invocation import request_from
 from depcheck.cli.outputs import outputs_from
 from depcheck.errors import CannotCheck
-from depcheck.facts import store
 from depcheck.limits import MEBIBYTE
+from depcheck.queries import store
 from depcheck.reports.json_report import SCHEMA, dump
 from depcheck.reports.lines import Line
 from depcheck.settings.locations import cache_folder

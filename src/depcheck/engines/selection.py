@@ -7,7 +7,7 @@ import os
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.model import Environment
-from depcheck.linking.selection import Selection
+from depcheck.graph.selection import Selection
 from depcheck.request import Request
 from depcheck.settings.engines import load_engines
 

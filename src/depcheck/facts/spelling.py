@@ -51,7 +51,7 @@ class Spellings(Fact):
     """A name may stand for several things, as after `try: import a as x` with a fallback."""
 
     module: str
-    home: str
+    dist_name: str
     targets: dict[str, list[str]]
     type_targets: dict[str, list[str]]  # imported for type checkers only
 
@@ -74,7 +74,7 @@ class Spellings(Fact):
         return [target + dot + rest for target in self.of(root)]
 
     def is_foreign(self, target: str) -> bool:
-        return target.partition(".")[0] != self.home
+        return target.partition(".")[0] != self.dist_name
 
     def foreign_types(self, annotation: str) -> list[str]:
         """The classes of other packages, the standard library aside, that an annotation names."""
@@ -87,7 +87,7 @@ class Spellings(Fact):
 
     def _is_third_party(self, target: str) -> bool:
         top = target.partition(".")[0]
-        return top != self.home and top not in sys.stdlib_module_names
+        return top != self.dist_name and top not in sys.stdlib_module_names
 
 
 def spellings_of(scope: Scope, module: str) -> Spellings:

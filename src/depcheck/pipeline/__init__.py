@@ -9,10 +9,10 @@ from depcheck.engines.selection import read_launch, select
 from depcheck.environment.discovery import open_environment
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
-from depcheck.facts.store import Store
 from depcheck.model import NATIVE_RULES, Report, WhatIf
 from depcheck.pipeline.remembered import RememberedScan
 from depcheck.progress import Progress, silent
+from depcheck.queries.store import Store
 from depcheck.request import Request
 from depcheck.settings.locations import cache_folder
 
@@ -59,7 +59,7 @@ def check_environment(environment: Environment, request: Request, progress: Prog
         from depcheck.pipeline.analysis import analyse
 
         report, program = analyse(remembered.watched_environment, request, launch, selection, store, progress)
-        if program.reads_only_the_target and not program.linker.library.has_lost_work:
+        if program.reads_only_the_target and not program.linker.fact_cache.has_lost_work:
             remembered.keep(report)
         return report
 

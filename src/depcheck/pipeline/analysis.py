@@ -12,12 +12,12 @@ from depcheck.checks.unchecked import unchecked
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.facts.deep_stack import with_deep_stack
-from depcheck.facts.store import Store
-from depcheck.linking.native.analysis import search_for_loads
-from depcheck.linking.program import Program
-from depcheck.linking.selection import Selection
+from depcheck.graph.program import Program
+from depcheck.graph.selection import Selection
 from depcheck.model import Report, Target
+from depcheck.native.analysis import search_for_loads
 from depcheck.progress import Progress
+from depcheck.queries.store import Store
 from depcheck.request import Request
 
 _BLOCKS_WORTH_COLLECTING = 2_000_000
@@ -33,7 +33,7 @@ def analyse(
 ) -> tuple[Report, Program]:
     def work() -> tuple[Report, Program]:
         program = Program(environment, selection, store, request.jobs, launch.variables if launch else None)
-        with closing(program.linker.library):
+        with closing(program.linker.fact_cache):
             program.link(progress)
             context = Context(environment, request, program, search_for_loads(environment, program), launch)
             findings, coverage = run_checks(context, progress)

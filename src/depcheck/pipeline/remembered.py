@@ -10,8 +10,8 @@ import msgspec
 
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
-from depcheck.facts.store import Store, whole_code_version
 from depcheck.model import Report
+from depcheck.queries.store import Store, whole_code_version
 from depcheck.request import Request
 from depcheck.trees.watched import Observations, WatchedTree
 

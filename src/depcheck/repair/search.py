@@ -11,13 +11,13 @@ from typing import Literal
 
 from depcheck import pipeline
 from depcheck.errors import CannotCheck
-from depcheck.facts.store import Store
 from depcheck.index.addresses import as_url
 from depcheck.index.inputs import read_inputs_again
 from depcheck.index.parallel import in_parallel
 from depcheck.index.what_if import apply_changes, catalogue_for, plan_install
 from depcheck.model import STDLIB, Finding, Report
 from depcheck.progress import Progress, silent
+from depcheck.queries.store import Store
 from depcheck.repair.advice import advise
 from depcheck.repair.commands import install_command
 from depcheck.repair.edits import lasting_edits, line_edits

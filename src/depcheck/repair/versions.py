@@ -12,17 +12,17 @@ from packaging.utils import canonicalize_name
 
 from depcheck import limits
 from depcheck.errors import CannotCheck
-from depcheck.facts.store import Store
 from depcheck.index.catalogue import Catalogue, open_catalogue
 from depcheck.index.installing import Arrival, fetch, install
 from depcheck.index.parallel import in_parallel
 from depcheck.index.platforms import choose_platform
 from depcheck.index.releases import Release
 from depcheck.index.requirements_environment import empty_environment
-from depcheck.linking.linker import Linker
 from depcheck.progress import Progress, silent
+from depcheck.queries.store import Store
 from depcheck.repair.plan import NameHistory, Rejection, ReleaseRange
 from depcheck.request import Request
+from depcheck.resolve.linker import Linker
 from depcheck.settings.locations import cache_folder
 
 _AT_ONCE = 12

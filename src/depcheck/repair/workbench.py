@@ -8,15 +8,15 @@ from dataclasses import replace
 
 from depcheck import limits, pipeline
 from depcheck.environment.model import Environment
-from depcheck.facts.store import Store
 from depcheck.index.installing import Arrival, fetch, install
 from depcheck.index.parallel import in_parallel
 from depcheck.index.releases import Release
-from depcheck.linking.linker import Linker
 from depcheck.model import Report, Unchecked
 from depcheck.progress import Progress
+from depcheck.queries.store import Store
 from depcheck.repair.standing import Standing
 from depcheck.request import Request
+from depcheck.resolve.linker import Linker
 
 Review = Callable[[Report], Report]
 

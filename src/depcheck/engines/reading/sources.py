@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from depcheck import limits
 from depcheck.environment.model import Environment
 from depcheck.facts.parsing import Unparsable, decode_source, parse
-from depcheck.linking.finder import Finder
+from depcheck.modules.finder import Finder
 
 
 class Unreadable(Exception):

@@ -1,0 +1,196 @@
+"""The facts of any file: from the cache, from the workers, or read on the spot."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from depcheck import limits
+from depcheck.facts.compiling import Refusal
+from depcheck.facts.extract import Reading
+from depcheck.facts.library_loads import LoadFacts
+from depcheck.facts.mentions import Mentions
+from depcheck.facts.model import ModuleFacts, unreadable
+from depcheck.facts.workers import Job, Pool
+from depcheck.queries.store import Store
+from depcheck.trees.base import Tree, is_settled
+
+LAST_TURN = 1 << 60
+_FACTS = msgspec.msgpack.Decoder(ModuleFacts)
+_MENTIONS = msgspec.msgpack.Decoder(Mentions)
+_LOADS = msgspec.msgpack.Decoder(LoadFacts)
+_REFUSAL: msgspec.msgpack.Decoder[Refusal | None] = msgspec.msgpack.Decoder(Refusal | None)
+_FACTS_AND_DRAFT = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
+_NO_DRAFT, _NO_MENTIONS = msgspec.msgpack.encode(None), msgspec.msgpack.encode(Mentions())
+_WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
+
+_Asked: TypeAlias = Reading | Literal["loads", "refusal"]
+_Kind: TypeAlias = Literal["facts", "mentions", "loads", "refusal"]
+
+
+class _Found(msgspec.Struct):
+    digest: bytes  # of the file; empty with no cache
+    result: bytes | Job
+    mentions: bytes = b""  # beside facts from the cache
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class FactCache:
+    """Workers take what is needed now, in turn 0, and then the rest in the order in which the checks will need it."""
+
+    def __init__(self, store: Store, jobs: int | None = None) -> None:
+        self._store = store
+        self._jobs = jobs or min(usable_cores(), limits.DEFAULT_WORKERS)
+        self._pool: Pool | None = None
+        self._requested: dict[tuple[str, _Asked], _Found] = {}
+        self._mentions: dict[tuple[str, Reading], _Found] = {}
+        self._backlog: list[tuple[Job, int]] = []
+        self._backlog_bytes = 0
+        self._fatal: set[str] = set()  # files that stopped a worker, and must not be parsed in this process
+        self.keeps_facts = store.is_open
+        self.has_lost_work = False  # a worker died, perhaps through no fault of the file
+        self.turn = 0  # that of the last file whose own uses will be checked
+
+    def request(self, tree: Tree, path: str, asked: _Asked, turn: int = 0) -> None:
+        """Start on a file that will be asked for."""
+        if self._jobs > 1 and (path, asked) not in self._requested:
+            with suppress(OSError):  # it is met again then
+                found = self._requested[path, asked] = self._find(tree, path, asked)
+                if isinstance(found.result, Job):
+                    self._submit(found.result, turn)
+
+    def facts(self, tree: Tree, path: str, reading: Reading) -> ModuleFacts:
+        try:
+            found = self._take(tree, path, reading)
+        except OSError as problem:
+            return unreadable(f"cannot be read: {problem.strerror or problem}")
+        encoded = self._read(found, path, reading)
+        return _FACTS.decode(encoded) if encoded else unreadable("stopped the process that was reading it")
+
+    def mentions(self, tree: Tree, path: str, reading: Reading) -> Mentions | None:
+        """None when the file cannot be read."""
+        if (path, reading) not in self._mentions:
+            with suppress(OSError):
+                self._read(self._take(tree, path, reading), path, reading)
+        found = self._mentions.pop((path, reading), None)
+        encoded = self._result(found, "mentions", reading) if found else b""
+        return _MENTIONS.decode(encoded) if encoded else None
+
+    def loads(self, tree: Tree, path: str) -> LoadFacts | None:
+        with suppress(OSError):
+            found = self._take(tree, path, "loads")
+            if encoded := self._result(found, "loads"):
+                return _LOADS.decode(encoded)
+        return None
+
+    def refusal(self, tree: Tree, path: str) -> Refusal | None:
+        """Raises OSError."""
+        if path not in self._fatal and (encoded := self._result(self._take(tree, path, "refusal"), "refusal")):
+            return _REFUSAL.decode(encoded)
+        raise OSError("it stopped the process that was reading it")
+
+    def digest(self, tree: Tree, path: str, stamp: str) -> bytes:
+        """Of a file's content while it had this stamp. Empty when that cannot be told."""
+        if known := self._store.get(f"digest {stamp}"):
+            return known
+        try:
+            data = tree.read(path, limits.SOURCE_FILE_BYTES)
+        except OSError:
+            return b""
+        info = tree.info(path)
+        return self._digest_of(data, stamp) if info and info.stamp == stamp else b""
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool, self._backlog_bytes = None, 0
+
+    def _submit(self, job: Job, turn: int) -> None:
+        self._backlog.append((job, turn))
+        self._backlog_bytes += len(job.data)
+        if self._backlog_bytes > _WORTH_A_POOL_BYTES:
+            self._pool = self._pool or Pool(self._jobs - 1)
+            for waiting in self._backlog:
+                self._pool.submit(*waiting)
+            self._backlog.clear()
+
+    def _read(self, found: _Found, path: str, reading: Reading) -> bytes:
+        """A file's encoded facts. Its draft is put in line to be sieved."""
+        digest = found.digest
+        if isinstance(found.result, bytes):
+            self._mentions[path, reading] = _Found(digest, found.mentions)
+            return found.result
+        if not (both := self._finish(found.result)):
+            self._fatal.add(path)
+            return b""
+        facts, draft = map(bytes, _FACTS_AND_DRAFT.decode(both))
+        self._keep(facts, "facts", digest, reading)
+        if draft != _NO_DRAFT:
+            job = Job(draft, "mentions")
+            self._mentions[path, reading] = _Found(digest, job)
+            self.turn += 1
+            if self._pool:
+                self._pool.submit(job, self.turn)
+        elif reading.depth:
+            self._keep(_NO_MENTIONS, "mentions", digest, reading)
+        return facts
+
+    def _result(self, found: _Found, kind: _Kind, reading: Reading | None = None) -> bytes:
+        if isinstance(found.result, bytes):
+            return found.result
+        if encoded := self._finish(found.result):
+            self._keep(encoded, kind, found.digest, reading)
+        return encoded
+
+    def _keep(self, encoded: bytes, kind: _Kind, digest: bytes, reading: Reading | None) -> None:
+        if digest:
+            self._store.put(_key(kind, digest, reading), encoded)
+
+    def _finish(self, job: Job) -> bytes:
+        if job.result is None and (job.claim() or not self._pool):
+            job.run()
+        elif job.result is None and self._pool:
+            self._pool.wait_for(job)
+        self.has_lost_work |= not job.result
+        return job.result or b""
+
+    def _take(self, tree: Tree, path: str, asked: _Asked) -> _Found:
+        return self._requested.pop((path, asked), None) or self._find(tree, path, asked)
+
+    def _find(self, tree: Tree, path: str, asked: _Asked) -> _Found:
+        """Raises OSError."""
+        info = tree.info(path) if self._store.is_open else None
+        digest = self._store.get(f"digest {info.stamp}") if info else None
+        if digest and (known := self._cached(digest, asked)):
+            return known
+        data = tree.read(path, limits.SOURCE_FILE_BYTES)
+        digest = self._digest_of(data, info.stamp) if info else b""
+        known = self._cached(digest, asked) if info else None
+        return known or _Found(digest, Job(data, asked))
+
+    def _digest_of(self, data: bytes, stamp: str) -> bytes:
+        digest = hashlib.sha256(data).digest()
+        if is_settled(stamp):
+            self._store.put(f"digest {stamp}", digest)
+        return digest
+
+    def _cached(self, digest: bytes, asked: _Asked) -> _Found | None:
+        get = self._store.get
+        if isinstance(asked, str):
+            known = get(_key(asked, digest))
+            return _Found(digest, known) if known else None
+        mentions = get(_key("mentions", digest, asked)) if asked.depth else _NO_MENTIONS
+        known = get(_key("facts", digest, asked)) if mentions else None
+        return _Found(digest, known, mentions) if known and mentions else None
+
+
+def _key(kind: _Kind, digest: bytes, reading: Reading | None = None) -> str:
+    how = f"{reading.module} {reading.is_package:d}" if reading else ""
+    return f"{kind} {digest.hex()} {how}{int(reading.depth) if reading and kind == 'mentions' else ''}"

@@ -1,0 +1,1 @@
+"""Evidence in, level out. No other package chooses between error, warning and note."""

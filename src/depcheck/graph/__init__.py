@@ -1,0 +1,1 @@
+"""The roots, the modules that they reach, and how guarded each route is."""

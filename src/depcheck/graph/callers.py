@@ -1,0 +1,130 @@
+"""Whether a function's failure is guarded by those who call it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from depcheck.facts.model import Use, line_of
+from depcheck.graph.reach import Reach
+from depcheck.graph.sites import Site, Sites, site_of_use
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import OPEN, Exposure, State, Verdict, worst
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.linker import Linker
+from depcheck.resolve.values import ClassValue, FunctionValue, Lineage
+
+_DEPTH = 5
+_Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
+
+
+class Callers:
+    def __init__(self, linker: Linker, reach: Reach, sites: Sites) -> None:
+        self._linker, self._reach, self._sites = linker, reach, sites
+        self._references_in = linker.ledger.memo(self._find_references)
+        self.verdict = linker.ledger.memo(lambda function, failure: self._verdict(function, failure, {}, 0))
+
+    def _verdict(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
+        key = (function, failure)
+        if key not in met:
+            met[key] = Verdict(Exposure.DEAD)  # a function's calls of itself add nothing
+            defined = self._definition(function)
+            is_dead = defined.exposure is Exposure.DEAD
+            met[key] = defined if is_dead else worst(defined, self._by_callers(function, failure, met, depth))
+        return met[key]
+
+    def _definition(self, function: FunctionValue) -> Verdict:
+        linker, binding, frame = self._linker, function.binding, function.frame
+        assert binding
+        result = linker.guards.verdict(frame, binding.block, binding.at, None)
+        if frame.function and result.exposure is not Exposure.DEAD:
+            result = worst(result, self._definition(frame.function))
+        if linker.guards.state(frame, binding.block, binding.at) is State.DEAD and result.exposure < Exposure.DEAD:
+            return Verdict(Exposure.DEAD, "the `try` that defines it fails first")
+        return worst(result, linker.guards.decorator_verdict(function))
+
+    def _by_callers(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
+        # What calls a special method is not written out, but what makes the object is.
+        is_special = function.owner and function.name.startswith("__") and function.name.endswith("__")
+        subject = function.owner if is_special and function.owner else function
+        if function.name != "__init__" and is_special:
+            failure = None
+        best: Verdict | None = None
+        is_called = False
+        for frame, use in self._references(subject):
+            site, is_called = site_of_use(frame, use), is_called or use.call is not None
+            found = self._at_reference(site, failure if use.call else None, met, depth)
+            if found.exposure is Exposure.OPEN and not use.call and failure and self._catches_somewhere(frame, failure):
+                found = Verdict(Exposure.UNSURE, "a `try` there may catch it")
+            if found.exposure is Exposure.OPEN:
+                return OPEN
+            if found.reason and (best is None or found.exposure < best.exposure):
+                best = Verdict(
+                    found.exposure, f"its caller at {frame.module.file}:{site.line} is guarded: {found.reason}"
+                )
+        is_hidden = _is_private(subject) and not (subject.binding and subject.binding.decorators)
+        if best is None:
+            unused = is_hidden and function.owner is None and not self._is_quoted(function)
+            return Verdict(Exposure.UNSURE, f"nothing refers to {function.name}()") if unused else OPEN
+        if best.exposure is Exposure.DEAD and not is_called and not is_hidden:
+            return best._replace(exposure=Exposure.GUARDED)  # a patch that is never put in place
+        # Anyone may call a public function, with no such guard.
+        return best if is_hidden else best._replace(exposure=Exposure.UNSURE)
+
+    def _at_reference(self, site: Site, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
+        result = self._sites.verdict(site, failure)
+        caller = site.frame.function
+        if caller is None or result.exposure is Exposure.DEAD:
+            return result
+        if depth < _DEPTH and _is_private(caller):
+            return worst(result, self._verdict(caller, failure, met, depth + 1))
+        return worst(result, self._definition(caller))
+
+    def _catches_somewhere(self, frame: Frame, failure: Lineage) -> bool:
+        """A function that is passed around may be called under any `try` of the function that names it."""
+        bodies = (block for block in frame.scope.blocks if block.kind == "try") if frame.function else ()
+        return any(self._linker.guards.catcher(frame, body, failure) for body in bodies)
+
+    def _is_quoted(self, function: FunctionValue) -> bool:
+        return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))
+
+    def _references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
+        home = subject.frame.module
+        for module in self._users(home) if subject.frame.function is None else [home]:
+            yield from self._references_in(module, subject)
+
+    def _find_references(self, module: Module, subject: FunctionValue | ClassValue) -> list[tuple[Frame, Use]]:
+        name = subject.name
+        if name not in self._linker.sources.text(module):
+            return []
+        is_method = isinstance(subject, FunctionValue) and subject.owner is not None
+        word = rf"{re.escape(name)}\b(?<!def {re.escape(name)})(?<!class {re.escape(name)})"
+        return [
+            (frame, use)
+            for frame, use in self._sites.uses_on(module, self._sites.lines_using(module, word))
+            if name in use.parts
+            and not frame.scope.blocks[use.block].inert
+            and self._means(frame, use, subject, is_method)
+        ]
+
+    def _means(self, frame: Frame, use: Use, subject: FunctionValue | ClassValue, is_method: bool) -> bool:
+        index = use.parts.index(subject.name)
+        if is_method:
+            return index > 0
+        if isinstance(subject, ClassValue) and subject.binding.line <= line_of(use.at) <= subject.binding.end:
+            return frame.module is not subject.frame.module
+        value = self._linker.names.resolve(frame, ".".join(use.parts[: index + 1]), use.block, use.at).value
+        return value is subject or (index == 0 and not isinstance(value, FunctionValue | ClassValue))
+
+    def _users(self, module: Module) -> list[Module]:
+        """The module, those of its distribution that import it, and those that import a package which does."""
+        direct = self._reach.own_importers(module.name)
+        packages = [package for package in direct if module.name.startswith(f"{package}.")]
+        names = [*direct, *(user for package in packages for user in self._reach.own_importers(package))]
+        return list(dict.fromkeys([module, *filter(None, map(self._linker.finder.find, names))]))
+
+
+def _is_private(definition: FunctionValue | ClassValue) -> bool:
+    return (
+        definition.name.startswith("_") and not definition.name.endswith("__")
+    ) or definition.frame.function is not None

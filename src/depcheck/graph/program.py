@@ -1,0 +1,176 @@
+"""An environment linked from its roots: what is reached, and how exposed each place in it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from depcheck.environment.model import Environment
+from depcheck.graph.reach import Reach, Way
+from depcheck.graph.roots import SCRIPT_GROUPS, choose_distributions, choose_roots
+from depcheck.graph.routes import EXPOSURES, Route, Routes
+from depcheck.graph.selection import Selection
+from depcheck.graph.setting import setting_of
+from depcheck.graph.sites import Site
+from depcheck.model import Impact
+from depcheck.modules.module import Module
+from depcheck.modules.projects import open_project
+from depcheck.progress import Progress, silent
+from depcheck.queries.archive import Archive
+from depcheck.queries.store import Store
+from depcheck.resolve.answers import Exposure
+from depcheck.resolve.failures import NO_MODULE
+from depcheck.resolve.linker import Linker
+from depcheck.resolve.values import Lineage, lineage_of
+
+__all__ = ["Program", "Route"]
+
+
+class Program:
+    def __init__(
+        self,
+        environment: Environment,
+        selection: Selection,
+        store: Store,
+        jobs: int | None = 1,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        projects = [open_project(path, environment) for path in selection.sources]
+        choice = choose_distributions(environment, selection)
+        setting = setting_of(environment, choice.is_default, sorted(selection.ruled_out), variables, projects)
+        likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
+        linker = self.linker = Linker(environment, store, jobs, projects, variables, Archive(store, setting, likeness))
+        self.starts = choose_roots(environment, linker.finder, choice, selection, projects)
+        roles, dist_names = self.starts.roles(), self.starts.dist_names
+        linker.finder.roles_in = lambda top: (
+            roles.get(top),
+            sorted(dist_names.intersection(linker.packages.dist_names(top))),
+        )
+        own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
+        self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))
+        self.reach = Reach(self.linker, self.starts, selection.ruled_out)
+        self.routes = Routes(self.linker, self.starts, self.reach)
+        self.sites = self.routes.sites
+        self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
+        self._checked: list[Module] = []
+        self._impacts = linker.ledger.asked("impact", self._spread)
+        self._needed = linker.ledger.asked("needed by roots", self._is_imported_by_a_root)
+        self.has_named_entries = linker.ledger.asked("named entries", lambda: bool(self.starts.asked_for))
+
+    def link(self, progress: Progress = silent) -> None:
+        linker = self.linker
+        for module in linker.finders.run_at_startup():
+            linker.patches.add(module, linker.sources.facts(module).tampering)
+        self.reach.explore(progress)
+        self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
+
+    def keep_results(self) -> None:
+        if not self.linker.fact_cache.has_lost_work:
+            self.linker.archive.save(lambda: self.linker.packages.records(self.linker.finder.found))
+
+    @property
+    def reached(self) -> Mapping[str, Module]:
+        """All that the roots may lead to. `route` tells whether they do so in this environment."""
+        return self.reach.modules
+
+    @property
+    def roots(self) -> frozenset[str]:
+        return frozenset(self.starts.dist_names)
+
+    @cached_property
+    def startup_path(self) -> set[Module]:
+        """What imports at module level may load from start-up, or from a module that the user names."""
+        return self.closure([*self.starts.startup, *self.starts.asked_for])
+
+    def checked_modules(self) -> list[Module]:
+        """The reached modules whose own code is checked."""
+        return self._checked
+
+    def is_root(self, module: Module) -> bool:
+        return module.dist_name in self.starts.dist_names
+
+    def checks_functions_of(self, module: Module) -> bool:
+        return self.starts.checks_functions_of(module)
+
+    def route(self, module_name: str, exception: str = "ImportError", line: int | None = None) -> Route | None:
+        """How an exception, raised as a module loads or on one of its lines, would strike. None when it cannot."""
+        module = self.reached.get(module_name)
+        if module is None:
+            return None
+        if line and not module.is_stubbed:
+            return self.route_to(self.sites.on_line(module, line), lineage_of(exception))
+        return self.routes.to_module(module, lineage_of(exception))
+
+    def route_to(self, site: Site, failure: Lineage) -> Route | None:
+        local = self.routes.within_module(site, failure)
+        if local.exposure is Exposure.DEAD:
+            return None
+        module = site.frame.module
+        if local.exposure is Exposure.GUARDED:  # nothing further out can change that
+            starts = site.runs_on_import and self.routes.could_start(module)
+            return Route(
+                "startup" if starts else "first-use", "guarded", self.routes.sketch(module), local.reason, module
+            )
+        route = self.routes.to_module(module, failure if site.runs_on_import else None)
+        if route and not site.runs_on_import:
+            route = replace(route, when="first-use")
+        if route and local.exposure > EXPOSURES.index(route.exposure):
+            route = replace(route, exposure=EXPOSURES[local.exposure], reason=local.reason)
+        return route
+
+    def closure(self, modules: Iterable[Module]) -> set[Module]:
+        """The modules that importing these may load, themselves included."""
+        found = {module for module in modules if module in self.reach.imports}
+        pending = list(found)
+        while pending:
+            for edge in self.reach.imports[pending.pop()]:
+                if edge.way <= Way.TOP_LEVEL and edge.imported not in found:
+                    found.add(edge.imported)
+                    pending.append(edge.imported)
+        return found
+
+    def impact(self, module: Module, failure: Lineage) -> Impact:
+        """What cannot load when a module cannot."""
+        return self._impacts(module.name, *failure)
+
+    def is_needed_by_roots(self, module: Module) -> bool:
+        """Whether it is a root module that another root module imports as it loads."""
+        return module in self.starts.modules and self._needed(module.name)
+
+    def _is_imported_by_a_root(self, name: str) -> bool:
+        module = self.reached.get(name)
+        return any(
+            edge.way is Way.TOP_LEVEL
+            and edge.importer in self.starts.modules
+            and not edge.importer.name.startswith(f"{name}.")
+            and self.routes.of_edge(edge, NO_MODULE).exposure is Exposure.OPEN
+            for edge in (self.reach.importers.get(module, ()) if module else ())
+        )
+
+    def _spread(self, name: str, *failure: str) -> Impact:
+        pending = [*filter(None, [self.reached.get(name)])]
+        fallen = set(pending)
+        while pending:
+            for edge in self.reach.importers.get(pending.pop(), ()):
+                spreads = edge.way <= Way.TOP_LEVEL and edge.importer not in fallen
+                if spreads and self.routes.of_edge(edge, failure).exposure is Exposure.OPEN:
+                    fallen.add(edge.importer)
+                    pending.append(edge.importer)
+        return self._impact_of({name, *(item.name for item in fallen)})
+
+    def _impact_of(self, names: set[str]) -> Impact:
+        def is_fallen(name: str) -> bool:
+            return name in names or (name not in self.reached and "." in name and is_fallen(name.rpartition(".")[0]))
+
+        installed = self.linker.environment.installed.values()
+        hit = [point for owner in installed for point in owner.entry_points if is_fallen(point.module)]
+        return Impact(
+            _ordered(names),
+            _ordered(point.name for point in hit if point.group in SCRIPT_GROUPS),
+            _ordered(f"{point.group}:{point.name}" for point in hit if point.group not in SCRIPT_GROUPS),
+        )
+
+
+def _ordered(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))

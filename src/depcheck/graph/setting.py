@@ -1,0 +1,34 @@
+"""What every kept result rests on. A scan in another setting starts afresh."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from depcheck.environment.model import Environment
+from depcheck.modules import stdlib
+from depcheck.modules.projects import Project
+from depcheck.queries.store import whole_code_version
+
+
+def setting_of(
+    environment: Environment,
+    has_default_roots: bool,
+    ruled_out: Sequence[str],
+    variables: Mapping[str, str] | None,
+    projects: Sequence[Project],
+) -> str:
+    """The prefix is left out, so that a copy of the environment has the same."""
+    target = (
+        environment.python,
+        environment.search_path,
+        sorted(environment.mapped_modules.items()),
+        environment.startup_lines,
+        environment.has_binaries,
+        [(project.folder, project.search_path) for project in projects],
+    )
+    stubs = os.stat(os.path.join(stdlib.typeshed_folder(), "VERSIONS"))
+    ours = whole_code_version(), stdlib.typeshed_folder(), stubs.st_ino, stubs.st_mtime_ns
+    asked = has_default_roots, ruled_out, sorted((environment.variables if variables is None else variables).items())
+    prefix = ascii(f"{(environment.prefix or '').rstrip('/')}/")[1:-1]
+    return ascii((ours, asked)) + ascii(target).replace(f"'{prefix}", "'")

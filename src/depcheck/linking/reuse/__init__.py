@@ -1,1 +1,0 @@
-"""Work out each thing once, and in a later scan only what a change has touched."""

@@ -1,0 +1,1 @@
+"""Find a module's file by its name, as CPython's path finder does."""

@@ -1,0 +1,215 @@
+"""Each top-level package as an input: the files of it that a scan looks at, and the distributions that claim it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeAlias
+
+import msgspec
+
+from depcheck.environment.declared import Declared
+from depcheck.environment.distribution import Distribution
+from depcheck.environment.model import Environment
+from depcheck.facts.cache import FactCache
+from depcheck.modules.module import Module, ModuleKind
+from depcheck.trees.base import Tree, is_settled
+from depcheck.trees.watched import Observations, WatchedTree
+
+# A module less its name and its tree. Its owner is the path of its metadata; its source is empty when that is itself.
+_Found: TypeAlias = tuple[ModuleKind, str, str, tuple[str, ...], str, bool, str | None, str]
+_EVERY_PACKAGE = ""
+
+
+class _Record(msgspec.Struct, array_like=True):
+    """Paths within the prefix are relative, so that it serves a copy in another folder."""
+
+    description: bytes
+    seen: Observations = msgspec.field(default_factory=Observations)
+    digests: dict[str, bytes] = {}
+    found: dict[str, _Found | None] = {}
+
+
+class Packages:
+    def __init__(
+        self,
+        environment: Environment,
+        fact_cache: FactCache,
+        earlier: Mapping[str, msgspec.Raw],
+        unkept: Collection[str],
+    ) -> None:
+        self._environment, self._fact_cache, self._earlier, self._unkept = environment, fact_cache, earlier, unkept
+        self._prefix = f"{(environment.prefix or '').rstrip('/')}/"
+        self._owners = {self._short(owner.metadata_path): owner for owner in environment.distributions}
+        self._trees: dict[str, WatchedTree] = {}
+        self._tops: dict[str, Module | None] = {}
+        self._records: dict[str, _Record | None] = {}
+        self._descriptions: dict[Distribution, bytes] = {}
+
+    def tree(self, top: str) -> Tree:
+        """The one through which a package's files are read."""
+        if not self._fact_cache.keeps_facts:
+            return self._environment.tree
+        if top not in self._trees:
+            self._trees[top] = WatchedTree(self._environment.tree)
+        return self._trees[top]
+
+    def introduce(self, top: str, module: Module | None) -> Module | None:
+        """Every scan searches for a top-level name afresh. The module comes back with the package's own tree."""
+        if module and module.tree is self._environment.tree and self._fact_cache.keeps_facts:
+            module = replace(module, tree=self.tree(top))
+        self._tops[top] = module
+        return module
+
+    def is_unchanged(self, top: str) -> bool:
+        return self._record(top) is not None
+
+    def recall(self, top: str, name: str) -> tuple[Module | None] | None:
+        """What an earlier search for a submodule gave."""
+        record = self._record(top)
+        if record is None or name not in record.found:
+            return None
+        if (found := record.found[name]) is None:
+            return (None,)
+        kind, path, file, locations, owner, is_stdlib, source, dist_name = found
+        long, tree = self._long, self._trees.get(top) or self.tree(top)
+        path, locations = long(path), locations and tuple(map(long, locations))
+        source = long(source) if source else None if source is None else path
+        return (Module(name, kind, path, file, tree, locations, self._owners.get(owner), is_stdlib, source, dist_name),)
+
+    def dist_names(self, top: str) -> list[str]:
+        """Every distribution name that a module of the package may have."""
+        module = self._tops.get(top)
+        return [top, *([module.dist_name] if module else []), *(owner.name for owner in self._claimants(top))]
+
+    def records(self, found: Mapping[str, Module | None]) -> dict[str, msgspec.Raw]:
+        records = {
+            top: self._record(top) or _Record(self._description(top)) for top in self._tops if self._is_kept(top)
+        }
+        for name, module in found.items():
+            top, dot, _ = name.partition(".")
+            if dot and top in records and (module is None or module.tree is self._trees.get(top)):
+                records[top].found[name] = self._shortened(module) if module else None
+        encoded = {}
+        for top, record in records.items():
+            with suppress(UnicodeEncodeError):  # a name that is not UTF-8
+                if self._add_observations(record, self._trees.get(top)):
+                    encoded[top.encode().decode()] = msgspec.Raw(msgspec.msgpack.encode(record))
+        return encoded
+
+    def _is_kept(self, top: str) -> bool:
+        module = self._tops.get(top)
+        is_in_target = module is None or module.is_stdlib or module.tree is self._trees.get(top)
+        return top in self._tops and is_in_target and top not in self._unkept and ":" not in top
+
+    def _record(self, top: str) -> _Record | None:
+        if top not in self._records:
+            stored = self._earlier.get(top) if self._is_kept(top) else None
+            record = msgspec.msgpack.decode(stored, type=_Record) if stored else None
+            holds = record and record.description == self._description(top) and self._still_holds(record)
+            self._records[top] = record if holds else None
+        return self._records[top]
+
+    def _still_holds(self, record: _Record) -> bool:
+        """A copy of a file has another stamp, and is then known by its content."""
+        tree, long, seen = self._environment.tree, self._long, record.seen
+        listings = {long(path): digest for path, digest in seen.listings.items()}
+        links = {long(path): long(real) for path, real in seen.links.items()}
+        if not Observations(listings=listings, links=links).still_hold(tree):
+            return False
+        for short, stamp in seen.stamps.items():
+            info = tree.info(long(short))
+            if (info.stamp if info else "") != stamp:
+                digest = record.digests.get(short)
+                if not (info and digest and self._fact_cache.digest(tree, long(short), info.stamp) == digest):
+                    return False
+                seen.stamps[short] = info.stamp if is_settled(info.stamp) else stamp
+        return True
+
+    def _add_observations(self, record: _Record, tree: WatchedTree | None) -> bool:
+        """False when they cannot be relied on."""
+        seen, short = tree.seen if tree else Observations(), self._short
+        record.seen.listings.update((short(path), digest) for path, digest in seen.listings.items())
+        record.seen.links.update((short(path), short(real)) for path, real in seen.links.items())
+        for path, stamp in seen.stamps.items():
+            if short(path) not in record.seen.stamps:
+                record.seen.stamps[short(path)] = stamp
+                record.digests[short(path)] = self._fact_cache.digest(self._environment.tree, path, stamp)
+            elif record.seen.stamps[short(path)] != stamp:
+                return False
+        # A file is read more than once, and so must have stayed the same throughout.
+        return not seen.met_trouble and Observations(stamps=seen.stamps).still_hold(self._environment.tree)
+
+    def _description(self, top: str) -> bytes:
+        module = self._tops[top]
+        owners = [self.describe(owner) for owner in self._claimants(top)]
+        return _digest(ascii((module and self._shortened(module), owners)))
+
+    def describe(self, owner: Distribution) -> bytes:
+        if owner not in self._descriptions:
+            paths = "\n".join(["", *owner.files, "", *owner.owned_paths, owner.metadata_path])
+            needs = owner.requirements.lines if isinstance(owner.requirements, Declared) else owner.requirements
+            # Of several that claim a file, the recorded sizes tell whose it is.
+            sizes = [owner.files[path].size for path in sorted(self._environment.shared_files & owner.files.keys())]
+            said = owner.name, owner.version, owner.requires_python, owner.unreadable, owner.entry_points, needs, sizes
+            self._descriptions[owner] = _digest(ascii(said) + paths.replace(f"\n{self._prefix}", "\n"))
+        return self._descriptions[owner]
+
+    def _claimants(self, top: str) -> list[Distribution]:
+        mapped = (path for name, path in self._environment.mapped_modules.items() if name.partition(".")[0] == top)
+        module = self._tops.get(top)
+        is_elsewhere = any(mapped) or (module and not module.is_stdlib and not module.path.startswith(self._entries))
+        if is_elsewhere:
+            return list(self._environment.distributions)
+        return [*self._claims.get(top, ()), *self._claims.get(_EVERY_PACKAGE, ())]
+
+    @cached_property
+    def _entries(self) -> tuple[str, ...]:
+        return tuple(f"{entry.rstrip('/')}/" for entry in self._environment.search_path)
+
+    @cached_property
+    def _claims(self) -> dict[str, list[Distribution]]:
+        claims, entries = defaultdict(list), set(self._entries)
+        for owner in self._environment.distributions:
+            # A file stands for itself only where no folder below the search path does.
+            paths = {path if (folder := path[: path.rfind("/") + 1]) in entries else folder for path in owner.files}
+            tops = {
+                path[len(entry) :].partition("/")[0].partition(".")[0]
+                for entry in self._entries
+                for path in (*paths, *owner.owned_paths)
+                if path.startswith(entry)
+            }
+            if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self._entries):
+                tops.add(_EVERY_PACKAGE)
+            for top in tops:
+                claims[top].append(owner)
+        return claims
+
+    def _shortened(self, module: Module) -> _Found:
+        short, owner = self._short, self._short(module.owner.metadata_path) if module.owner else ""
+        locations = tuple(map(short, module.locations))
+        source = "" if module.source == module.path else module.source and short(module.source)
+        return (
+            module.kind,
+            short(module.path),
+            module.file,
+            locations,
+            owner,
+            module.is_stdlib,
+            source,
+            module.dist_name,
+        )
+
+    def _short(self, path: str) -> str:
+        return path.removeprefix(self._prefix)
+
+    def _long(self, path: str) -> str:
+        return path if path[:1] == "/" else self._prefix + path
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).digest()

@@ -1,0 +1,115 @@
+"""The target's binaries, each parsed at most once and remembered by its stamp."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import msgspec
+
+from depcheck.facts.elf import ElfFacts, NeededVersion
+from depcheck.facts.elf_reader import MalformedBinary, Reader, UnloadableBinary
+from depcheck.native.memo import remembered
+from depcheck.queries.store import Store
+from depcheck.trees.base import NotFetched, Tree
+
+_ELF_HEADER_BYTES = 64
+
+
+class Damage(msgspec.Struct, frozen=True, array_like=True):
+    """Why no loader can load a file."""
+
+    problem: str
+    refusal: str | None  # in the loader's words. None when the process is killed instead
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    """One file, whatever links lead to it."""
+
+    path: str  # as first found, since $ORIGIN is that path's folder
+    stamp: str
+    elf: ElfFacts | None = None  # None when it could not be read, or is not ELF
+    other_system: str | None = None
+    damage: Damage | None = None
+    is_left_out: bool = False  # it was not fetched, as the user chose
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+class _Parsed(msgspec.Struct, frozen=True, array_like=True):
+    elf: ElfFacts | None = None
+    other_system: str | None = None
+    problem: str | None = None
+    damage: Damage | None = None
+
+
+class Binaries:
+    def __init__(self, tree: Tree, store: Store) -> None:
+        self.tree, self.store = tree, store
+        self.problems: dict[str, str] = {}  # why a file could not be read, by its path
+        self.definers: dict[tuple[bytes, NeededVersion | None], Binary] = {}  # a library found to define each symbol
+        self._by_path: dict[str, Binary | None] = {}
+        self._by_real_path: dict[str, Binary] = {}
+
+    def at(self, path: str) -> Binary | None:
+        """None when there is no such file."""
+        if path not in self._by_path:
+            self._by_path[path] = self._find(path)
+        return self._by_path[path]
+
+    @contextmanager
+    def reading(self, binary: Binary) -> Iterator[tuple[Reader, ElfFacts]]:
+        """Raises MalformedBinary when the file cannot be read, having noted the problem."""
+        assert binary.elf is not None
+        try:
+            with self.tree.open(binary.path) as file:
+                yield Reader(file), binary.elf
+        except (OSError, MalformedBinary) as problem:
+            self.problems[binary.path] = _described(problem)
+            raise MalformedBinary(str(problem)) from problem
+
+    def _find(self, path: str) -> Binary | None:
+        info = self.tree.info(path)
+        if info is None:
+            return None
+        real = self.tree.resolve(path)
+        if real not in self._by_real_path:
+            is_left_out = False
+            try:
+                parsed = remembered(self.store, "elf", (info.stamp,), _Parsed, lambda: self._parse(path))
+            except OSError as problem:
+                parsed = _Parsed(problem=_described(problem))
+                is_left_out = isinstance(problem, NotFetched)
+            if parsed.problem:
+                self.problems[path] = parsed.problem
+            binary = Binary(path, info.stamp, parsed.elf, parsed.other_system, parsed.damage, is_left_out)
+            self._by_real_path[real] = binary
+        return self._by_real_path[real]
+
+    def _parse(self, path: str) -> _Parsed:
+        from depcheck.facts.elf_headers import read_facts
+
+        try:
+            with self.tree.open(path) as file:
+                facts = read_facts(reader := Reader(file))
+        except UnloadableBinary as problem:
+            return _Parsed(damage=Damage(str(problem), problem.refusal))
+        except MalformedBinary as problem:
+            return _Parsed(problem=_described(problem))
+        if isinstance(facts, ElfFacts):
+            return _Parsed(elf=facts)
+        if facts.system:
+            return _Parsed(other_system=facts.system)
+        kind = "a Git LFS pointer" if facts.is_lfs_pointer else "not a binary" if reader.size else "empty"
+        refusal = "file too short" if reader.size < _ELF_HEADER_BYTES else "invalid ELF header"
+        return _Parsed(damage=Damage(f"it is {kind}", refusal))
+
+
+def _described(problem: OSError | MalformedBinary) -> str:
+    if isinstance(problem, OSError):
+        return f"cannot be read: {problem.strerror or problem}"
+    return f"malformed binary: {problem}"

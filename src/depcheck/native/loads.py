@@ -1,0 +1,182 @@
+"""Every load of native code that the roots reach: imports of extension modules, and libraries opened by Python code."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+
+from depcheck.environment.distribution import Distribution
+from depcheck.facts.model import line_of
+from depcheck.graph.program import Program, Route
+from depcheck.graph.reach import Way
+from depcheck.graph.routes import EXPOSURES
+from depcheck.model import Location, When
+from depcheck.modules.module import Module
+from depcheck.native.calls import Calls, Opening
+from depcheck.native.shipped import Shipped
+from depcheck.settings.native import is_base_library
+
+_SONAME = re.compile(r"lib[\w+.-]+\.so(\.\d+)*")
+_CTYPES_OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Load:
+    module: Module  # the extension module, or the module whose code opens the library
+    opening: Opening | None = None  # None for an import
+    paths: tuple[str, ...] = ()  # the files that may be meant; any one of them serves
+    name: str | None = None  # or else a bare name, for the loader to search
+    is_lazy: bool = False
+    is_global: bool = False
+    is_deferred: bool = False  # in a function that no import calls
+
+    @property
+    def exception(self) -> str:
+        is_import = self.opening is None or self.opening.opener in ("import_module", "spec_from_file_location")
+        return "ImportError" if is_import else "OSError"
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.is_deferred or bool(self.opening and self.opening.conditional)
+
+    @property
+    def is_caught(self) -> bool:
+        return bool(self.opening and self.opening.caught)
+
+
+def trace(program: Program, load: Load, exception: str | None = None) -> Route | None:
+    """How a failure of the load would strike. None when it never runs. It is slow, so it is for faults only."""
+    if load.opening is None:
+        return trace_import(program, load.module, exception or load.exception)
+    line = None if load.is_deferred else load.opening.hops[0].line
+    route = program.route(load.module.name, exception or load.exception, line)
+    return route and _through_calls(route, load)
+
+
+def trace_import(program: Program, binary: Module, exception: str) -> Route | None:
+    """Wheels put helpers, preload hooks and strays at the top level. Those run only if some code imports them."""
+    route = program.route(binary.name, exception)
+    if route is None or route.chain or binary in program.starts.named or _is_the_product(binary):
+        return route
+    routes = []
+    for edge in program.reach.importers.get(binary, ()):
+        line = line_of(edge.step.at)
+        if edge.way <= Way.LATER and (outer := program.route(edge.importer.name, exception, line)):
+            routes.append(replace(outer, chain=(*outer.chain, Location(edge.importer.file, line))))
+    return min(routes, key=lambda way: (EXPOSURES.index(way.exposure), way.when != "startup"), default=None)
+
+
+def _is_the_product(binary: Module) -> bool:
+    owner = binary.owner
+    if owner is None or canonicalize_name(binary.name) == owner.name:
+        return True
+    return sum(path.endswith((".py", ".so")) for path in owner.files) == 1
+
+
+def sketch(program: Program, load: Load) -> Route:
+    """A way to the load with no guard weighed, for what can only be a note."""
+    when: When = "startup" if program.routes.could_start(load.module) else "first-use"
+    return _through_calls(Route(when, "open", program.routes.sketch(load.module), None, load.module), load)
+
+
+def _through_calls(route: Route, load: Load) -> Route:
+    hops = load.opening.hops if load.opening else ()
+    route = replace(route, chain=(*route.chain, *hops), when="first-use" if load.is_deferred else route.when)
+    if load.is_caught:
+        return replace(route, exposure="guarded", reason="the code catches a failed load")
+    if route.exposure == "open" and load.is_conditional:
+        reason = "the load is in a function that may not be called" if load.is_deferred else "the load is conditional"
+        return replace(route, exposure="unsure", reason=reason)
+    return route
+
+
+class LoadSearch:
+    """Making one sets the workers to the files that `loads` will need."""
+
+    def __init__(self, program: Program, shipped: Shipped) -> None:
+        self._program, self.shipped = program, shipped
+        self._calls = Calls(program.linker)
+        sources: dict[Distribution, list[Module]] = defaultdict(list)
+        self._extensions: dict[str, Module] = {}
+        for _, module in sorted(program.reached.items()):
+            if module.kind == "extension":
+                self._extensions[module.path] = module
+            elif module.kind == "source" and module.owner:
+                sources[module.owner].append(module)
+        self._openers = [module for owner, modules in sources.items() for module in self._openers_of(owner, modules)]
+        for module in self._openers:
+            self._calls.request(module)
+
+    def loads(self) -> Iterator[Load]:
+        openers = self._openers
+        flagging = {module for module in openers if self._calls.facts(module).flagged_lines}
+        yield from (self._imported(module, flagging) for module in self._extensions.values())
+        opened = [load for module in openers for load in self._opened(module, deferred=False)]
+        yield from opened
+        known = {(load.paths, load.name) for load in opened}
+        for module in openers:
+            yield from (load for load in self._opened(module, deferred=True) if (load.paths, load.name) not in known)
+
+    def _openers_of(self, owner: Distribution, modules: list[Module]) -> list[Module]:
+        """The modules that are worth parsing. Without libraries of its own, a package can open only the system's."""
+        folders = {posixpath.dirname(path) for path in self.shipped.by(owner) if path not in self._extensions}
+
+        linker = self._program.linker
+
+        def is_opener(module: Module) -> bool:
+            linker.finder.note(module)
+            facts, (folder, _, file) = linker.sources.facts(module), module.path.rpartition("/")
+            if not folders:
+                return facts.opens_library
+            return facts.may_load or (file == "__init__.py" and folder in folders)
+
+        inputs = (*sorted(folder.removeprefix(owner.location) for folder in folders), *(one.name for one in modules))
+        key = hashlib.sha256("\0".join(inputs).encode("utf-8", "surrogatepass")).hexdigest()
+        chosen = linker.archive.kept("openers", list[bool]).get(key, lambda: list(map(is_opener, modules)))
+        return [module for module, is_chosen in zip(modules, chosen, strict=True) if is_chosen]
+
+    def _imported(self, extension: Module, flagging: set[Module]) -> Load:
+        """With the flags that `sys.setdlopenflags` has set where its importers import it."""
+        flags: dict[Module, list[frozenset[str]]] = defaultdict(list)
+        for edge in self._program.reach.importers.get(extension, ()):
+            if edge.importer in flagging:
+                spans, line = self._calls.facts(edge.importer).flagged_lines, line_of(edge.step.at)
+                in_force = (words for first, last, words in reversed(spans) if first < line <= last)
+                flags[edge.importer].append(next(in_force, frozenset()))
+        return Load(
+            module=extension,
+            paths=(extension.path,),
+            is_lazy=any(all("RTLD_LAZY" in words for words in imports) for imports in flags.values()),
+            is_global=any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
+        )
+
+    def _opened(self, module: Module, deferred: bool) -> Iterator[Load]:
+        for opening in self._calls.in_functions(module) if deferred else self._calls.on_import(module):
+            paths, name = self._meant(module, opening), opening.literal or ""
+            # Portable code asks for the C library by the name that each system has for it.
+            if paths or (opening.opener in _CTYPES_OPENERS and _SONAME.fullmatch(name) and not is_base_library(name)):
+                yield Load(
+                    module=module,
+                    opening=opening,
+                    paths=paths,
+                    name=None if paths else name,
+                    # ctypes adds RTLD_NOW, but glibc binds lazily whenever RTLD_LAZY is also set. So do most of the
+                    # loaders written in C, which go by the name `load_module`.
+                    is_lazy="RTLD_LAZY" in opening.words or opening.opener == "load_module",
+                    is_global="RTLD_GLOBAL" in opening.words,
+                    is_deferred=deferred,
+                )
+
+    def _meant(self, module: Module, opening: Opening) -> tuple[str, ...]:
+        def meant(words: frozenset[str]) -> tuple[str, ...]:
+            return self.shipped.meant_by(module.owner, words) if module.owner else ()
+
+        if not module.owner or not self.shipped.by(module.owner):
+            return ()
+        return meant(opening.words) or meant(self._calls.returned_words(opening, lambda words: bool(meant(words))))

@@ -1,0 +1,83 @@
+"""One scan's results in the cache, for the next scan of an environment with the same roots."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from depcheck.queries.ledger import Input, Ledger
+from depcheck.queries.results import Kept, Stored
+from depcheck.queries.store import Store
+
+_WORTH_STORING = 0.05  # the share of results that are new
+
+
+class _Contents(msgspec.Struct, array_like=True):
+    inputs: list[Input | None] = []
+    masks: list[bytes] = []
+    results: dict[str, Stored] = {}
+    packages: dict[str, msgspec.Raw] = {}
+
+
+class Archive:
+    def __init__(self, store: Store, setting: str | None = None, likeness: tuple[str, ...] = ()) -> None:
+        """`setting` is all that results rest on and that is no input; with none, nothing is kept.
+
+        `likeness` only helps to find a useful earlier scan, the best sign first.
+        """
+        self._store = store
+        signs = likeness if setting and store.is_open else ()
+        self._keys = [f"results {hashlib.sha256(ascii((setting, sign)).encode()).hexdigest()}" for sign in signs]
+        self._earlier = self._load()
+        self._masks = [int.from_bytes(mask, "little") for mask in self._earlier.masks]
+        self._kept: dict[str, Kept[Any]] = {}
+        self.ledger = Ledger(self._earlier.inputs)
+        self.packages = self._earlier.packages
+
+    def kept(self, kind: str, shape: Any) -> Kept[Any]:
+        if kind not in self._kept:
+            self._kept[kind] = Kept(self.ledger, shape, self._earlier.results.get(kind, {}), self._masks)
+        return self._kept[kind]
+
+    def save(self, packages: Callable[[], dict[str, msgspec.Raw]]) -> None:
+        fresh = sum(len(kept.fresh) for kept in self._kept.values())
+        if not self._keys or fresh <= _WORTH_STORING * sum(map(len, self._earlier.results.values())):
+            return
+        contents = _Contents([found if _is_utf8(found) else None for found in self.ledger.inputs()])
+        watched = sum(1 << slot for slot, found in enumerate(contents.inputs) if found)
+
+        @cache
+        def number_of(inputs: int) -> int | None:
+            if inputs & watched != inputs:
+                return None
+            contents.masks.append(inputs.to_bytes((inputs.bit_length() + 7) // 8, "little"))
+            return len(contents.masks) - 1
+
+        contents.results = {kind: kept.stored(number_of) for kind, kept in self._kept.items()}
+        contents.packages = packages()
+        self._store.put(self._keys[0], msgspec.msgpack.encode(contents))
+        for key in self._keys[1:]:
+            self._store.put(key, self._keys[0].encode())
+
+    def _load(self) -> _Contents:
+        for key in self._keys:
+            data = self._store.view(key)
+            if data and key != self._keys[0]:
+                data = self._store.view(str(data, "ascii", "replace"))
+            with suppress(msgspec.DecodeError):
+                if data:
+                    return msgspec.msgpack.decode(data, type=_Contents)
+        return _Contents()
+
+
+def _is_utf8(found: Input | None) -> bool:
+    try:
+        msgspec.msgpack.encode(found)
+    except UnicodeEncodeError:
+        return False
+    return True

@@ -1,0 +1,61 @@
+"""Results that are plain data, and so can serve a later scan whose inputs are the same."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import msgspec
+
+from depcheck.queries.ledger import Entry, Ledger
+
+Result = TypeVar("Result")
+Stored: TypeAlias = dict[str, tuple[int, msgspec.Raw]]  # by key: which set of inputs, and the value
+
+
+class Kept(Generic[Result]):
+    """The results of one kind, by a string."""
+
+    def __init__(self, ledger: Ledger, shape: Any, earlier: Stored, masks: list[int]) -> None:
+        self._ledger, self._earlier, self._masks = ledger, earlier, masks
+        self._decode = msgspec.msgpack.Decoder(shape).decode
+        self.table: dict[str, Entry[Result]] = ledger.table()
+        self.fresh: dict[str, Entry[Result]] = {}
+
+    def recall(self, key: str) -> Entry[Result] | None:
+        entry = self.table.get(key)
+        if (
+            entry is None
+            and (stored := self._earlier.get(key))
+            and self._ledger.holds(inputs := self._masks[stored[0]])
+        ):
+            entry = self.table[key] = Entry(self._decode(stored[1]), inputs)
+        return entry
+
+    def begin(self, key: str, stand_in: Result) -> Entry[Result]:
+        entry = self.table[key] = self.fresh[key] = self._ledger.begin(stand_in)
+        return entry
+
+    def get(self, key: str, work: Callable[..., Result], *arguments: object, stand_in: Result | None = None) -> Result:
+        """Work that leads back to its own key gets the stand-in."""
+        if entry := self.recall(key):
+            return self._ledger.use(entry)
+        entry = self._ledger.begin(None) if stand_in is None else self.begin(key, stand_in)  # type: ignore[arg-type]
+        try:
+            entry.value = work(*arguments)
+        finally:
+            self._ledger.end(entry, self.table, key)
+        self.table[key] = self.fresh[key] = entry
+        return entry.value
+
+    def stored(self, number_of: Callable[[int], int | None]) -> Stored:
+        """`number_of` gives None for inputs that are not stored."""
+        numbers = ((key, number_of(self._masks[stored[0]]), stored[1]) for key, stored in self._earlier.items())
+        found = {key: (number, value) for key, number, value in numbers if number is not None}
+        for key, entry in self.fresh.items():
+            found.pop(key, None)
+            with suppress(UnicodeEncodeError):  # a name that is not UTF-8
+                if (number := number_of(entry.inputs)) is not None:
+                    found[key.encode().decode()] = number, msgspec.Raw(msgspec.msgpack.encode(entry.value))
+        return found

@@ -1,0 +1,276 @@
+"""Names that a module provides although no statement of its own binds them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from depcheck.facts.binary_names import mentions
+from depcheck.facts.model import END, Binding, Block
+from depcheck.modules import stdlib
+from depcheck.modules.module import Module
+from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Condition, unknown
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.importable import ANY_CHILD
+from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Value
+from depcheck.trees.local import LocalTree
+
+if TYPE_CHECKING:
+    from depcheck.resolve.linker import Linker
+
+_NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
+_PLATFORM_TEST = re.compile(r"""(?i)platform|os\.name|win(32|dows)|darwin|macos|["']nt["']""")
+_REACHES_A_NAMESPACE = ("f_globals", "__globals__", ".modules[")
+_LOOKS_FURTHER = re.compile(
+    r"\b(?:getattr|import_module|__import__)\(|sys\.modules|^\s*(?:from \S+ )?import ", re.MULTILINE
+)
+# A table of a class's members under their own names, and a hook that looks nowhere else.
+_SERVES_MEMBERS = re.compile(
+    r"(?s)\b(?P<table>\w+) = (?:dict\(|\{\s*(?P<key>\w+): \w+\s+for (?P=key), \w+ in )?(?:vars\(|\w+\.__dict__)"
+    r"(?:(?!\b(?P=table)\b).)*def \w+\((?P<name>\w+)[^\n]*:\s+"
+    r"if (?P=name) in (?P=table):\s+return [^\n]+\s+raise AttributeError"
+)
+_FILLS_ITSELF = re.compile(r"(?:locals|vars)\(\)")
+_MESSAGE_CHARACTERS = 300
+
+
+class Dynamic:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._stubs: dict[Module, Module | None] = {}
+
+    def lookup(self, module: Module, name: str, static: Answer) -> Answer:
+        """`static` is what the module's statements say: a star import may have left it unknown."""
+        linker = self._linker
+        if module.kind != "namespace" and module.is_stubbed:
+            return self._compiled(module, name, static)
+        if problem := linker.sources.facts(module).problem:
+            if module.kind != "namespace":
+                return unknown(f"{module.file} {problem}")
+            if any(module.tree.kind(f"{folder}/__init__.pyi") for folder in module.locations):
+                return unknown("its folder holds only the stub of a compiled module")
+            return self._from_outside(module, name) or MISSING
+        best = static
+        for mechanism in (self._hook, linker.replacements.lookup, linker.writes.lookup, self._from_outside):
+            answer = mechanism(module, name)
+            if answer and answer.status == "present":
+                return answer
+            if answer and best.status == "missing":
+                best = answer
+        if best.status != "missing":
+            return self.declared(module, name) or self._dated_by_typeshed(module, name) or best
+        bindings = linker.sources.frame(module).scope.bindings.get(name, ())
+        if any(binding.text != f"{module.name}:{name}" for binding in bindings) and linker.failures.load_failure(
+            module.name
+        ):
+            return unknown(f"{module.name} cannot be loaded")
+        if linker.patches.decorates_into(module, name):
+            return unknown("a decorator elsewhere may add it")
+        text = linker.sources.text(module)
+        if f"{name} :=" in text or (
+            name in text
+            and ("exec(" in text or "exec_(" in text)
+            and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
+        ):
+            return PERHAPS
+        stores = rf"""(?:globals(?:__)?\[["']{name}["']\]|\.(?<!self\.){name}) *=(?!=)"""
+        if (
+            name in text
+            and any(word in text for word in _REACHES_A_NAMESPACE)
+            and name.isidentifier()
+            and re.search(stores, text)
+        ):
+            return PERHAPS
+        if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
+            reason = f"{module.file} may not be compiled from the source beside it"
+            return unknown(reason) if in_binary else Answer("missing", reason, certain=False)
+        return best._replace(only_with=self._only_with(module, name))
+
+    def _only_with(self, module: Module, name: str) -> Condition | None:
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        blocks = [item.block for item in frame.scope.bindings.get(name, ()) if item.kind not in ("declare", "del")]
+        for star in frame.scope.stars:
+            origin = linker.finder.find(star.text) if star.block else None
+            blocks += (
+                [star.block]
+                if origin is None or re.search(rf"\b{re.escape(name)}\b", linker.sources.text(origin))
+                else []
+            )
+        around = [held for block in blocks for held in frame.enclosing(block)]
+        if any(_PLATFORM_TEST.search(block.test) for _, block in around):
+            return "another platform"
+        return "an optional package" if any(self._asks_for_an_option(frame, *held) for held in around) else None
+
+    def _asks_for_an_option(self, frame: Frame, index: int, block: Block) -> bool:
+        linker = self._linker
+        if block.kind in ("try", "no-exception"):
+            failure = linker.failures.outcome(frame, block.partner or index).failure
+            return failure is not None and failure.is_optional
+        if block.kind not in ("if", "else") or block.inert:
+            return False
+        if linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence:
+            return True
+        flags = (item for name in re.findall(r"\w+", block.test) for item in frame.scope.bindings.get(name, ()))
+        held = (frame.scope.blocks[flag.block] for flag in flags if flag.at < block.at)
+        return any(
+            self._asks_for_an_option(frame, handler.partner, frame.scope.blocks[handler.partner])
+            for handler in held
+            if handler.kind == "handler"
+        )
+
+    def is_lazy(self, module: Module) -> bool:
+        facts = self._linker.sources.facts(module)
+        return "__getattr__" in facts.scope.bindings or module.name in facts.tampering.aliases
+
+    def may_shadow(self, module: Module, name: str) -> bool:
+        """Whether a lazy package serves something else under the name of a submodule, as with `from .f import f`."""
+        declared = self.is_lazy(module) and self.declared(module, name)
+        return bool(declared and declared.value != ModuleValue(f"{module.name}.{name}"))
+
+    def declared(self, module: Module, name: str) -> Answer | None:
+        """What a lazy module tells type checkers of a name, under TYPE_CHECKING or in a stub."""
+        linker = self._linker
+        if module.is_stdlib or not self.is_lazy(module):
+            return None
+        for described in filter(None, (module, self._stub(module))):
+            frame = linker.sources.frame(described)
+            for binding in frame.scope.bindings.get(name, ()):
+                if described is module and not frame.scope.blocks[binding.block].inert:
+                    continue  # it is meant to run, and has been weighed
+                if binding.kind == "from":
+                    origin, _, symbol = binding.text.partition(":")
+                    if origin == module.name:
+                        return Answer("present", value=ModuleValue(f"{origin}.{symbol}"))
+                    return Answer("present", value=linker.names.lookup(origin, symbol).value, loads=(origin,))
+                if binding.kind != "del":
+                    return PRESENT
+        return None
+
+    def hook_of(self, module: Module) -> Value:
+        """A module's `__getattr__` as first defined: what rebinds it later only wraps it, in a cache for instance."""
+        return self._linker.evaluator.name(self._linker.sources.frame(module), "__getattr__", initial=True)
+
+    def ask(self, hook: Value, name: str) -> Answer:
+        """Run a `__getattr__` in the abstract."""
+        evaluator = self._linker.evaluator
+        run = evaluator.call(hook, name)
+        if run.raised:
+            if run.trace.unloadable:  # that is a finding of its own
+                return Answer("present", certain=False, loads=tuple(run.trace.unloadable))
+            if run.met_absence or "ModuleNotFoundError" in run.raised.lineage:
+                return unknown("it is served lazily, from a module that cannot be loaded")
+            if not {"AttributeError", "ImportError"}.intersection(run.raised.lineage):
+                return unknown(f"its __getattr__ raises {run.raised.lineage[0]}")
+            control = evaluator.call(hook, _NO_SUCH_NAME).raised
+            usual = control.message.replace(_NO_SUCH_NAME, name) if control else ""
+            said = " ".join(run.raised.message.split())[:_MESSAGE_CHARACTERS] if run.raised.message != usual else None
+            return Answer("missing", said or None, raises=run.raised.lineage)
+        if not evaluator.call(hook, _NO_SUCH_NAME).raised:
+            return unknown("its __getattr__ cannot be followed")
+        value = run.value if isinstance(run.value, ModuleValue | ClassValue | FunctionValue) else PRESENT.value
+        return Answer("present", None, not run.may_raise, value, run.imports)
+
+    def _hook(self, module: Module, name: str) -> Answer | None:
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        if name == "__getattr__" or "__getattr__" not in frame.scope.bindings:
+            return None
+        hooks = linker.names.reaching(frame, frame.scope.bindings["__getattr__"], 0, END).bindings
+        if not hooks:
+            return None
+        if len(hooks) == 1 and hooks[0].kind == "class" and len(hooks[0].decorators) == 1 and not hooks[0].text:
+            return self._class_as_hook(frame, hooks[0], name)
+        if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
+            return unknown("its __getattr__ is decorated")
+        answer = self.ask(self.hook_of(module), name)
+        if answer.status == "present" and module.name in linker.sources.facts(module).tampering.aliases:
+            return answer._replace(certain=False)  # whoever imports it may get another module
+        if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
+            return self.declared(module, name) or MISSING  # the stub is the loader's table
+        return answer
+
+    def _class_as_hook(self, frame: Frame, hook: Binding, name: str) -> Answer:
+        """A decorator makes a hook of a class, and the hook serves the class's members."""
+        linker = self._linker
+        cls = linker.sources.definition(frame, "__getattr__", hook)
+        if isinstance(cls, ClassValue) and name in linker.sources.members(cls):
+            return PERHAPS
+        maker = linker.names.resolve(frame, hook.decorators[0], hook.block, hook.at - 1).value
+        code = linker.sources.span_text(maker) if isinstance(maker, FunctionValue) else ""
+        is_spelt_out = isinstance(cls, ClassValue) and not _FILLS_ITSELF.search(linker.sources.span_text(cls))
+        if is_spelt_out and _SERVES_MEMBERS.search(code) and not _LOOKS_FURTHER.search(code):
+            return MISSING
+        return unknown("its __getattr__ is decorated")
+
+    def _stub(self, module: Module) -> Module | None:
+        if module not in self._stubs:
+            path = f"{module.path}i"
+            if module.is_stdlib and (standard := stdlib.stub_path(module.name)):
+                self._stubs[module] = replace(module, source=standard, tree=LocalTree())
+            else:
+                self._stubs[module] = replace(module, source=path) if module.tree.kind(path) == "file" else None
+        return self._stubs[module]
+
+    def _from_outside(self, module: Module, name: str) -> Answer | None:
+        linker = self._linker
+        if linker.patches.replaces(module.name, name, near=module.name):
+            return PERHAPS
+        for writer in linker.patches.computed_writers(module):
+            # Only a package's own code is taken to add arbitrary names to it. Others save and restore what is there.
+            if (
+                writer.dist_name == module.dist_name and linker.writes.may_set(writer, module, name)
+            ) or name in linker.modules.quoted_in(writer):
+                return unknown(f"{writer.name} sets computed names on it")
+        submodule = linker.modules.status(f"{module.name}.{name}") if module.locations else MISSING
+        if submodule.reason == ANY_CHILD and not name.islower():  # no module is named so
+            return None
+        return submodule if submodule.status != "missing" else None
+
+    def _compiled(self, module: Module, name: str, static: Answer) -> Answer:
+        """A stub proves presence at best, since stubs leave real names out."""
+        linker = self._linker
+        bindings = linker.sources.frame(module).scope.bindings.get(name, [])
+        # A stub imports names for its own annotations, which the real module need not have.
+        is_declared = static.status == "present" and not any(one.kind in ("from", "module") for one in bindings)
+        if module.is_stdlib and self._dated_by_table(module, name, is_declared):
+            return PERHAPS if linker.patches.replaces(module.name, name, near=module.name) else MISSING
+        if static.status == "present" or any(binding.kind == "declare" and not binding.block for binding in bindings):
+            return Answer("present", certain=static.certain, value=static.value if module.is_stdlib else PRESENT.value)
+        if answer := self._from_outside(module, name) if linker.patches.replaces(module.name, name) else None:
+            return answer
+        if module.is_stdlib:
+            return self._standard(module, name)
+        if bindings:
+            return PERHAPS
+        if module.kind == "extension" and name[:2] != "__" and mentions(module.tree, module.path, name) is False:
+            return Answer("missing", f"{module.file} is compiled, and the name is nowhere in its bytes", certain=False)
+        return unknown(f"{module.name} is compiled")
+
+    def _dated_by_table(self, module: Module, name: str, is_declared: bool) -> bool:
+        """Typeshed forgets old Pythons. Where it still has a word to say, it knows of more builds than the table."""
+        version = self._linker.environment.python.version
+        if is_declared and version >= stdlib.OLDEST_STUBBED:
+            return False
+        # Private names change between bug-fix releases too, and the table knows only the latest.
+        return (module.kind == "stub" or name[0] != "_") and stdlib.lacks(module.name, name, version)
+
+    def _dated_by_typeshed(self, module: Module, name: str) -> Answer | None:
+        stub = self._stub(module) if module.is_stdlib else None
+        return MISSING if stub and self._standard(stub, name).status == "missing" else None
+
+    def _standard(self, module: Module, name: str) -> Answer:
+        """Typeshed proves absence only where it dates a name, or places it, outside the target."""
+        linker = self._linker
+        frame = linker.sources.frame(module)
+        bindings = frame.scope.bindings.get(name)
+        if not bindings or name.startswith("_") or linker.environment.python.version < stdlib.OLDEST_STUBBED:
+            return unknown(f"{module.name} is known only from its stub")
+        states = [linker.guards.state(frame, binding.block, binding.at) for binding in bindings]
+        if min(states) < max(states) or min(states).name != "DEAD":
+            return PRESENT
+        tests = [held.test for binding in bindings for _, held in frame.enclosing(binding.block)]
+        if any("platform" in test for test in tests):
+            return unknown(f"{module.name}.{name} depends on the platform")
+        return MISSING

@@ -1,0 +1,285 @@
+"""Which statement of a `try` body, or of a whole module, is the first to fail."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from depcheck import limits
+from depcheck.facts.model import END, Step, line_of
+from depcheck.modules.module import Module, ancestors
+from depcheck.queries.ledger import Entry
+from depcheck.queries.results import Kept
+from depcheck.resolve.answers import Failure, State
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.importable import ON_AN_EDITED_PATH
+from depcheck.resolve.values import Lineage, Raised, Unknown, builtin_lineage, lineage_of
+
+if TYPE_CHECKING:
+    from depcheck.resolve.linker import Linker
+
+IMPORT_ERROR, NO_MODULE = lineage_of("ImportError"), lineage_of("ModuleNotFoundError")
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "PackageNotFoundError", "DistributionNotFound")
+_MAY_IMPORT = re.compile(r"(?i)import|require|load|check|version|distribution")
+
+
+@dataclass(slots=True)
+class Outcome:
+    """It is filled in statement by statement, and each statement may consult what is known of those before it."""
+
+    failure: Failure | None = None
+    failed_at: int = END
+    doubted_at: int = END  # the first statement that may fail
+    absence_at: int = END  # the first that fails for a package that is not installed
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.doubted_at < self.failed_at
+
+
+def only_import_errors(caught: list[str], code: str) -> bool:
+    """Whether handlers catch nothing that this code, which cannot be followed, is likely to raise."""
+    return all(name.endswith(_IMPORT_ERRORS) for name in caught) and not _MAY_IMPORT.search(code)
+
+
+class Failures:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._ledger = linker.ledger
+        self._imports: dict[tuple[str, bool, str], Entry[Failure | bool]] = self._ledger.table()
+        self._bodies: dict[tuple[Frame, int], Entry[Outcome]] = self._ledger.table()
+        self._loading: dict[str, bool] = {}  # the modules in hand, and whether each has been taken to load
+        self._modules: Kept[Outcome] = linker.archive.kept("outcomes", Outcome)
+
+    def load_failure(self, name: str) -> Failure | None:
+        """Why importing a module raises, its parents aside. A cycle alone fails nothing."""
+        module = self._linker.finder.find(name)
+        if module is None or module.is_stdlib:
+            return None
+        if module.kind == "foreign":
+            return Failure(NO_MODULE, f"No module named {name!r}", module.file, 0, name)
+        return None if module.is_stubbed else self.of_module(module).failure
+
+    def of_module(self, module: Module) -> Outcome:
+        name = module.name
+        if self._modules.recall(name) is None:
+            self.load_failure(name.rpartition(".")[0])  # its package loads first, and may enter a cycle elsewhere
+        if entry := self._modules.recall(name):
+            if name in self._loading and entry.value.failure is None:
+                self._loading[name] = True
+            return self._ledger.use(entry)
+        entry, self._loading[name] = self._modules.begin(name, Outcome()), False
+        try:
+            self._linker.finder.note(module)
+            frame = self._linker.sources.frame(module)
+            self._request_imports(frame)
+            self._work_out(frame, 0, entry.value)
+            if self._loading[name] and entry.value.failure and not self._is_entered_by_its_package(name):
+                self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
+        finally:
+            del self._loading[name]
+            self._ledger.end(entry, self._modules.table, name)
+        return entry.value
+
+    def outcome(self, frame: Frame, body: int) -> Outcome:
+        """Of a `try` body."""
+        if entry := self._bodies.get((frame, body)):
+            return self._ledger.use(entry)
+        entry = self._bodies[frame, body] = self._ledger.begin(Outcome())
+        try:
+            self._work_out(frame, body, entry.value)
+        finally:
+            self._ledger.end(entry, self._bodies, (frame, body))
+        return entry.value
+
+    def _request_imports(self, frame: Frame) -> None:
+        """The workers read the later ones while the first is weighed."""
+        linker = self._linker
+        for step in frame.scope.steps if not linker.sources.has_depth(frame.module) else ():
+            if step.kind == "import" and not step.block and (imported := linker.finder.locate(step.text)):
+                linker.sources.request(imported)
+
+    def _is_entered_by_its_package(self, name: str) -> bool:
+        """CPython then enters the cycle there too, and the members that have finished stay loaded."""
+        linker, (parent, _, last) = self._linker, name.rpartition(".")
+        packages = filter(None, map(linker.finder.find, ancestors(name)))
+        steps = (step for package in packages for step in linker.sources.facts(package).scope.steps)
+        is_named = any(step.text == name or (step.text == parent and last in step.names) for step in steps)
+        return is_named or not self._loading.keys().isdisjoint(ancestors(name))
+
+    def _work_out(self, frame: Frame, body: int, outcome: Outcome) -> None:
+        try:
+            self._run(frame, body, outcome)
+        except RecursionError:  # at the far end of an enormous chain of imports
+            outcome.doubted_at = 0
+
+    def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:
+        """The exception that a handler puts in the place of the one that it caught."""
+        for step in frame.scope.steps:
+            if step.kind == "raise" and step.text and frame.is_within(step.block, handler):
+                return self._lineage(frame, step)
+        return None
+
+    def first_attempt(self, frame: Frame, block: int) -> Failure | None:
+        """For a line in a handler, the failure that led there."""
+        handlers = (held for _, held in frame.enclosing(block) if held.kind == "handler")
+        return self.outcome(frame, handler.partner).failure if (handler := next(handlers, None)) else None
+
+    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], line: int) -> Failure | bool:
+        """The failure of an import statement; or else whether it might fail."""
+        linker, file = self._linker, importer.file if importer else ""
+        result = self._import_module(importer, name)
+        if isinstance(result, Failure):
+            return result if result.file else replace(result, file=file, line=line)
+        for symbol in symbols:
+            if symbol == "*":
+                continue
+            answer = linker.names.lookup(name, symbol)
+            is_missing = answer.status == "missing" and answer.certain
+            if is_missing and linker.modules.status(f"{name}.{symbol}", importer).reason != ON_AN_EDITED_PATH:
+                detail = f"cannot import name {symbol!r} from {name!r}"
+                absent = answer.only_with is not None or linker.modules.is_absence(f"{name}.{symbol}")
+                return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
+            result = result or answer.status != "present" or not answer.certain
+            for loaded in answer.loads or self._own_submodule(importer, name, symbol, line):
+                if failure := self.load_failure(loaded):
+                    return failure
+        return result
+
+    def _own_submodule(self, importer: Module | None, name: str, symbol: str, line: int) -> tuple[str, ...]:
+        """What `from . import x` loads in a package's `__init__.py`, whatever `x` is bound to in the end."""
+        if importer is None or importer.name != name or not line or not self._linker.finder.find(f"{name}.{symbol}"):
+            return ()
+        scope = self._linker.sources.facts(importer).scope
+        may_be_bound = any(line_of(one.at) < line for one in (*scope.bindings.get(symbol, ()), *scope.stars[:1]))
+        return () if may_be_bound or "__getattr__" in scope.bindings else (f"{name}.{symbol}",)
+
+    def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
+        """A failure of the importing line itself has no file yet."""
+        # The user's folder may have the name of a distribution, and has none of its requirements.
+        key = (importer.dist_name, importer.owner is None, name) if importer else ("", True, name)
+        if entry := self._imports.get(key):
+            return self._ledger.use(entry)
+        entry = self._ledger.begin(False)
+        try:
+            entry.value = self._import_with_parents(importer, name)
+        finally:
+            self._ledger.end(entry, self._imports, key)
+        self._imports[key] = entry
+        return entry.value
+
+    def _import_with_parents(self, importer: Module | None, name: str) -> Failure | bool:
+        parent = name.rpartition(".")[0].rstrip(".") if name.count(".") < limits.MODULE_NAME_PARTS else ""
+        doubted = self._import_module(importer, parent) if parent else False
+        if isinstance(doubted, Failure):
+            return doubted
+        answer = self._linker.modules.status(name, importer)
+        if answer.status == "missing" and answer.certain:
+            absent = self._linker.modules.is_absence(name)
+            optional = absent and not self._linker.modules.is_promised(importer, name)
+            return Failure(NO_MODULE, f"No module named {name!r}", "", 0, name, None, absent, optional)
+        failure = self.load_failure(name)
+        if failure and failure.is_optional and importer and self._linker.modules.is_promised(importer, name):
+            provider = self._linker.finder.find(name)
+            # A required package that cannot even be imported is a fault. Only parts of it may be optional.
+            return replace(
+                failure,
+                is_optional=provider is not None
+                and provider.name.count(".") > 0
+                and failure.file.startswith(provider.file.partition("/")[0]),
+            )
+        return failure or doubted or answer.status != "present"
+
+    def _run(self, frame: Frame, body: int, outcome: Outcome) -> None:
+        guards, steps, blocks = self._linker.guards, frame.scope.steps, frame.scope.blocks
+        caught = [name for index in blocks[body].handlers for name in blocks[index].catches]
+        for step in steps[bisect_left(steps, blocks[body].at, key=lambda step: step.at) if body else 0 :]:
+            if body and not frame.is_within(step.block, body):
+                break
+            if blocks[step.block].inert or (not body and step.kind not in ("import", "raise")):
+                continue
+            # A look-up costs less than a condition, and evaluating an expression costs more.
+            result = self._step(frame, step, caught) if step.kind == "import" else True
+            if not result or (result is True and not body and step.kind == "import"):
+                continue
+            state = guards.state(frame, step.block, step.at, body) if step.block != body else State.LIVE
+            if state is State.DEAD or (state is not State.LIVE and not body):
+                continue
+            result = result if step.kind == "import" else self._step(frame, step, caught)
+            if not result or self._is_caught_inside(frame, step.block, body, result):
+                continue
+            if result is True or state is not State.LIVE:
+                outcome.doubted_at = min(outcome.doubted_at, step.at)
+                continue
+            if outcome.failure is None:
+                outcome.failure, outcome.failed_at = result, step.at
+            if result.is_optional:
+                outcome.absence_at = step.at
+            if result.is_optional or body:
+                return
+
+    def _is_caught_inside(self, frame: Frame, block: int, body: int, result: Failure | bool) -> bool:
+        for index, held in frame.enclosing(block):
+            if index == body:
+                return False
+            lineage = result.lineage if isinstance(result, Failure) else NO_MODULE
+            if held.kind == "try" and self._linker.guards.catcher(frame, held, lineage):
+                return True
+            if held.kind == "with" and self._linker.guards.verdict(frame, index, held.at, lineage).exposure:
+                return True
+        return False
+
+    def _step(self, frame: Frame, step: Step, caught: list[str]) -> Failure | bool:
+        line = line_of(step.at)
+        if step.kind == "import":
+            result = self.importing(frame.module, step.text, step.names, line)
+            if isinstance(result, Failure) and result.is_absence and step.block:
+                # A fallback that is not installed does not make the first choice's failure optional.
+                attempt = self.first_attempt(frame, step.block)
+                return (
+                    replace(result, is_absence=False, is_optional=False)
+                    if attempt and not attempt.is_absence
+                    else result
+                )
+            return result
+        if step.kind == "raise":
+            return self._raise(frame, step)
+        if step.kind == "lazy":
+            return False
+        if step.text.isidentifier() and self._is_undefined(frame, step):
+            return Failure(lineage_of("NameError"), f"name {step.text!r} is not defined", frame.module.file, line)
+        run = self._linker.evaluator.attempt(frame, step.text, step.block, step.at) if step.kind == "evaluate" else None
+        if run and isinstance(run.raised, Raised):
+            return Failure(run.raised.lineage, run.raised.message, frame.module.file, line, is_absence=run.met_absence)
+        return (run is None or run.is_risky or isinstance(run.value, Unknown)) and not only_import_errors(
+            caught, step.text
+        )
+
+    def _is_undefined(self, frame: Frame, step: Step) -> bool:
+        """A bare name in a `try` asks whether a build or a shell has defined it."""
+        linker, name = self._linker, step.text
+        if linker.names.find(frame, name, step.block, step.at).status != "missing" or hasattr(builtins, name):
+            return False
+        return name not in ("__file__", "__path__", "__builtins__") and not linker.patches.replaces("builtins", name)
+
+    def _raise(self, frame: Frame, step: Step) -> Failure | bool:
+        attempt = self.first_attempt(frame, step.block)
+        lineage = self._lineage(frame, step) if step.text else None
+        if attempt:
+            return replace(attempt, lineage=lineage or attempt.lineage)
+        if lineage is None and not step.text:
+            return True
+        lineage = lineage or lineage_of("Exception")
+        # A module that declines to load under some condition is, as a rule, asking for a package or a platform.
+        conditional = any(held.kind in ("if", "else") for _, held in frame.enclosing(step.block))
+        return Failure(
+            lineage, step.text, frame.module.file, line_of(step.at), frame.module.name, None, conditional, conditional
+        )
+
+    def _lineage(self, frame: Frame, step: Step) -> Lineage | None:
+        name = step.text.partition("(")[0].strip()
+        evaluator = self._linker.evaluator
+        return builtin_lineage(name) or evaluator.lineage(evaluator.evaluate(frame, name, step.block, step.at))

@@ -1,0 +1,207 @@
+"""Whether a line runs in this environment, and whether a failure on it would be caught."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from depcheck.facts.model import Block, is_main_test, line_of
+from depcheck.resolve.answers import OPEN, Exposure, State, Verdict, worst
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.values import ClassValue, Doubt, FunctionValue, Lineage, Unknown, builtin_lineage
+
+if TYPE_CHECKING:
+    from depcheck.resolve.linker import Linker
+
+_VERSION_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "NameError")
+_DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNotFoundError", "TimeoutError")
+_INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
+_MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
+_GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
+_BROAD_HANDLER = re.compile(
+    r"\n( +)except(?:[^\n]*\b(?:\w*Exception|ImportError|AttributeError)\b[^\n]*)?:((?:\n\1 [^\n]*|\n)*)"
+)
+_SWALLOWING_CODE = re.compile(r"\bexcept\b|\bsuppress\(|\breturn (?!False\b|None\b)\S")
+
+
+class Guards:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._decided = linker.ledger.memo(self._decide, State.UNSURE)
+
+    def state(self, frame: Frame, block: int, at: int, given: int = 0) -> State:
+        """Whether a position is reached, supposing that the block `given` is."""
+        if not block:
+            return State.LIVE
+        if frame.scope.blocks[block].inert:
+            return State.DEAD
+        result = State.LIVE
+        for index, held in reversed(list(frame.enclosing(block))):
+            if given and frame.is_within(given, index):
+                continue
+            result = max(result, self._own_state(frame, index, held, at))
+            if result is State.DEAD:
+                break
+        return result
+
+    def verdict(
+        self,
+        frame: Frame,
+        block: int,
+        at: int,
+        failure: Lineage | None,
+        tests: Iterable[tuple[str, bool]] = (),
+    ) -> Verdict:
+        """What stands, within one scope, between a position and its failure being felt."""
+        result = OPEN
+        for index, held in reversed(list(frame.enclosing(block))):
+            # A `try` body is judged by its handlers. One failure in it does not hide the next.
+            if held.kind != "try" or self._stops_for_absence(frame, index, at):
+                state = self._own_state(frame, index, held, at)
+                if state is State.UNSURE and held.kind == "handler" and self._is_idle_fallback(frame, held):
+                    reason = f"it is the fallback at line {line_of(held.at)}, for code that is not known to fail"
+                    result = worst(result, Verdict(Exposure.GUARDED, reason))
+                is_open = state is State.UNSURE and held.kind in ("if", "else")
+                result = worst(result, self._by_default(frame, held) if is_open else _verdict(state, held))
+            if result.exposure is Exposure.DEAD:
+                return result
+        for test, holds in tests:
+            state = self._condition(frame, test, holds, block, at)
+            result = worst(result, _verdict(state, Block("if", 0, at, test)))
+        return worst(result, self._protection(frame, block, failure)) if failure else result
+
+    def catcher(self, frame: Frame, body: Block, failure: Lineage) -> tuple[int, bool] | None:
+        """The handler that takes an exception, and whether that is certain."""
+        for index in body.handlers:
+            handler = frame.scope.blocks[index]
+            for text in handler.catches:
+                names = self._caught_names(frame, text, handler)
+                if names is None:
+                    return index, False
+                if not names.isdisjoint(failure):
+                    return index, True
+        return None
+
+    def _caught_names(self, frame: Frame, text: str, handler: Block) -> set[str] | None:
+        if lineage := builtin_lineage(text):
+            return {lineage[0]}
+        evaluator = self._linker.evaluator
+        return evaluator.exception_names(evaluator.evaluate(frame, text, handler.parent, handler.at), text)
+
+    def _stops_for_absence(self, frame: Frame, body: int, at: int) -> bool:
+        outcome = self._linker.failures.outcome(frame, body)
+        return bool(outcome.failure and outcome.failure.is_absence and line_of(outcome.failed_at) < line_of(at))
+
+    def _own_state(self, frame: Frame, index: int, block: Block, at: int) -> State:
+        if block.kind == "try":
+            outcome = self._linker.failures.outcome(frame, index)
+            if at > outcome.failed_at:
+                return State.DEAD
+            return State.UNSURE if at > outcome.doubted_at else State.LIVE
+        if block.kind in ("handler", "no-exception"):
+            return self._after_try(frame, index, block)
+        return self._decided(frame, index)
+
+    def _decide(self, frame: Frame, index: int) -> State:
+        block = frame.scope.blocks[index]
+        if block.inert:
+            return State.DEAD
+        if block.kind == "with":
+            return State.LIVE
+        if is_main_test(block) and frame.module in self._linker.sources.scripts:
+            return State.ON_INPUT
+        if block.kind == "loop":
+            truth = self._linker.evaluator.truth(frame, block.test, block.parent, block.at)
+            asks = truth is False or (isinstance(truth, Unknown) and truth.doubt is Doubt.ENVIRONMENT)
+            return State.ON_INPUT if truth is True or (frame.function and not asks) else State.UNSURE
+        return self._condition(frame, block.test, block.kind == "if", block.parent, block.at)
+
+    def _condition(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
+        truth = self._linker.evaluator.truth(frame, test, block, at)
+        if isinstance(truth, Unknown):
+            return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
+        return State.LIVE if truth == wanted else State.DEAD
+
+    def _is_idle_fallback(self, frame: Frame, handler: Block) -> bool:
+        """Code for another version is expected not to fit this one."""
+        catches = (
+            text for index in frame.scope.blocks[handler.partner].handlers for text in frame.scope.blocks[index].catches
+        )
+        is_fallback = any(text in _VERSION_ERRORS for text in catches)
+        return is_fallback and self._linker.failures.outcome(frame, handler.partner).failure is None
+
+    def _by_default(self, frame: Frame, block: Block) -> Verdict:
+        """A line that runs unless some environment variable is set is as good as unguarded."""
+        run = self._linker.evaluator.attempt(frame, f"bool({block.test})", block.parent, block.at, by_default=True)
+        if run.value is (block.kind == "if") or (isinstance(run.value, Unknown) and run.value.doubt is Doubt.INPUT):
+            return OPEN
+        if isinstance(run.value, bool) and run.trace.versions:  # a test of versions, which a variable could override
+            return _verdict(State.DEAD, block)._replace(exposure=Exposure.GUARDED)
+        return _verdict(State.UNSURE, block)
+
+    def _after_try(self, frame: Frame, index: int, block: Block) -> State:
+        body = frame.scope.blocks[block.partner]
+        outcome = self._linker.failures.outcome(frame, block.partner)
+        caught = (text for handler in body.handlers for text in frame.scope.blocks[handler].catches)
+        doubted = State.ON_INPUT if frame.function and all(text in _DATA_ERRORS for text in caught) else State.UNSURE
+        if block.kind == "no-exception":
+            return State.DEAD if outcome.failure else doubted if outcome.is_doubted else State.LIVE
+        if outcome.failure is None:
+            return doubted if outcome.is_doubted else State.DEAD
+        catcher = self.catcher(frame, body, outcome.failure.lineage)
+        if catcher and (catcher[0] == index or index not in body.handlers):
+            return State.LIVE if catcher[1] and (len(body.handlers) == 1 or not outcome.is_doubted) else State.UNSURE
+        return State.UNSURE if outcome.is_doubted or (catcher and not catcher[1]) else State.DEAD
+
+    def _protection(self, frame: Frame, block: int, failure: Lineage) -> Verdict:
+        result = OPEN
+        for _, held in frame.enclosing(block):
+            where = f"line {line_of(held.at)}"
+            if held.kind == "with" and self._may_swallow(frame, held):
+                result = Verdict(Exposure.UNSURE, f"the `with` at {where} may swallow the exception")
+            elif held.kind == "try" and (catcher := self.catcher(frame, held, failure)):
+                rethrows = frame.scope.blocks[catcher[0]].rethrows
+                if rethrows == "always":
+                    failure = self._linker.failures.thrown_by(frame, catcher[0]) or failure
+                elif rethrows == "never" and catcher[1]:
+                    return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it")
+                else:
+                    result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
+        return result
+
+    def decorator_verdict(self, function: FunctionValue) -> Verdict:
+        """A decorator may skip a function, catch what it raises, or compile it as another language."""
+        linker, frame = self._linker, function.frame
+        for binding in filter(None, (function.binding, function.owner.binding if function.owner else None)):
+            for name in (text.partition("(")[0] for text in binding.decorators):
+                value = linker.names.resolve(frame, name, binding.block, binding.at - 1).value
+                is_read = isinstance(value, FunctionValue) and not value.frame.module.is_stdlib
+                if _GUARDING_DECORATOR.search(name) or (is_read and _swallows(linker.sources.span_text(value))):
+                    return Verdict(Exposure.UNSURE, f"@{name} may guard it")
+        return OPEN
+
+    def _may_swallow(self, frame: Frame, block: Block) -> bool:
+        linker, name = self._linker, block.test.partition("(")[0]
+        manager = linker.names.resolve(frame, name, block.parent, block.at).value
+        if isinstance(manager, ClassValue) and not manager.frame.module.is_stdlib:
+            manager = linker.classes.member(manager, "__exit__").value
+        if isinstance(manager, FunctionValue) and not manager.frame.module.is_stdlib:
+            return bool(_SWALLOWING_CODE.search(linker.sources.span_text(manager)))
+        return bool(_MAY_SWALLOW.search(getattr(manager, "name", name)))
+
+
+def _verdict(state: State, block: Block) -> Verdict:
+    if state <= State.ON_INPUT:
+        return OPEN
+    line = line_of(block.at)
+    what = f"`{' '.join(block.test.split())[:80]}`" if block.test else "an exception"
+    if state is State.UNSURE and _INSPECTS_A_SIGNATURE.search(block.test):
+        return Verdict(Exposure.GUARDED, f"{what} at line {line} asks what the callee takes")
+    if state is State.UNSURE:
+        return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
+    return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")
+
+
+def _swallows(code: str) -> bool:
+    return any("raise" not in body for _, body in _BROAD_HANDLER.findall(code))

@@ -1,0 +1,144 @@
+"""What the start of a dotted use stands for, when that is less than certain."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from depcheck.facts.model import END, Binding, Use
+from depcheck.facts.parsing import dotted_name, parse_expression
+from depcheck.facts.uses import CALLED, listed_names
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.linker import Linker
+from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
+
+_COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
+_ASKS_WHAT_IT_IS = re.compile(r"\b(?:hasattr|getattr|type)\((?=\s*(\w+))")
+
+
+class Receiver(NamedTuple):
+    value: Value  # a module, a function, or a class
+    attributes: tuple[str, ...]  # what the use goes on to look up
+    is_instance: bool = False  # of that class
+    doubt: str | None = None
+
+
+def receivers(linker: Linker, frame: Frame, use: Use) -> Iterator[Receiver]:
+    names, (root, *rest) = linker.names, use.parts
+    attributes = tuple(rest)
+
+    def looped(listed: tuple[str, ...]) -> Iterator[Receiver]:
+        values = (names.resolve(frame, name, use.block, use.at).value for name in listed)
+        doubt = "the receiver is one of several modules in a loop"
+        return (Receiver(value, attributes, False, doubt) for value in values if isinstance(value, ModuleValue))
+
+    if use.looping:
+        yield from looped(use.looping)
+        return
+    if CALLED in use.parts:
+        split = use.parts.index(CALLED)
+        made = names.resolve(frame, ".".join(use.parts[:split]), use.block, use.at).value
+        if _makes_its_own_instances(linker, made):
+            yield Receiver(made, use.parts[split + 1 :], True)
+        return
+    answer = names.find(frame, root, use.block, use.at)
+    if answer.value is not OPAQUE:
+        yield Receiver(answer.value, attributes)
+    elif attributes and (binding := _only_binding(linker, frame, root, use.block, use.at)):
+        if binding.kind == "element" and (listed := listed_names(parse_expression(binding.text))):
+            yield from looped(listed)
+        elif frame.function and not _is_narrowed(linker, frame, root):
+            yield from _typed(linker, frame, binding, attributes)
+
+
+def _only_binding(linker: Linker, frame: Frame, name: str, block: int, at: int) -> Binding | None:
+    found = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at).bindings
+    return found[0] if len(found) == 1 else None
+
+
+def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str, ...]) -> Iterator[Receiver]:
+    node = parse_expression(binding.text) if binding.text and binding.kind in ("assign", "element") else None
+    if binding.kind == "assign" and isinstance(node, ast.Call):
+        made = linker.names.resolve(frame, dotted_name(node.func) or "", binding.block, binding.at - 1).value
+        if _makes_its_own_instances(linker, made):
+            yield Receiver(made, attributes, True, "the object may have been changed since it was made")
+        return
+    annotations = _alternatives(parse_expression(binding.annotation) if binding.annotation else None)
+    if binding.kind == "element" and isinstance(node, ast.Name):
+        source = _only_binding(linker, frame, node.id, binding.block, binding.at - 1)
+        collections = _alternatives(parse_expression(source.annotation) if source and source.annotation else None)
+        annotations = [element for collection in collections for element in _alternatives(_element_type(collection))]
+    classes = [_named_class(linker, frame, dotted_name(annotation) or "") for annotation in annotations]
+    first = classes[0] if classes and all(classes) else None
+    # Of a union, only what all its members have in common can be judged.
+    found = [linker.classes.member(cls, attributes[0]) for cls in classes if cls]
+    if first and all(answer.status == found[0].status and _is_alike(answer.value, found[0].value) for answer in found):
+        yield Receiver(first, attributes, True, "the receiver's class is known only from an annotation")
+
+
+def _is_alike(left: Value, right: Value) -> bool:
+    if isinstance(left, FunctionValue) and isinstance(right, FunctionValue) and left.binding and right.binding:
+        return left.binding.text == right.binding.text
+    return left is right
+
+
+def _named_class(linker: Linker, frame: Frame, dotted: str) -> ClassValue | None:
+    """Annotations also see what is imported for type checkers only."""
+    value = linker.names.resolve(frame, dotted, 0, END).value
+    root, _, rest = dotted.partition(".")
+    top = linker.sources.frame(frame.module)
+    hidden = [item for item in top.scope.bindings.get(root, ()) if top.scope.blocks[item.block].inert]
+    if not isinstance(value, ClassValue) and len(hidden) == 1:
+        value = linker.names.bound(top, root, hidden[0]).value
+        for attribute in filter(None, rest.split(".")):
+            value = linker.names.attribute(value, attribute).value
+    return value if isinstance(value, ClassValue) else None
+
+
+def _alternatives(node: ast.expr | None) -> list[ast.expr]:
+    """The types that an annotation allows, None aside."""
+    match node:
+        case None | ast.Constant(value=None):
+            return []
+        case ast.Constant(value=str(quoted)):
+            return _alternatives(parse_expression(quoted))
+        case ast.Subscript(value=wrapper, slice=inner) if (dotted_name(wrapper) or "").endswith(("Optional", "Union")):
+            return [
+                one for item in (inner.elts if isinstance(inner, ast.Tuple) else [inner]) for one in _alternatives(item)
+            ]
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            return _alternatives(left) + _alternatives(right)
+    return [node]
+
+
+def _element_type(node: ast.expr) -> ast.expr:
+    """For anything but a collection of one type, an expression that names no class."""
+    if isinstance(node, ast.Subscript) and (dotted_name(node.value) or "").rpartition(".")[2] in _COLLECTIONS:
+        match node.slice:
+            case ast.Tuple(elts=[item, ast.Constant(value=_)]):
+                return item
+        return node.slice
+    return ast.Constant(...)
+
+
+def _is_narrowed(linker: Linker, frame: Frame, name: str) -> bool:
+    """Whether the function asks what the object is. Only a test that encloses the use would matter, but any may."""
+    assert frame.function
+    return name in _asked_about(linker.sources.span_text(frame.function))
+
+
+@lru_cache(maxsize=8)
+def _asked_about(code: str) -> list[str]:
+    return _ASKS_WHAT_IT_IS.findall(code)
+
+
+def _makes_its_own_instances(linker: Linker, value: Value) -> bool:
+    classes = linker.classes
+    return (
+        isinstance(value, ClassValue)
+        and not classes.defines(value, "__new__")
+        and not classes.ancestry(value).has_metaclass
+    )

@@ -1,0 +1,284 @@
+"""The parameters that a callee takes, where that is certain, and whether a call fits them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from depcheck.facts.model import END, Shape, position
+from depcheck.facts.parameters import parameters_of, read_parameters
+from depcheck.facts.parsing import dotted_name
+from depcheck.modules.module import Module
+from depcheck.resolve.classes import PLAIN_DECORATORS, decorator_name
+from depcheck.resolve.frame import Frame
+from depcheck.resolve.values import ClassValue, FunctionValue, Value
+
+if TYPE_CHECKING:
+    from depcheck.resolve.linker import Linker
+
+# The standard library's decorators that leave a function's parameters as they are.
+_TRANSPARENT = frozenset(
+    "staticmethod classmethod abstractmethod final override cache lru_cache contextmanager asynccontextmanager "  # noqa: SIM905
+    "deprecated no_type_check".split()
+)
+_FORWARDING_DEPTH = 4
+
+
+class Signature(Struct, frozen=True):
+    name: str  # as a TypeError would give it
+    module: Module
+    positional: tuple[str, ...] = ()
+    by_position_only: int = 0
+    keyword_only: tuple[str, ...] = ()
+    required: frozenset[str] = frozenset()
+    takes_more: bool = False  # *args
+    takes_any: str | None = None  # the name of **kwargs
+    function: FunctionValue | None = None
+
+    def bound(self) -> Signature:
+        """With `self` or `cls` given."""
+        return replace(
+            self,
+            positional=self.positional[1:],
+            by_position_only=max(self.by_position_only - 1, 0),
+            required=self.required.difference(self.positional[:1]),
+        )
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return self.positional[self.by_position_only :] + self.keyword_only
+
+
+class Mismatch(NamedTuple):
+    callee: Signature
+    argument: str | None
+    problem: str  # "an unexpected keyword argument 'x'"
+    raises: str
+
+
+class Signatures:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self.of = linker.ledger.memo(self._of)
+        self._of_function = linker.ledger.memo(self._read_function)
+        self._forwarding = linker.ledger.memo(self._read_forwarding)
+
+    def mismatch(self, signature: Signature, call: Shape, depth: int = 0) -> Mismatch | None:
+        """Only keywords are judged past the first callee, since it may add to the rest."""
+        name = signature.name
+        unknown = [keyword for keyword in call.keywords if keyword not in signature.keywords]
+        if unknown and not signature.takes_any:
+            problem = f"an unexpected keyword argument {unknown[0]!r}"
+            return Mismatch(signature, unknown[0], problem, f"{name}() got {problem}")
+        if not depth and (found := _count_mismatch(signature, call)):
+            return found
+        function = signature.function
+        if unknown and function and depth < _FORWARDING_DEPTH and (forwarding := self._forwarding(function)):
+            passed = tuple(keyword for keyword in unknown if keyword not in forwarding[1])
+            return self.mismatch(forwarding[0], Shape(0, passed), depth + 1)
+        return None
+
+    def of_method(self, cls: ClassValue, name: str, skip: int = 0) -> Signature | None:
+        """Called on an instance, or through `super()` when `skip` is 1."""
+        classes = self._linker.classes
+        if name == "__init__":
+            return self._initialiser(cls, skip)
+        found = classes.inherited(cls, name, skip)
+        if (
+            found is None
+            or not isinstance(found.value, FunctionValue)
+            or not (signature := self._of_function(found.value))
+        ):
+            return None
+        return signature if name == "__new__" or _is_decorated(found.value, "staticmethod") else signature.bound()
+
+    def is_replaced(self, signature: Signature) -> bool:
+        """Whether some code puts another callee in its place. Costly, so it is asked only of a mismatch."""
+        function, linker = signature.function, self._linker
+        if function is None:
+            return False
+        node = linker.sources.node(function)
+        if node and isinstance(node.body[-1], ast.Raise) and len(node.body) <= 2 and function.owner is None:
+            return True  # a marker that a compiler of some kind rewrites
+        if function.owner is None:
+            return linker.patches.touches(signature.module, function.name)
+        text = linker.sources.text(signature.module)
+        hooks = [linker.classes.inherited(function.owner, "__init_subclass__")]
+        wrapped = any(
+            hook
+            and isinstance(hook.value, FunctionValue)
+            and re.search(rf"setattr|{function.name}\b", linker.sources.span_text(hook.value))
+            for hook in hooks
+        )
+        return (
+            wrapped
+            or linker.patches.hands_out(function.owner)
+            or linker.classes.is_patched(function.owner, function.name)
+            or f"self.{function.name} =" in text
+        )
+
+    def _of(self, callee: Value) -> Signature | None:
+        if isinstance(callee, FunctionValue):
+            signature = self._of_function(callee)
+            return signature.bound() if signature and _is_decorated(callee, "classmethod") else signature
+        if not isinstance(callee, ClassValue):
+            return None
+        classes = self._linker.classes
+        ancestry = classes.ancestry(callee)
+        if ancestry.has_metaclass or ancestry.is_enum or classes.defines(callee, "__new__"):
+            return None
+        return self._initialiser(callee, 0)
+
+    def _initialiser(self, cls: ClassValue, skip: int) -> Signature | None:
+        classes = self._linker.classes
+        ancestry = classes.ancestry(cls)
+        for base in ancestry.classes[skip : ancestry.known]:
+            decorators = [decorator_name(text) for text in base.binding.decorators]
+            if base.frame.module.kind != "source" or any(
+                name not in (*PLAIN_DECORATORS, "deprecated") for name in decorators
+            ):
+                return None
+            if classes.own_bindings(base, "__init__"):
+                found = classes.inherited(base, "__init__")
+                signature = self._of_function(found.value) if found and isinstance(found.value, FunctionValue) else None
+                return signature and signature.bound()
+            if "dataclass" in decorators:
+                return self._of_dataclass(base)
+            if ancestry.builtins or ancestry.has_metaclass:
+                return None
+        takes_nothing = not skip and ancestry.is_complete and not classes.defines(cls, "__init_subclass__")
+        return (
+            Signature(cls.name, cls.frame.module) if takes_nothing and not classes.is_patched(cls, "__init__") else None
+        )
+
+    def _of_dataclass(self, cls: ClassValue) -> Signature | None:
+        linker = self._linker
+        ancestry = linker.classes.ancestry(cls)
+        fields: dict[str, tuple[bool, bool]] = {}  # whether each is required, and by keyword only
+        for base in reversed(ancestry.classes):
+            marks = [text for text in base.binding.decorators if decorator_name(text) == "dataclass"]
+            if not marks:
+                continue
+            if not ancestry.is_complete or "init=" in marks[0] or not self._is_standard(base.frame, marks[0]):
+                return None
+            by_keyword = "kw_only=True" in marks[0]
+            for name, bindings in linker.sources.members(base).items():
+                annotation = next((binding.annotation for binding in bindings if binding.annotation), "")
+                if annotation and any(binding.block != base.binding.block for binding in bindings):
+                    return None
+                default = next((binding.text or "…" for binding in reversed(bindings) if binding.kind != "declare"), "")
+                by_keyword = by_keyword or annotation.endswith("KW_ONLY")
+                if "init=False" in default:
+                    fields.pop(name, None)
+                elif annotation and "ClassVar" not in annotation and not annotation.endswith("KW_ONLY"):
+                    bare_field = re.match(r"(dataclasses\.)?field\(", default) and "default" not in default
+                    inherited = any(
+                        name in linker.sources.members(other) for other in ancestry.classes if other is not base
+                    )
+                    fields[name] = (
+                        bool(bare_field) or not (default or inherited),
+                        by_keyword or "kw_only=True" in default,
+                    )
+        return Signature(
+            f"{cls.name}.__init__",
+            cls.frame.module,
+            positional=tuple(name for name, (_, by_keyword) in fields.items() if not by_keyword),
+            keyword_only=tuple(name for name, (_, by_keyword) in fields.items() if by_keyword),
+            required=frozenset(name for name, (required, _) in fields.items() if required),
+        )
+
+    def _is_standard(self, frame: Frame, decorator: str) -> bool:
+        """Whether a decorator is the standard library's own, and not another of the same name."""
+        root = decorator.partition("(")[0].partition(".")[0]
+        origins = frame.scope.bindings.get(root, [])
+        modules = [self._linker.finder.find(origin.text.partition(":")[0]) for origin in origins]
+        return all(module and (module.is_stdlib or module.name == "typing_extensions") for module in modules)
+
+    def _read_function(self, function: FunctionValue) -> Signature | None:
+        binding, frame = function.binding, function.frame
+        if binding is None or frame.module.kind != "source":
+            return None
+        if not all(
+            decorator_name(text) in _TRANSPARENT and self._is_standard(frame, text) for text in binding.decorators
+        ):
+            return None
+        node = None if binding.text else self._linker.sources.node(function)
+        given = parameters_of(node.args) if node else read_parameters(binding.text)
+        name = f"{function.owner.name}.{function.name}" if function.owner else function.name
+        return given and Signature(name, frame.module, *given, function)
+
+    def _read_forwarding(self, function: FunctionValue) -> tuple[Signature, set[str]] | None:
+        """The one callee that always gets a function's `**kwargs`, and the keys that are named on the way."""
+        sources = self._linker.sources
+        name = re.search(r"\*\*(\w+)", function.binding.text) if function.binding and function.binding.text else None
+        if name and sources.span_text(function).count(name[0]) != 2:
+            return None
+        node = sources.node(function)
+        if node is None or node.args.kwarg is None:
+            return None
+        kwargs, named, calls = node.args.kwarg.arg, set(), []
+        mentions = sum(isinstance(item, ast.Name) and item.id == kwargs for item in ast.walk(node))
+        for item in ast.walk(node):
+            match item:
+                case ast.Call(
+                    func=ast.Attribute(value=ast.Name(id=held), attr="pop" | "get" | "setdefault"),
+                    args=[ast.Constant(value=key), *_],
+                ) if held == kwargs:
+                    named.add(key)
+                    mentions -= 1
+                case (
+                    ast.Subscript(value=ast.Name(id=held), slice=ast.Constant(value=key))
+                    | ast.Compare(left=ast.Constant(value=key), comparators=[ast.Name(id=held)])
+                ) if held == kwargs:
+                    named.add(key)
+                    mentions -= 1
+        for statement in node.body:
+            value = statement.value if isinstance(statement, ast.Expr | ast.Return | ast.Assign) else None
+            value = value.value if isinstance(value, ast.Await) else value
+            if isinstance(value, ast.Call) and any(
+                not item.arg and dotted_name(item.value) == kwargs for item in value.keywords
+            ):
+                calls.append(value)
+            elif not calls and any(isinstance(item, ast.Return) for item in ast.walk(statement)):
+                return None
+        signature = self._callee_of(function, calls[0]) if len(calls) == mentions == 1 else None
+        return (signature, {str(key) for key in named}) if signature else None
+
+    def _callee_of(self, function: FunctionValue, call: ast.Call) -> Signature | None:
+        match call.func:
+            case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=method) if function.owner:
+                return self.of_method(function.owner, method, skip=1)
+        frame = self._linker.sources.function_frame(function)
+        at = position(call.lineno, call.col_offset) if frame else END
+        return self.of(self._linker.names.resolve(frame or function.frame, dotted_name(call.func) or "", 0, at).value)
+
+
+def _count_mismatch(signature: Signature, call: Shape) -> Mismatch | None:
+    name, most = signature.name, len(signature.positional)
+    if call.positional > most and not signature.takes_more:
+        problem = f"{call.positional} positional argument{'s' * (call.positional != 1)}, where at most {most} fit"
+        return Mismatch(
+            signature, None, problem, f"{name}() takes {most} positional arguments but {call.positional} were given"
+        )
+    filled = signature.positional[: call.positional]
+    if twice := next((keyword for keyword in call.keywords if keyword in filled[signature.by_position_only :]), None):
+        problem = f"multiple values for argument {twice!r}"
+        return Mismatch(signature, twice, problem, f"{name}() got {problem}")
+    open_to_keywords = (*(() if call.star else signature.positional[call.positional :]), *signature.keyword_only)
+    missing = [item for item in open_to_keywords if item in signature.required and item not in call.keywords]
+    if missing and not call.double_star:
+        return Mismatch(
+            signature,
+            missing[0],
+            f"no value for the required argument {missing[0]!r}",
+            f"{name}() missing required argument: {missing[0]!r}",
+        )
+    return None
+
+
+def _is_decorated(function: FunctionValue, name: str) -> bool:
+    return function.binding is not None and name in function.binding.decorators
