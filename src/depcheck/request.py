@@ -40,3 +40,4 @@ class Request:
     no_cache: bool = False
     cache_dir: str | None = None
     jobs: int | None = None
+    sieve: bool = True  # no option sets it: tests switch the sieve off, to parse every function and compare

@@ -15,7 +15,7 @@ from support.miniature import install, make_environment, site_packages
 from support.sizable import MODULES, children_of, sizable_environment
 
 from depcheck import limits, pipeline
-from depcheck.facts import library, workers
+from depcheck.facts import cache, workers
 from depcheck.request import Request
 
 TERMS = 200_000
@@ -208,14 +208,14 @@ def test_a_file_that_kills_its_worker_costs_that_file(tmp_path, monkeypatch):
         "workers.encoded_facts = lambda data, reading: os._exit(9) if b'gone7\\n' in data else read(data, reading); "
     )
     monkeypatch.setattr(workers, "_BOOTSTRAP", workers._BOOTSTRAP.replace("from depcheck", fatal + "from depcheck"))
-    finish = library.Library._finish
+    finish = cache.FactCache._finish
 
     def leave_it_to_the_worker(self, job):
         while self._pool and job.task != "refusal" and job.result is None:
             time.sleep(0.002)
         return finish(self, job)
 
-    monkeypatch.setattr(library.Library, "_finish", leave_it_to_the_worker)
+    monkeypatch.setattr(cache.FactCache, "_finish", leave_it_to_the_worker)
     monkeypatch.setattr(limits, "CLOCK_GRAIN_NS", 0)
     request = Request(target=str(sizable_environment(tmp_path)), jobs=2, cache_dir=str(tmp_path / "cache"))
     report = pipeline.scan(request)
