@@ -32,7 +32,7 @@ def timed_checks(venv: Path, cache: Path) -> tuple[float, Context]:
     environment = pipeline.open_target(request)
     with closing(Store(cache)) as store:
         program = Program(environment, select(request, environment, None), store, None)
-        with closing(program.linker.library):
+        with closing(program.linker.fact_cache):
             program.link()
             start = time.perf_counter()
             context = Context(environment, request, program, search_for_loads(environment, program))
