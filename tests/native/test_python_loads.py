@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, runpath, scan
+from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, rescan, runpath, scan
 
 pytestmark = needs_compiler
 
@@ -48,6 +48,11 @@ def load_lib(name):
         'name = "libwork" + ".so"\nctypes.cdll.LoadLibrary(f"{HERE}/{name}")',
         'def register():\n    ctypes.CDLL(HERE + "/libwork.%s" % "so")\nregister()',
         'from .helper import load_lib\nload_lib("work")',
+        'def register(): ctypes.CDLL(HERE + "/libwork.so")\nregister()',
+        'def register():\n    (ctypes.CDLL  # why\n    )(HERE + "/li" "bwork.s" "o")\nregister()',
+        'def name():\n    return "/\\x6cibwork\\x2eso"\nctypes.CDLL(HERE + name())',
+        'from ctypes import CDLL as Open\nOpen(HERE + "/libwork.so")',
+        'from .helper import load_lib\nload_lib \\\n ("work")',
         "from . import helper\nlib = ctypes.CDLL(helper.find_library())",
         'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept OSError as problem:\n    raise RuntimeError(problem)',
         'try:\n    ctypes.CDLL(HERE + "/libwork.so")\nexcept KeyError:\n    pass',
@@ -59,6 +64,22 @@ def test_an_unguarded_load_is_followed(tmp_path, code):
     assert (outcome.findings[0].file, outcome.findings[0].when) == ("app/libwork.so", "startup")
     assert outcome.findings[0].chain[0].file == "app/__init__.py"
     assert "libabsent.so.3" in outcome.run()
+    assert rescan(outcome.venv, sieve=False).findings == outcome.findings
+
+
+@pytest.mark.parametrize("comment", ["", '# ctypes.CDLL("libwork.so", os.RTLD_LAZY), load_lib()'])
+@pytest.mark.parametrize("sieve", [True, False])
+def test_a_comment_brings_no_code_into_the_search(tmp_path, comment, sieve):
+    files = {
+        "inner_dot_py": f"from .helper import init\n{comment}\ninit()",
+        "helper_dot_py": HEAD + 'def init():\n    ctypes.CDLL(HERE + "/libwork.so")',
+        "unused_dot_py": comment,
+        "libbase_dot_so": (base := library(calling("gone"), soname="libbase.so")),
+        "libwork_dot_so": library(needs=(base,), flags=runpath("$ORIGIN")),
+    }
+    outcome = scan(tmp_path, package("from . import inner", **files), sieve=sieve)
+    assert outcome.verdicts == [("warning", "missing-native-symbol", "gone")]
+    assert outcome.findings[0].reason == "the load is in a function that may not be called"
 
 
 @pytest.mark.parametrize(
@@ -104,24 +125,41 @@ def test_setdlopenflags_makes_an_import_lazy(tmp_path):
     assert (outcome.verdicts, outcome.run()) == ([("warning", "missing-native-symbol", "gone")], "")
 
 
-def test_flags_that_are_set_in_a_branch_hold_after_it(tmp_path):
-    base = """import os as flags, sys
+IN_A_BRANCH = """import os as flags
 if sys.platform != "win32":
     old = sys.getdlopenflags()
     sys.setdlopenflags(flags.RTLD_GLOBAL | flags.RTLD_LAZY)
-from base import _core
-if sys.platform != "win32":
-    sys.setdlopenflags(old)
 """
+
+
+@pytest.mark.parametrize(
+    ("before", "is_global"),
+    [
+        (IN_A_BRANCH, True),
+        (IN_A_BRANCH + "sys.setdlopenflags(old)\n", False),
+        ("sys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW); ", True),
+        ("sys.setdlopenflags(os.RTLD_NOW); ", False),
+        ("from os import RTLD_GLOBAL as SHARED\nsys.setdlopenflags(SHARED | os.RTLD_NOW)\n", True),
+        ("from sys import setdlopenflags as use\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("sys.setdlopenflags(sys.getdlopenflags() | 0x100)\n", True),
+        ("from base.modes import SHARED\nsys.setdlopenflags(SHARED)\n", True),
+    ],
+)
+def test_the_flags_in_force_at_an_import(tmp_path, before, is_global):
+    base = f"import os, sys\n{before}from base import _core; sys.setdlopenflags(os.RTLD_NOW)"
     distributions = {
         "app 1": {
             "app/__init__.py": "import base\nfrom app import _ext",
             f"app/_ext{SUFFIX}": extension("_ext", calling("shared")),
         },
-        "base 1": {"base/__init__.py": base, f"base/_core{SUFFIX}": extension("_core", defining("shared"))},
+        "base 1": {
+            "base/__init__.py": base,
+            "base/modes.py": "SHARED = 0x102",
+            f"base/_core{SUFFIX}": extension("_core", defining("shared")),
+        },
     }
     outcome = scan(tmp_path, distributions)
-    assert (outcome.verdicts, outcome.run()) == ([], "")
+    assert (not outcome.verdicts, not outcome.run()) == (is_global, is_global)
 
 
 def test_a_global_load_binds_the_symbols_of_later_ones(tmp_path):

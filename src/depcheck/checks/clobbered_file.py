@@ -17,7 +17,6 @@ from depcheck.checks.damage import failed_uses, is_code, module_name, relative, 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.model import Finding, Unchecked
-from depcheck.native.memo import remembered
 
 RULE = "clobbered-file"
 
@@ -98,7 +97,7 @@ def _digests(context: Context, path: str, algorithm: str) -> list[str]:
 
     try:
         info = tree.info(path)
-        return remembered(context.program.linker.store, algorithm, [info.stamp], list[str], compute) if info else []
+        return context.program.linker.store.memo(algorithm, [info.stamp], list[str], compute) if info else []
     except OSError as problem:
         context.unchecked.append(
             Unchecked(path, f"two distributions claim it, and it cannot be read: {problem.strerror}")

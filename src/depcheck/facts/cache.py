@@ -28,8 +28,8 @@ _FACTS_AND_DRAFT = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
 _NO_DRAFT, _NO_MENTIONS = msgspec.msgpack.encode(None), msgspec.msgpack.encode(Mentions())
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
 
-_Asked: TypeAlias = Reading | Literal["loads", "refusal"]
-_Kind: TypeAlias = Literal["facts", "mentions", "loads", "refusal"]
+_Asked: TypeAlias = Reading | Literal["loads", "all loads", "refusal"]
+_Kind: TypeAlias = Literal["facts", "mentions", "loads", "all loads", "refusal"]
 
 
 class _Found(msgspec.Struct):
@@ -83,10 +83,10 @@ class FactCache:
         encoded = self._result(found, "mentions", reading) if found else b""
         return _MENTIONS.decode(encoded) if encoded else None
 
-    def loads(self, tree: Tree, path: str) -> LoadFacts | None:
+    def loads(self, tree: Tree, path: str, sieve: bool = True) -> LoadFacts | None:
+        kind: Literal["loads", "all loads"] = "loads" if sieve else "all loads"
         with suppress(OSError):
-            found = self._take(tree, path, "loads")
-            if encoded := self._result(found, "loads"):
+            if encoded := self._result(self._take(tree, path, kind), kind):
                 return _LOADS.decode(encoded)
         return None
 

@@ -70,7 +70,7 @@ def extract(data: bytes, reading: Reading, *, cut: bool = True) -> tuple[ModuleF
         tampering(outline.masked, outline.source, reader.scope, spellings),
         imports,
         registry_strings(outline),
-        opens_library=opens and (b".so" in data or b"setdlopenflags" in data),
+        opens_library=opens,
         may_load=opens or may_call_a_loader(data),
         lazy_imports=lazy_imports(tree, reading.package) if b"lazy" in outline.masked else [],
     )

@@ -2,6 +2,9 @@
 
 Paths are built in too many ways to evaluate. It is enough to know which literals can flow into a call's arguments,
 since they are then matched against the few libraries that the distribution really ships.
+
+Only files and functions with a sign of loading count. The syntax tree decides which those are. The `may_…` tests look
+for the same signs in the bytes, only to spare the parser, and so must never miss one.
 """
 
 from __future__ import annotations
@@ -15,17 +18,21 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from depcheck import limits
+from depcheck.facts.model import END, position
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, dotted_name, parse
 
 # Last parts of a callee's name. Any that opens a library itself, or may be a helper that does.
 OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_module", "spec_from_file_location")
 _NAMES_A_LOADER = re.compile(r"(?i)load|dll|dlopen|lib|bootstrap|init|ext|native|import_module|spec_from_file")
-_HELPER_CALL = re.compile(
-    rb"load\w{0,40}(?:[Ll]ib|[Ee]xt|[Ss]hared|_so|dll|DLL|_deps|_ops|_module|[Nn]ative)\w{0,40}\("
-)
-_NAMES_A_LIBRARY = re.compile(rb"""\.so\b|["']lib\w|import_module\(["']\w+["']\)""")
+_OPENER = re.compile(r"CDLL|PyDLL|LoadLibrary|dlopen")
+_HELPER = re.compile(r"load\w{0,40}(?:[Ll]ib|[Ee]xt|[Ss]hared|_so|dll|DLL|_deps|_ops|_module|[Nn]ative)\w{0,40}")
+_LIBRARY_NAME = re.compile(r"\.so\b|^lib\w")
+_HELPER_TEXT = re.compile(_HELPER.pattern.encode() + rb"[\s\\)]*[(#]")
+# A string may also be written with escapes, or in pieces.
+_LIBRARY_TEXT = re.compile(rb"""\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.s?|["'](?:l|li|lib))["'\\]""")
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
+_GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
 _CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
 
@@ -56,14 +63,24 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
     calls: tuple[Call, ...] = ()  # those that run on import
     functions: dict[str, Function] = {}  # methods as "Class.name"
     imported: dict[str, str] = {}  # local name to dotted origin, with leading dots when relative
-    # The lines that run after `sys.setdlopenflags` in its module or function, as (first, last, the flags' names).
-    flagged_lines: tuple[tuple[int, int, frozenset[str]], ...] = ()
+    # The positions that run after `sys.setdlopenflags` in its module or function: (first, last, the flags' names).
+    flagged: tuple[tuple[int, int, frozenset[str]], ...] = ()
+    opens: bool = False  # it names ctypes' openers or `dlopen`
+    calls_helper: bool = False  # it calls or defines a function that is named for opening a library
+
+    @property
+    def opens_lazily(self) -> bool:
+        calls = (*self.calls, *(call for function in self.functions.values() for call in function.calls))
+        return any(call.callee.endswith("DLL") and "RTLD_LAZY" in call.arguments.words for call in calls)
 
 
-def load_facts(data: bytes) -> LoadFacts:
+def load_facts(data: bytes, sieve: bool = True) -> LoadFacts:
     """Empty for a file that cannot be parsed, which the scan of its imports lists as unchecked, or is too large."""
     with suppress(Unparsable, RecursionError):
-        source = _without_other_functions(decode_source(data).encode("utf-8", "replace"))
+        text = decode_source(data)
+        if not sieve:
+            return _read(parse(text))
+        source = _without_other_functions(text.encode("utf-8", "replace"))
         if len(source) <= limits.LIBRARY_OPENER_BYTES:
             return _read(parse(source.decode()))
     return LoadFacts()
@@ -71,29 +88,50 @@ def load_facts(data: bytes) -> LoadFacts:
 
 def _read(module: ast.Module) -> LoadFacts:
     definitions = (node for node in _statements(module.body) if isinstance(node, ast.FunctionDef))
-    extraction = _Extraction({node.name for node in definitions if node.end_lineno != node.lineno})
-    top = _Scope(module.body, (), None)
-    calls = tuple(extraction.block(module.body, top, _Setting()))
-    return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged_lines))
+    extraction = _Extraction({node.name for node in definitions if _concerns_libraries(node)})
+    calls = tuple(extraction.block(module.body, _Scope(module.body, (), None), _Setting()))
+    nodes = list(ast.walk(module))
+    opens, calls_helper = any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
+    return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged), opens, calls_helper)
+
+
+def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    nodes = (function, *(node for statement in function.body for node in ast.walk(statement)))
+    return any(_names_an_opener(node) or _is_helper(node) or _names_a_library(node) for node in nodes)
+
+
+def _names_an_opener(node: ast.AST) -> bool:
+    name = node.name if isinstance(node, ast.FunctionDef | ast.alias) else _called_name(node)
+    return _OPENER.search(name) is not None
+
+
+def _is_helper(node: ast.AST) -> bool:
+    name = node.name if isinstance(node, ast.FunctionDef) else _called_name(node)
+    return name == "spec_from_file_location" or any(found.end() == len(name) for found in _HELPER.finditer(name))
+
+
+def _names_a_library(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return _called_name(node) == "import_module" and any((_word(each) or "").isidentifier() for each in node.args)
+    word = _word(node) or ""
+    return bool(_LIBRARY_NAME.search(word) and _PLAUSIBLE_WORD.fullmatch(word))
 
 
 def may_call_a_loader(data: bytes) -> bool:
-    """A quick test for a call of a helper that is named for opening a library."""
-    return b"spec_from_file_location" in data or _HELPER_CALL.search(data) is not None
+    return b"spec_from_file_location" in data or _HELPER_TEXT.search(data) is not None
 
 
 def may_open(data: bytes) -> bool:
-    return b"DLL(" in data or b"LoadLibrary(" in data or b"dlopen" in data
+    return b"CDLL" in data or b"PyDLL" in data or b"LoadLibrary" in data or b"dlopen" in data
 
 
 def _without_other_functions(source: bytes) -> bytes:
     outline, lines = Outline(source), source.split(b"\n")
-    outline.cut_functions()
+    if not outline.has_unusual_f_string:
+        outline.cut_functions()
     bodies = ((span, b"\n".join(lines[span.line - 1 : span.end])) for span in outline.functions)
     outline.functions = [
-        span
-        for span, body in bodies
-        if not (may_open(body) or may_call_a_loader(body) or _NAMES_A_LIBRARY.search(body))
+        span for span, body in bodies if not (may_open(body) or may_call_a_loader(body) or _LIBRARY_TEXT.search(body))
     ]
     return outline.skeleton()
 
@@ -114,7 +152,7 @@ class _Scope:
         # Shared by the file's scopes: each call may draw on every assignment, which would take quadratic time.
         self._budget: Iterator[int] = outer._budget if outer else iter(range(limits.LIBRARY_OPENER_BYTES))
         self.returned: list[ast.expr] = []
-        self.last_line = (body[-1].end_lineno or 0) if body else 0
+        self.end = position(body[-1].end_lineno or 0, body[-1].end_col_offset or 0) if outer else END
         for statement in _statements(body):
             self._note(statement)
 
@@ -128,6 +166,8 @@ class _Scope:
                 words.add(re.sub(r"\{\w*\}|%[sd]", "*", word))
             if isinstance(node, ast.Attribute) and node.attr.startswith("RTLD_"):
                 words.add(node.attr)
+            elif isinstance(node, ast.Constant) and node.value in _GLOBAL_MODES:
+                words.add("RTLD_GLOBAL")
             elif isinstance(node, ast.Call) and (callee := dotted_name(node.func)):
                 results_of.add(callee)
             if isinstance(node, ast.Name):
@@ -166,6 +206,10 @@ class _Scope:
                     self._bind([item.optional_vars] if item.optional_vars else [], ast.Starred(item.context_expr))
             case ast.Expr(ast.Call(ast.Attribute(ast.Name() as holder, "append" | "extend" | "insert"), added)):
                 self._bind([holder], ast.Tuple(added))
+            case ast.ImportFrom(names=names):
+                for alias in names:
+                    if alias.asname and alias.name.startswith("RTLD_"):
+                        self._bind([ast.Name(alias.asname)], ast.Constant(alias.name))
             case ast.Return(ast.expr() as result):
                 self.returned.append(result)
 
@@ -180,19 +224,21 @@ class _Extraction:
         self._helpers = helpers  # this file's functions that have to do with libraries, whatever their names
         self.functions: dict[str, Function] = {}
         self.imported: dict[str, str] = {}
-        self.flagged_lines: list[tuple[int, int, frozenset[str]]] = []
+        self.flagged: list[tuple[int, int, frozenset[str]]] = []
 
     def block(self, body: Sequence[ast.stmt], scope: _Scope, setting: _Setting) -> Iterator[Call]:
         for statement in body:
             for call in self._statement(statement, scope, setting):
                 if call.callee.endswith("setdlopenflags") and isinstance(statement, ast.Expr):
-                    self.flagged_lines.append((call.line, scope.last_line, call.arguments.words))
+                    self.flagged.append((position(call.line, statement.col_offset), scope.end, _flags(call.arguments)))
                 yield call
             if isinstance(statement, ast.If) and _may_leave(statement):
                 setting = replace(setting, conditional=True)
 
     def _statement(self, statement: ast.stmt, scope: _Scope, setting: _Setting) -> Iterator[Call]:
         match statement:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if scope.end == END and not _concerns_libraries(statement):
+                self.functions[setting.prefix + statement.name] = Function(())
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 parameters = (node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg))
                 inner = _Scope(statement.body, parameters, scope)
@@ -220,7 +266,7 @@ class _Extraction:
         for _, held in ast.iter_fields(statement):
             for node in held if isinstance(held, list) else [held]:
                 if isinstance(node, ast.expr | ast.withitem):
-                    yield from _calls(node, scope, setting, self._helpers)
+                    yield from self._calls(node, scope, setting)
         for body in _blocks(statement):
             if isinstance(statement, ast.With):
                 suppressed = any("suppress" in _called_name(item.context_expr) for item in statement.items)
@@ -229,19 +275,29 @@ class _Extraction:
                 certain = isinstance(statement, ast.If) and body is statement.body and _tests_presence(statement.test)
                 yield from self.block(body, scope, replace(setting, conditional=setting.conditional or not certain))
 
+    def _calls(self, root: ast.AST, scope: _Scope, setting: _Setting) -> Iterator[Call]:
+        pending = [(root, setting.conditional)]
+        while pending:
+            node, conditional = pending.pop()
+            if isinstance(node, ast.Call):
+                name = _called_name(node)
+                callee = dotted_name(node.func) or f"?.{name}"
+                if (origin := self.imported.get(callee, "")).startswith(("ctypes.", "sys.")):
+                    name = callee = origin  # whatever it was imported as
+                if name in self._helpers or _NAMES_A_LOADER.search(name):
+                    arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])
+                    literal = scope.literal(node.args[0]) if node.args else None
+                    yield Call(callee, node.lineno, arguments, literal, conditional, setting.caught)
+            if not isinstance(node, ast.Lambda):
+                branches = isinstance(node, ast.IfExp | ast.BoolOp)
+                pending += [(child, conditional or branches) for child in ast.iter_child_nodes(node)]
 
-def _calls(root: ast.AST, scope: _Scope, setting: _Setting, helpers: set[str]) -> Iterator[Call]:
-    pending = [(root, setting.conditional)]
-    while pending:
-        node, conditional = pending.pop()
-        if isinstance(node, ast.Call) and ((name := _called_name(node)) in helpers or _NAMES_A_LOADER.search(name)):
-            arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])
-            literal = scope.literal(node.args[0]) if node.args else None
-            callee = dotted_name(node.func) or f"?.{name}"
-            yield Call(callee, node.lineno, arguments, literal, conditional, setting.caught)
-        if not isinstance(node, ast.Lambda):
-            branches = isinstance(node, ast.IfExp | ast.BoolOp)
-            pending += [(child, conditional or branches) for child in ast.iter_child_nodes(node)]
+
+def _flags(given: Flow) -> frozenset[str]:
+    """Flags that come from elsewhere may be any. Those from `getdlopenflags` alone are the old ones, put back."""
+    is_known = any(word.startswith("RTLD_") for word in given.words)
+    is_restored = any(callee.endswith("getdlopenflags") for callee in given.results_of)
+    return given.words if is_known or is_restored else frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
 
 
 def _statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

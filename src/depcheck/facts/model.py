@@ -153,7 +153,7 @@ class ModuleFacts(Fact):
     tampering: Tampering
     inner_imports: list[Step] = []  # what the text of its functions seems to import
     strings: list[tuple[str, int]] = []  # "package.module:Class" and "package.module.Class", with their lines
-    opens_library: bool = False  # it may open one by a file name, or set the flags for that
+    opens_library: bool = False  # it may open one itself, or set the flags for that
     may_load: bool = False  # it may open one in any way, through a helper too
     lazy_imports: list[int] = []  # the positions of those that Python 3.15 puts off
     problem: str | None = None  # why it could not be read; the rest is then empty

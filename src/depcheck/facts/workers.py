@@ -31,7 +31,7 @@ _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from depcheck.facts.worker
 
 
 # What to make of some bytes: a file's facts with a draft, its calls that may open a library, or a draft's mentions.
-Task: TypeAlias = Reading | Literal["loads", "mentions", "refusal"]
+Task: TypeAlias = Reading | Literal["loads", "all loads", "mentions", "refusal"]
 _DRAFT = msgspec.msgpack.Decoder(Draft)
 
 
@@ -63,7 +63,9 @@ def encoded_facts(data: bytes, task: Task) -> bytes:
         return msgspec.msgpack.encode(extract(data, task))
     if task == "refusal":
         return msgspec.msgpack.encode(refusal(data))
-    return msgspec.msgpack.encode(load_facts(data) if task == "loads" else mentions(_DRAFT.decode(data)))
+    if task == "mentions":
+        return msgspec.msgpack.encode(mentions(_DRAFT.decode(data)))
+    return msgspec.msgpack.encode(load_facts(data, sieve=task == "loads"))
 
 
 class Pool:

@@ -52,10 +52,10 @@ class NativeCode:
     unchecked: Sequence[Unchecked] = ()
 
 
-def search_for_loads(environment: Environment, program: Program) -> LoadSearch | None:
+def search_for_loads(environment: Environment, program: Program, sieve: bool = True) -> LoadSearch | None:
     """None when the target's binaries cannot be read."""
     is_readable = environment.has_binaries and environment.python.platform == "linux"
-    return LoadSearch(program, Shipped(environment)) if is_readable else None
+    return LoadSearch(program, Shipped(environment), sieve) if is_readable else None
 
 
 def analyse(environment: Environment, program: Program, search: LoadSearch | None, start: ProcessStart) -> NativeCode:
@@ -72,7 +72,7 @@ def analyse(environment: Environment, program: Program, search: LoadSearch | Non
         return NativeCode(shipped, unchecked=[Unchecked("native code", reason, area="binaries")])
     loads, shipped = list(search.loads()), search.shipped
     binaries = Binaries(environment.tree, program.linker.store)
-    linking = _Linking(environment, program, binaries, Loader(environment, binaries, start), shipped, loads)
+    linking = _Linking(environment, program, binaries, Loader(environment, binaries, start), search, loads)
     outcomes = {load: linking.faults(load) for load in loads}
     faults = [routed for found in outcomes.values() for fault in found if (routed := _routed(program, fault, outcomes))]
     essential = linking.unread_at_startup()
@@ -87,13 +87,13 @@ class _Linking:
         program: Program,
         binaries: Binaries,
         loader: Loader,
-        shipped: Shipped,
+        search: LoadSearch,
         loads: Sequence[Load],
     ) -> None:
-        self._program, self._binaries, self._loader, self._shipped = program, binaries, loader, shipped
+        self._program, self._binaries, self._loader, self._shipped = program, binaries, loader, search.shipped
         self._plain = {load: [loader.load(root) for root in self._roots(load)] for load in loads}
         plain_maps = [(load, link_map) for load, maps in self._plain.items() for link_map in maps]
-        self._neighbours = Neighbours(environment, program, loader, binaries, shipped, plain_maps)
+        self._neighbours = Neighbours(environment, program, loader, binaries, search, plain_maps)
         self._fingerprints = Fingerprints(environment, binaries)
         self._unbound: dict[tuple[Binary, ...], list[Unbound]] = {}
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import msgspec
 
 from depcheck.facts.elf import ElfFacts, NeededVersion
 from depcheck.facts.elf_reader import MalformedBinary, Reader, UnloadableBinary
-from depcheck.native.memo import remembered
 from depcheck.queries.store import Store
 from depcheck.trees.base import NotFetched, Tree
 
@@ -52,14 +52,8 @@ class Binaries:
         self.tree, self.store = tree, store
         self.problems: dict[str, str] = {}  # why a file could not be read, by its path
         self.definers: dict[tuple[bytes, NeededVersion | None], Binary] = {}  # a library found to define each symbol
-        self._by_path: dict[str, Binary | None] = {}
+        self.at = cache(self._find)
         self._by_real_path: dict[str, Binary] = {}
-
-    def at(self, path: str) -> Binary | None:
-        """None when there is no such file."""
-        if path not in self._by_path:
-            self._by_path[path] = self._find(path)
-        return self._by_path[path]
 
     @contextmanager
     def reading(self, binary: Binary) -> Iterator[tuple[Reader, ElfFacts]]:
@@ -73,6 +67,7 @@ class Binaries:
             raise MalformedBinary(str(problem)) from problem
 
     def _find(self, path: str) -> Binary | None:
+        """None when there is no such file."""
         info = self.tree.info(path)
         if info is None:
             return None
@@ -80,7 +75,7 @@ class Binaries:
         if real not in self._by_real_path:
             is_left_out = False
             try:
-                parsed = remembered(self.store, "elf", (info.stamp,), _Parsed, lambda: self._parse(path))
+                parsed = self.store.memo("elf", (info.stamp,), _Parsed, lambda: self._parse(path))
             except OSError as problem:
                 parsed = _Parsed(problem=_described(problem))
                 is_left_out = isinstance(problem, NotFetched)

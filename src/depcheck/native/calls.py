@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from depcheck import limits
 from depcheck.facts.cache import LAST_TURN
@@ -30,21 +31,21 @@ class Opening:
 
 
 class Calls:
-    def __init__(self, linker: Linker) -> None:
-        self._linker = linker
-        self._facts: dict[str, LoadFacts] = {}
+    def __init__(self, linker: Linker, sieve: bool) -> None:
+        self._linker, self._sieve = linker, sieve
+        self.facts = cache(self._read)
 
     def request(self, module: Module) -> None:
         """Start reading a module."""
-        self._linker.fact_cache.request(module.tree, module.path, "loads", LAST_TURN)
+        self._linker.fact_cache.request(module.tree, module.path, "loads" if self._sieve else "all loads", LAST_TURN)
 
-    def facts(self, module: Module) -> LoadFacts:
-        if module.name not in self._facts:
-            found = self._linker.fact_cache.loads(module.tree, module.path) if module.kind == "source" else LoadFacts()
-            if found is None and not self._linker.sources.facts(module).problem:
-                self._linker.ledger.remark(Unchecked(module.file, "the libraries that it opens could not be read"))
-            self._facts[module.name] = found or LoadFacts()
-        return self._facts[module.name]
+    def _read(self, module: Module) -> LoadFacts:
+        if module.kind != "source":
+            return LoadFacts()
+        found = self._linker.fact_cache.loads(module.tree, module.path, self._sieve)
+        if found is None and not self._linker.sources.facts(module).problem:
+            self._linker.ledger.remark(Unchecked(module.file, "the libraries that it opens could not be read"))
+        return found or LoadFacts()
 
     def on_import(self, module: Module) -> Iterator[Opening]:
         budget = iter(range(limits.LIBRARY_CALLS))

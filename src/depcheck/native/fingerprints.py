@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from packaging.specifiers import SpecifierSet
 
 from depcheck.environment.model import Environment
 from depcheck.facts.binary_names import constant_data
 from depcheck.facts.elf_reader import MalformedBinary
 from depcheck.native.binaries import Binaries, Binary
-from depcheck.native.memo import remembered
 from depcheck.settings.native import Fingerprint, native_rules
 from depcheck.settings.version_ranges import admits
 
@@ -22,12 +23,7 @@ class Fingerprints:
             if (provider := environment.distribution(fingerprint.provider))
             and admits(SpecifierSet(fingerprint.versions), provider.version)
         ]
-        self._found: dict[Binary, Fingerprint | None] = {}
-
-    def of(self, binary: Binary) -> Fingerprint | None:
-        if binary not in self._found:
-            self._found[binary] = self._match(binary)
-        return self._found[binary]
+        self.of = cache(self._match)
 
     def _match(self, binary: Binary) -> Fingerprint | None:
         owners = {owner.name for owner in self._environment.owners(binary.path)}
@@ -42,7 +38,7 @@ class Fingerprints:
 
         try:
             inputs = (binary.stamp, repr(candidates))
-            matched = remembered(self._binaries.store, "fingerprints", inputs, list[bool], match)
+            matched = self._binaries.store.memo("fingerprints", inputs, list[bool], match)
         except MalformedBinary:  # it is listed as unchecked
             return None
         return candidates[matched.index(True)] if True in matched else None

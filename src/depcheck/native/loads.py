@@ -99,9 +99,9 @@ def _through_calls(route: Route, load: Load) -> Route:
 class LoadSearch:
     """Making one sets the workers to the files that `loads` will need."""
 
-    def __init__(self, program: Program, shipped: Shipped) -> None:
-        self._program, self.shipped = program, shipped
-        self._calls = Calls(program.linker)
+    def __init__(self, program: Program, shipped: Shipped, sieve: bool) -> None:
+        self._program, self.shipped, self.sieve = program, shipped, sieve
+        self._calls = Calls(program.linker, sieve)
         sources: dict[Distribution, list[Module]] = defaultdict(list)
         self._extensions: dict[str, Module] = {}
         for _, module in sorted(program.reached.items()):
@@ -109,13 +109,18 @@ class LoadSearch:
                 self._extensions[module.path] = module
             elif module.kind == "source" and module.owner:
                 sources[module.owner].append(module)
-        self._openers = [module for owner, modules in sources.items() for module in self._openers_of(owner, modules)]
-        for module in self._openers:
+        self._folders = {
+            owner: {posixpath.dirname(path) for path in shipped.by(owner) if path not in self._extensions}
+            for owner in sources
+        }
+        self._nominees = [module for owner, modules in sources.items() for module in self._nominate(owner, modules)]
+        for module in self._nominees:
             self._calls.request(module)
 
     def loads(self) -> Iterator[Load]:
-        openers = self._openers
-        flagging = {module for module in openers if self._calls.facts(module).flagged_lines}
+        read = ((module, self._calls.facts(module)) for module in self._nominees)
+        openers = [module for module, facts in read if self._is_opener(module, facts.opens, facts.calls_helper)]
+        flagging = {module for module in openers if self._calls.facts(module).flagged}
         yield from (self._imported(module, flagging) for module in self._extensions.values())
         opened = [load for module in openers for load in self._opened(module, deferred=False)]
         yield from opened
@@ -123,18 +128,22 @@ class LoadSearch:
         for module in openers:
             yield from (load for load in self._opened(module, deferred=True) if (load.paths, load.name) not in known)
 
-    def _openers_of(self, owner: Distribution, modules: list[Module]) -> list[Module]:
-        """The modules that are worth parsing. Without libraries of its own, a package can open only the system's."""
-        folders = {posixpath.dirname(path) for path in self.shipped.by(owner) if path not in self._extensions}
+    def _is_opener(self, module: Module, opens: bool, calls_helper: bool) -> bool:
+        """Without libraries of its own, a package can open only the system's."""
+        folders = self._folders[module.owner] if module.owner else set()
+        folder, _, file = module.path.rpartition("/")
+        return opens or (bool(folders) and calls_helper) or (file == "__init__.py" and folder in folders)
 
-        linker = self._program.linker
+    def _nominate(self, owner: Distribution, modules: list[Module]) -> list[Module]:
+        """The modules that are worth parsing."""
+        if not self.sieve:
+            return modules
+        linker, folders = self._program.linker, self._folders[owner]
 
         def is_opener(module: Module) -> bool:
             linker.finder.note(module)
-            facts, (folder, _, file) = linker.sources.facts(module), module.path.rpartition("/")
-            if not folders:
-                return facts.opens_library
-            return facts.may_load or (file == "__init__.py" and folder in folders)
+            facts = linker.sources.facts(module)
+            return self._is_opener(module, facts.opens_library, facts.may_load)
 
         inputs = (*sorted(folder.removeprefix(owner.location) for folder in folders), *(one.name for one in modules))
         key = hashlib.sha256("\0".join(inputs).encode("utf-8", "surrogatepass")).hexdigest()
@@ -146,8 +155,8 @@ class LoadSearch:
         flags: dict[Module, list[frozenset[str]]] = defaultdict(list)
         for edge in self._program.reach.importers.get(extension, ()):
             if edge.importer in flagging:
-                spans, line = self._calls.facts(edge.importer).flagged_lines, line_of(edge.step.at)
-                in_force = (words for first, last, words in reversed(spans) if first < line <= last)
+                spans = self._calls.facts(edge.importer).flagged
+                in_force = (words for first, last, words in reversed(spans) if first < edge.step.at <= last)
                 flags[edge.importer].append(next(in_force, frozenset()))
         return Load(
             module=extension,

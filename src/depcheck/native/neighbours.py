@@ -6,7 +6,6 @@ the distribution that ships it, or imports something that loads it.
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -16,16 +15,12 @@ from packaging.utils import canonicalize_name
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.facts.library_loads import load_facts, may_open
 from depcheck.graph.program import Program
 from depcheck.modules.module import Module
 from depcheck.native.binaries import Binaries, Binary
 from depcheck.native.loader import LinkMap, Loader
-from depcheck.native.loads import Load, trace
-from depcheck.native.memo import remembered
-from depcheck.native.shipped import Shipped
-from depcheck.trees.base import Tree
-
-_LAZY_OPENING = re.compile(rb"DLL\([^\n]{0,200}RTLD_LAZY")
+from depcheck.native.loads import Load, LoadSearch, trace
 
 
 class Neighbours:
@@ -35,15 +30,16 @@ class Neighbours:
         program: Program,
         loader: Loader,
         binaries: Binaries,
-        shipped: Shipped,
+        search: LoadSearch,
         plain_maps: Sequence[tuple[Load, LinkMap]],
     ) -> None:
         """`plain_maps` are the results of all loads by the loader's search alone."""
         self._environment, self._program, self._loader = environment, program, loader
-        self._binaries, self._shipped, self._plain_maps = binaries, shipped, plain_maps
-        self._required: dict[Distribution, set[Distribution]] = {}
+        self._binaries, self._shipped, self._plain_maps = binaries, search.shipped, plain_maps
+        self._sieve = search.sieve
+        self._trusted = cache(self._with_requirements)
         self._owners_loaded_by = cache(self._find_owners_loaded_by)
-        self._hidden_lazy_loads: dict[Distribution, bool] = {}
+        self._hides_a_lazy_load = cache(self._find_hidden_lazy_load)
 
     def loaded_earlier(self, load: Load, name: str) -> Binary | None:
         if name not in self._loaded_by_name and not self._shipped.named(name):
@@ -93,16 +89,19 @@ class Neighbours:
         is_own_need = owner is not None and binary.path not in load.paths and binary.path in self._shipped.by(owner)
         return is_own_need and owner is not None and self._hides_a_lazy_load(owner)
 
-    def _hides_a_lazy_load(self, owner: Distribution) -> bool:
+    def _find_hidden_lazy_load(self, owner: Distribution) -> bool:
         """Whether code that we did not reach asks for one. A bundled package on an edited sys.path may well run."""
-        if owner not in self._hidden_lazy_loads:
-            tree, reached = self._environment.tree, {module.path for module in self._program.reached.values()}
-            paths = [path for path in owner.files if path.endswith(".py") and path not in reached]
-            stamps = (info.stamp for path in paths if (info := tree.info(path)))
-            self._hidden_lazy_loads[owner] = remembered(
-                self._binaries.store, "lazy", stamps, bool, lambda: any(_opens_lazily(tree, path) for path in paths)
-            )
-        return self._hidden_lazy_loads[owner]
+        tree, reached = self._environment.tree, {module.path for module in self._program.reached.values()}
+        paths = [path for path in owner.files if path.endswith(".py") and path not in reached]
+        inputs = (str(self._sieve), *(info.stamp for path in paths if (info := tree.info(path))))
+        return self._binaries.store.memo("lazy", inputs, bool, lambda: any(map(self._opens_lazily, paths)))
+
+    def _opens_lazily(self, path: str) -> bool:
+        try:
+            data = self._environment.tree.read(path, limits.SOURCE_FILE_BYTES)
+        except OSError:
+            return False
+        return (may_open(data) or not self._sieve) and load_facts(data, self._sieve).opens_lazily
 
     @cached_property
     def _loaded_by_name(self) -> dict[str, list[tuple[Load, Binary]]]:
@@ -112,15 +111,12 @@ class Neighbours:
                 index[name].append((load, binary))
         return index
 
-    def _trusted(self, owner: Distribution | None) -> set[Distribution]:
-        """A distribution, and all that it requires."""
-        if owner and owner not in self._required:
-            found = [owner]
-            for distribution in found:
-                names = (canonicalize_name(line.name) for line in self._environment.requirements[distribution.name])
-                found += {required for name in names if (required := self._environment.installed.get(name))} - {*found}
-            self._required[owner] = set(found)
-        return self._required[owner] if owner else set()
+    def _with_requirements(self, owner: Distribution | None) -> set[Distribution]:
+        found = [owner] if owner else []
+        for distribution in found:
+            names = (canonicalize_name(line.name) for line in self._environment.requirements[distribution.name])
+            found += {required for name in names if (required := self._environment.installed.get(name))} - {*found}
+        return set(found)
 
     def _supplied_by(self, distributions: set[Distribution], name: str) -> Binary | None:
         loaded = (binary for load, binary in self._loaded_by_name.get(name, []) if load.module.owner in distributions)
@@ -135,10 +131,3 @@ class Neighbours:
 
     def _find_owners_loaded_by(self, *modules: Module) -> set[Distribution | None]:
         return {module.owner for module in self._program.closure(modules)}
-
-
-def _opens_lazily(tree: Tree, path: str) -> bool:
-    try:
-        return _LAZY_OPENING.search(tree.read(path, limits.SOURCE_FILE_BYTES)) is not None
-    except OSError:
-        return False

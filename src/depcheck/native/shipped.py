@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
@@ -22,14 +22,12 @@ def is_library(path: str) -> bool:
 class Shipped:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
-        self._libraries: dict[Distribution, list[str]] = {}
+        self.by = cache(self._libraries)
 
-    def by(self, distribution: Distribution) -> list[str]:
+    def _libraries(self, distribution: Distribution) -> list[str]:
         """As recorded, so a file may be gone."""
-        if distribution not in self._libraries:
-            walked = (path for folder in distribution.owned_paths for path in self._environment.tree.walk(folder))
-            self._libraries[distribution] = sorted(filter(is_library, {*distribution.files, *walked}))
-        return self._libraries[distribution]
+        walked = (path for folder in distribution.owned_paths for path in self._environment.tree.walk(folder))
+        return sorted(filter(is_library, {*distribution.files, *walked}))
 
     def named(self, name: str) -> list[tuple[Distribution, str]]:
         return self._by_name.get(name, [])

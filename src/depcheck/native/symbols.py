@@ -14,7 +14,6 @@ from depcheck.facts.elf_reader import text
 from depcheck.facts.elf_symbols import Symbol, SymbolTable
 from depcheck.native.binaries import Binaries, Binary
 from depcheck.native.loader import LinkMap
-from depcheck.native.memo import remembered
 
 _SHORTEST_C_PREFIX = 4  # "nccl" is a family; the "cu" of cuInit and cudaMalloc is not
 
@@ -30,7 +29,7 @@ class Unbound(msgspec.Struct, frozen=True, array_like=True):
 def unbound_symbols(binaries: Binaries, binary: Binary, scope: Sequence[Binary]) -> list[Unbound]:
     """What no library in the scope defines. Raises MalformedBinary."""
     stamps = (binary.stamp, *(library.stamp for library in scope))
-    return remembered(binaries.store, "unbound", stamps, list[Unbound], lambda: _unbound(binaries, binary, scope))
+    return binaries.store.memo("unbound", stamps, list[Unbound], lambda: _unbound(binaries, binary, scope))
 
 
 def defined_in(binaries: Binaries, library: Binary, wanted: Sequence[Unbound]) -> set[str]:
@@ -44,7 +43,7 @@ def defined_in(binaries: Binaries, library: Binary, wanted: Sequence[Unbound]) -
         return {text(symbol.name) for symbol in found}
 
     inputs = (library.stamp, *(f"{symbol.name}@{symbol.version}" for symbol in wanted))
-    return remembered(binaries.store, "defined", inputs, set[str], look_up)
+    return binaries.store.memo("defined", inputs, set[str], look_up)
 
 
 def missing_versions(binary: Binary, link_map: LinkMap) -> Iterator[tuple[NeededVersion, Binary]]:

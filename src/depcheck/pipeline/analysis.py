@@ -35,7 +35,8 @@ def analyse(
         program = Program(environment, selection, store, request.jobs, launch.variables if launch else None)
         with closing(program.linker.fact_cache):
             program.link(progress)
-            context = Context(environment, request, program, search_for_loads(environment, program), launch)
+            load_search = search_for_loads(environment, program, request.sieve)
+            context = Context(environment, request, program, load_search, launch)
             findings, coverage = run_checks(context, progress)
         report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
         program.keep_results()

@@ -7,10 +7,13 @@ import os
 import shutil
 import sys
 import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
 
 from depcheck import limits
 from depcheck.settings.locations import shipped_rules
@@ -18,6 +21,7 @@ from depcheck.settings.locations import shipped_rules
 if TYPE_CHECKING:
     import sqlite3
 
+Result = TypeVar("Result")
 _FILE = "facts.sqlite"
 _CHECKSUM_BYTES = 4
 _PENDING_BYTES = 32 * limits.MEBIBYTE
@@ -80,6 +84,17 @@ class Store:
             self._pending_bytes += len(data)
             if self._pending_bytes > _PENDING_BYTES:
                 self.flush()
+
+    def memo(self, kind: str, inputs: Iterable[str], shape: type[Result], compute: Callable[[], Result]) -> Result:
+        """A result that rests only on `inputs`, such as the stamps of some files, and so serves any later scan."""
+        key = "\0".join(("memo", kind, *inputs))
+        if (data := self.get(key)) is not None:
+            with suppress(msgspec.DecodeError):
+                return msgspec.msgpack.decode(data, type=shape)
+        result = compute()
+        with suppress(UnicodeEncodeError):  # a name that is not UTF-8
+            self.put(key, msgspec.msgpack.encode(result))
+        return result
 
     def flush(self) -> None:
         database, pending = self._database, self._pending
