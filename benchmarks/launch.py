@@ -25,8 +25,8 @@ from depcheck.engines.engine_launch import read_engine_launch
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.places import for_user
 from depcheck.engines.programs import ProgramFinder
+from depcheck.engines.reading.code import InstalledCode
 from depcheck.engines.reading.flag import Flag
-from depcheck.engines.reading.sources import Sources
 from depcheck.engines.selection import read_launch
 from depcheck.engines.shell.script import Script
 from depcheck.environment.discovery import open_environment
@@ -84,7 +84,7 @@ def compare(venv: Path, name: str, overlay: str | None = None) -> bool:
     seconds = time.perf_counter() - began
 
     rules = next(rules for rules in load_engines() if rules.distribution == name)
-    engine = InstalledEngine(Sources(target), rules)
+    engine = InstalledEngine(InstalledCode(target), rules)
     ours, chance = engine.options.flags, random.Random(0)
     commands = [_START[name][1] + generate(ours, chance) for _ in range(COMMANDS)]
     answer = ask_real_parser(venv, name, commands, overlay)
@@ -116,7 +116,7 @@ def compare(venv: Path, name: str, overlay: str | None = None) -> bool:
 
 def _parser_refuses(engine: InstalledEngine, command: str) -> bool:
     """Registries are left out, since the engine looks some names up only after parsing."""
-    target = engine.sources.environment
+    target = engine.code.environment
     script = Script(text=command, inherited={}, folder="/")
     (program,) = ProgramFinder(target).in_script(script, for_user(target))
     started = program.engine_command()

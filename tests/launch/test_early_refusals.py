@@ -20,6 +20,7 @@ STRICT_PARSER = """
                     pass
                 if args[1].startswith("-") and any(word == "--revision" for word in args):
                     raise ValueError("put the model first")
+            assert args.count("--config") <= 1, "one file is enough"
             if "--config" in args:
                 self.load(args[args.index("--config") + 1])
 
@@ -49,6 +50,7 @@ def vllm(request, tmp_path_factory):
     [
         "m --config c.json",
         "m --config c.yaml",
+        "m --config c.yaml --config c.yaml",
         "--revision x --port 8000 /m",
         "--revision x --model /m",
         "/m --revision x",

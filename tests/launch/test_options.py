@@ -237,3 +237,36 @@ def test_a_release_that_gathers_its_fields_from_several_classes(tmp_path):
 def test_whether_a_release_knows_the_subject_of_a_finding(engines, rule, provider, symbol, known):
     finding = Finding(rule=rule, severity="error", message="", provider=Package(provider), symbol=symbol)
     assert knowledge.knows_subject(open_environment(Request(target=str(engines)), silent), finding) is known
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "QUANTIZATION_METHODS = ['awq']\n# 'new' was dropped",
+        "def names(): return [name.lower() for name in ('AWQ',)]\nQUANTIZATION_METHODS = names()",
+        "import enum\nclass M(enum.Enum): A = 'awq'\nQUANTIZATION_METHODS = [each.value for each in M]",
+        "import sys\nQUANTIZATION_METHODS = ['awq']\nif sys.version_info < (3,): QUANTIZATION_METHODS += ['n' + 'ew']",
+    ],
+    ids=["comment", "function", "enumeration", "dead-branch"],
+)
+def test_a_table_is_what_cpython_makes_of_it(tmp_path, source):
+    venv = make_engines(tmp_path, {QUANTIZATION: source})
+    real = run_python(venv, "from vllm.model_executor.layers.quantization import *; print(*QUANTIZATION_METHODS)")
+    (refusal,) = read(venv, "vllm serve m -q new").refusals
+    assert [name for name in refusal.accepted if name != "None"] == real.stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("source", "is_refused"),
+    [
+        ('# parser.add_argument("--chips")', True),
+        ('def extend(parser):\n    parser.add_argument(  # how many\n        "--chips")', False),
+    ],
+    ids=["comment", "call"],
+)
+def test_only_a_plugins_code_declares_an_option(tmp_path, source, is_refused):
+    groups = {"chip": {"vllm.general_plugins": {"chip": "chip:extend"}}}
+    launch = read(
+        make_engines(tmp_path, extra={"chip 1": {"chip.py": source}}, entry_points=groups), "vllm serve m --chips 2"
+    )
+    assert bool(launch.refusals) is is_refused and "--chips" not in reasons(launch)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from depcheck.checks.context import Context
 from depcheck.engines.shell.slips import Harm, Kind
+from depcheck.grading.launch import slip_level
 from depcheck.model import Finding
 
 # The cause, and the cure.
@@ -49,7 +50,7 @@ def check(context: Context) -> Iterator[Finding]:
         cause, cure = (text.format(*slip.names) for text in _WORDING[slip.kind])
         yield Finding(
             rule="broken-script",
-            severity="error" if slip.harm == "fatal" else "warning",
+            severity=slip_level(slip),
             when="startup",
             message=cause,
             symbol=f"${slip.names[0]}" if slip.kind in ("near-name", "not-exported") else slip.kind,

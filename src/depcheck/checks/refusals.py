@@ -5,13 +5,14 @@ from __future__ import annotations
 from difflib import get_close_matches
 
 from depcheck.engines.launch import Refusal
+from depcheck.grading.launch import refusal_level
 from depcheck.model import Finding
 
 
 def finding(rule: str, refusal: Refusal, message: str, symbol: str | None, hints: tuple[str, ...] = ()) -> Finding:
     return Finding(
         rule=rule,
-        severity="warning" if refusal.doubt else "error",
+        severity=refusal_level(refusal),
         when="startup",
         message=message,
         importer=refusal.engine if refusal.library else None,

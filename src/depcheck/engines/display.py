@@ -16,7 +16,7 @@ from difflib import get_close_matches
 
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.places import Places
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.shell.expansion import UNKNOWN
 
 HIDDEN = "***"

@@ -247,7 +247,8 @@ def _plugin_files(
         place = program.places.find(launch.value(flag) or UNKNOWN, "file")
         with suppress(CannotCheck):
             if place:
-                modules.append(engine.sources.add_file(place.path, place.data(limits.SOURCE_FILE_BYTES)))
+                place.data(limits.SOURCE_FILE_BYTES)  # one that cannot be read is not at hand
+                modules.append(engine.code.add_file(place))
                 sources += [place.path] if program.places.in_target(place) else []
                 missing.pop()
     return tuple(modules), tuple(missing), Roots(sources=tuple(sources))

@@ -117,7 +117,7 @@ class ModelReader:
         architectures: list[str] = []
         sources: list[str] = []
         for model, folder in self.found:
-            if external and not self.engine.sources.exists(external):
+            if external and not self.engine.code.exists(external):
                 model = replace(
                     model, other_format=f"the package that {rules.registry.package_variable} names is absent"
                 )

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from depcheck.engines.plugins import plugged_in
+from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.file_reader import FileReader, read_file_reader
+from depcheck.engines.reading.nodes import last_name, string
 from depcheck.engines.reading.options import OptionTable, read_options
 from depcheck.engines.reading.registries import Registry, read_registry, registered
-from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.model import Package
 from depcheck.settings.engines import Engine, RegistryRule
 
@@ -19,19 +21,19 @@ from depcheck.settings.engines import Engine, RegistryRule
 class InstalledEngine:
     """A question about a name that is in no table raises `Unreadable` when its absence cannot be proven."""
 
-    def __init__(self, sources: Sources, rules: Engine) -> None:
-        self.sources = sources
+    def __init__(self, code: InstalledCode, rules: Engine) -> None:
+        self.code = code
         self.rules = rules
-        self.constants = Constants(sources)
+        self.constants = Constants(code)
         self._registries: dict[tuple[str, tuple[str, ...]], Registry] = {}
         self._additions: dict[tuple[str, tuple[str, ...]], list[str]] = {}
 
     @cached_property
     def package(self) -> Package | None:
         """The distribution that provides it, which a vendor may have renamed. None when it is not installed."""
-        if named := self.sources.environment.distribution(self.rules.distribution):
+        if named := self.code.environment.distribution(self.rules.distribution):
             return named.package
-        module = self.sources.finder.find(self.rules.package)
+        module = self.code.finder.find(self.rules.package)
         if module is None or module.kind == "namespace":
             return None
         return module.owner.package if module.owner else Package(self.rules.distribution)
@@ -39,7 +41,7 @@ class InstalledEngine:
     @cached_property
     def plugins(self) -> tuple[str, ...]:
         """The top-level packages of its plugins, and of any distribution that takes over its command."""
-        environment = self.sources.environment
+        environment = self.code.environment
         commands = {command.script for command in self.rules.commands}
         entry_points = [entry_point for _, entry_point in plugged_in(environment, self.rules.plugin_groups)]
         entry_points += [entry for _, entry in plugged_in(environment, ["console_scripts"]) if entry.name in commands]
@@ -66,17 +68,16 @@ class InstalledEngine:
     def plugin_has_option(self, flag: str, extra: Iterable[str] = ()) -> bool:
         """Whether a plugin declares a flag that the engine's own parser lacks."""
         packages = (*self.plugins, *extra)
-        literal = rf"""add_argument\((\s*["'][-\w]+["'],)*\s*["']{re.escape(flag)}["']"""
-        if any(self.sources.containing(packages, flag, literal)):
+        if any(flag in _declared(node) for _, node in self.code.nodes(packages, "add_argument", flag)):
             return True
         if self.options.gap:
             raise Unreadable(self.options.gap)
         name = flag.lstrip("-").removeprefix("no-")
-        as_field = rf"""^\s+{re.escape(name.replace("-", "_"))}: |["']--?(no-)?{re.escape(name)}[-\w]*["']"""
         for package in packages:
-            declares_options = any(self.sources.containing([package], "add_argument"))
-            if declares_options and (module := next(self.sources.containing([package], "", as_field), None)):
-                raise Unreadable(f"{module} may add it")
+            if any(last_name(node) == "add_argument" for _, node in self.code.nodes([package], "add_argument")):
+                for module, node in self.code.nodes([package], *name.split("-")):
+                    if _may_name_option(node, name):
+                        raise Unreadable(f"{module} may add it")
         self._require_plugin_sources()
         return False
 
@@ -112,7 +113,7 @@ class InstalledEngine:
             raise Unreadable(registry.gap)
         self.require_unmentioned(value, (*self.plugins, *extra), any_case=loose)
         for home in registry.homes:
-            if re.search(rf"""["']{re.escape(value)}["']""".encode(errors="replace"), self.sources.content(home)):
+            if any(string(node) == value for node in ast.walk(self.code.tree(home))):
                 raise Unreadable(f"{home} mentions it, and may accept it")
         return False
 
@@ -132,15 +133,27 @@ class InstalledEngine:
 
     def require_unmentioned(self, name: str, packages: Iterable[str], any_case: bool = False) -> None:
         """Code that we did not follow may add any name that it spells."""
-        if module := self.sources.mentions(packages, name, any_case):
+        if module := self.code.mentions(packages, name, any_case):
             raise Unreadable(f"{module} mentions it, and may add it")
         self._require_plugin_sources()
 
     def _require_plugin_sources(self) -> None:
-        for _, entry_point in plugged_in(self.sources.environment, self.rules.plugin_groups):
-            module = self.sources.finder.find(entry_point.module)
+        for _, entry_point in plugged_in(self.code.environment, self.rules.plugin_groups):
+            module = self.code.finder.find(entry_point.module)
             if module and module.kind in ("extension", "bytecode"):
                 raise Unreadable(f"the plugin {entry_point.module} has no source, and may add it")
+
+
+def _declared(node: ast.AST) -> list[str | None]:
+    """The spellings in a call of `add_argument`."""
+    return list(map(string, node.args)) if isinstance(node, ast.Call) and last_name(node.func) == "add_argument" else []
+
+
+def _may_name_option(node: ast.AST, name: str) -> bool:
+    """A field of that name, or a flag that starts with it."""
+    if isinstance(node, ast.AnnAssign):
+        return last_name(node.target) == name.replace("-", "_")
+    return bool(re.fullmatch(rf"--?(no-)?{re.escape(name)}[-\w]*", string(node) or ""))
 
 
 def _even(value: str, loose: bool) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from depcheck.engines import model_support
 from depcheck.engines.arguments import candidates
 from depcheck.engines.installed import InstalledEngine
+from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
-from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.engines.subcommands import has_subcommand
 from depcheck.environment.model import Environment
 from depcheck.model import Finding
@@ -53,7 +53,11 @@ def knows_value(environment: Environment, engine: str, flag: str, value: str) ->
 def knows_model_type(environment: Environment, library: str, model_type: str) -> bool | None:
     rules = [engine.models.library for engine in load_engines() if engine.models.library.package == library]
     try:
-        return model_support.library_has_type(Constants(Sources(environment)), rules[0], model_type) if rules else None
+        return (
+            model_support.library_has_type(Constants(InstalledCode(environment)), rules[0], model_type)
+            if rules
+            else None
+        )
     except (Unreadable, RecursionError):
         return None
 
@@ -79,9 +83,9 @@ def knows_subject(environment: Environment, finding: Finding) -> bool | None:
 
 
 def _ask(environment: Environment, name: str, question: Callable[[InstalledEngine], bool | None]) -> bool | None:
-    sources = Sources(environment)
+    code = InstalledCode(environment)
     for rules in load_engines():
-        installed = InstalledEngine(sources, rules)
+        installed = InstalledEngine(code, rules)
         if installed.package and installed.package.name == name:
             try:
                 return question(installed)

@@ -17,7 +17,7 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.places import Places, for_user
 from depcheck.engines.programs import Program, ProgramFinder, console_scripts, serving_words
-from depcheck.engines.reading.sources import Sources
+from depcheck.engines.reading.code import InstalledCode
 from depcheck.engines.roots import settled
 from depcheck.engines.script_faults import worth_reporting
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
@@ -26,6 +26,7 @@ from depcheck.engines.subcommands import refused_subcommand
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.model import Unchecked
+from depcheck.queries.store import Store
 from depcheck.request import Request
 from depcheck.settings.engines import load_engines
 from depcheck.settings.text import STANDARD_INPUT, read_bytes
@@ -36,8 +37,8 @@ _TOOLS = ("depcheck", "pip", "pip3", "uv", "venv", "ensurepip")
 _YAML = re.compile(r"""(?:---|%YAML|(?:- +)?["']?[\w./-]+["']?:)(?:\s|$)|\{\{-? """)
 
 
-def read_given_launch(request: Request, environment: Environment) -> Launch:
-    finder, sources = ProgramFinder(environment), Sources(environment)
+def read_given_launch(request: Request, environment: Environment, store: Store) -> Launch:
+    finder, code = ProgramFinder(environment), InstalledCode(environment, store)
     places = for_user(environment, os.getcwd())
     if request.launch is None and request.launch_file is None:
         programs = _for_model_alone(finder, places)
@@ -48,7 +49,7 @@ def read_given_launch(request: Request, environment: Environment) -> Launch:
             # With its defaults, a script may only print its usage.
             programs += finder.in_script(replace(script, trusts_defaults=False), places)
     finder.note_unreached(programs)
-    launch = _of_engines(programs, sources, request.model) or _of_other_programs(programs, sources, request)
+    launch = _of_engines(programs, code, request.model) or _of_other_programs(programs, code, request)
     if launch is None:
         obstacles = list(dict.fromkeys([*finder.unchecked, *finder.absent]))[:3]
         remarks = "".join(f"; {each.subject}: {each.reason}" for each in obstacles)
@@ -59,7 +60,7 @@ def read_given_launch(request: Request, environment: Environment) -> Launch:
     slips, unsure = worth_reporting(finder.slips)
     # With no engine in sight, a script that is not at hand may be the one that starts the server.
     absent = (replace(each, essential=launch.engine is None) for each in finder.absent)
-    engines = [InstalledEngine(sources, rules) for rules in load_engines()]
+    engines = [InstalledEngine(code, rules) for rules in load_engines()]
     others = [program for program in programs if not program.engine_command()]
     mistyped = filter(None, (refused_subcommand(engine, program) for program in others for engine in engines))
     return replace(
@@ -70,11 +71,12 @@ def read_given_launch(request: Request, environment: Environment) -> Launch:
     )
 
 
-def read_image_launch(environment: Environment) -> Launch | None:
+def read_image_launch(environment: Environment, store: Store) -> Launch | None:
     """The image's own command, when it starts an engine. Nobody asked for it, so it never stops a scan."""
     finder, places = ProgramFinder(environment), Places(environment=environment, host=None)
     try:
-        launch = _of_engines(_run(finder, environment.command, places), Sources(environment), None)
+        programs = [program for program in _run(finder, environment.command, places) if program.engine_command()]
+        launch = _of_engines(programs, InstalledCode(environment, store), None) if programs else None
     except (CannotCheck, TooLarge):
         return None
     if launch:
@@ -129,8 +131,8 @@ def _for_model_alone(finder: ProgramFinder, places: Places) -> list[Program]:
     raise CannotCheck("--model needs --launch or --launch-file, unless the target has exactly one engine")
 
 
-def _of_engines(programs: list[Program], sources: Sources, model_folder: str | None) -> Launch | None:
-    engines = {rules.distribution: InstalledEngine(sources, rules) for rules in load_engines()}
+def _of_engines(programs: list[Program], code: InstalledCode, model_folder: str | None) -> Launch | None:
+    engines = {rules.distribution: InstalledEngine(code, rules) for rules in load_engines()}
     distinct = {
         tuple(argument.whole_text for argument in program.invocation.arguments): (program, it)
         for program in programs
@@ -143,8 +145,8 @@ def _of_engines(programs: list[Program], sources: Sources, model_folder: str | N
     for program, (rules, command) in distinct.values():
         engine = engines[rules.distribution]
         if engine.package is None:
-            reason = f"{rules.distribution} is not installed in {sources.environment.path}"
-        elif not sources.exists(command.module):
+            reason = f"{rules.distribution} is not installed in {code.environment.path}"
+        elif not code.exists(command.module):
             reason = f"{engine.package} has no module {command.module}"
         else:
             launch = read_engine_launch(engine, engine.package, command, program, model_folder)
@@ -221,10 +223,10 @@ def _other_interpreter(engine: InstalledEngine, program: Program) -> Iterator[Un
         yield Unchecked(started, reason, True, "launch")
 
 
-def _of_other_programs(programs: list[Program], sources: Sources, request: Request) -> Launch | None:
+def _of_other_programs(programs: list[Program], code: InstalledCode, request: Request) -> Launch | None:
     started = [program for program in programs if program.name not in _TOOLS] or programs
-    scripts = console_scripts(sources.environment)
-    found = [(program, _roots_of(program, sources, scripts)) for program in started]
+    scripts = console_scripts(code.environment)
+    found = [(program, _roots_of(program, code, scripts)) for program in started]
     usable = [(program, roots) for program, roots in found if roots]
     if not usable:
         return None
@@ -251,12 +253,12 @@ def _name_of(program: Program, with_subcommand: bool = False) -> str:
     return joined(start_of(words, len(words) - len(program.arguments) + with_subcommand))
 
 
-def _roots_of(program: Program, sources: Sources, scripts: dict[str, str]) -> Roots | None:
+def _roots_of(program: Program, code: InstalledCode, scripts: dict[str, str]) -> Roots | None:
     if program.kind == "console-script":
         return Roots(entries=(scripts[program.name],)) if program.name in scripts else None
     paths = [program.name]
     if program.kind == "module":
-        if installed := next(filter(sources.exists, (f"{program.name}.__main__", program.name)), None):
+        if installed := next(filter(code.exists, (f"{program.name}.__main__", program.name)), None):
             return Roots(entries=(installed,))
         paths = [program.name.replace(".", "/") + ending for ending in ("/__main__.py", ".py")]
     place = next(filter(None, (program.places.find(path, "file") for path in paths)), None)

@@ -5,13 +5,14 @@ A question whose answer cannot be proven raises `Unreadable`.
 
 from __future__ import annotations
 
-import re
+import ast
 from collections.abc import Iterable
 
 from depcheck.engines.installed import InstalledEngine
+from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.nodes import assigned, last_name, string
 from depcheck.engines.reading.registries import Registry
-from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.settings.engines import LibraryRule
 
 
@@ -20,7 +21,8 @@ def registered_name(engine: InstalledEngine, registry: Registry, architecture: s
     if architecture in registry.modules:
         return architecture
     listed = engine.constants.first(engine.rules.models.suffixes)
-    suffixes = [str(row[0]) for row in listed if isinstance(row, tuple) and row] if isinstance(listed, tuple) else []
+    rows = listed if isinstance(listed, list | tuple) else ()
+    suffixes = [str(row[0]) for row in rows if isinstance(row, tuple) and row]
     others = (architecture.replace(own, other) for own in suffixes if architecture.endswith(own) for other in suffixes)
     return next((name for name in others if name in registry.modules), None)
 
@@ -30,14 +32,22 @@ def require_unregistered(engine: InstalledEngine, registry: Registry, architectu
         raise Unreadable(registry.gap)
     plugins = (*engine.plugins, *extra)
     engine.require_unmentioned(architecture, plugins)
-    if module := next(engine.sources.containing(plugins, f"class {architecture}("), None):
+    if module := _definer(engine.code, plugins, architecture):
         raise Unreadable(f"{module} defines it, and may register it")
     for call in engine.rules.models.registry.calls:
-        in_engine = engine.sources.containing(
-            [engine.rules.package], f".{call}(", f"[\"']{re.escape(architecture)}[\"']"
-        )
-        if module := next((module for module in in_engine if module not in registry.homes), None):
-            raise Unreadable(f"{module} may register it")
+        for module, node in engine.code.nodes([engine.rules.package], call, architecture):
+            is_call = isinstance(node, ast.Call) and last_name(node.func) == call.rpartition(".")[2]
+            if is_call and module not in registry.homes and engine.code.mentions([module], architecture):
+                raise Unreadable(f"{module} may register it")
+
+
+def _definer(code: InstalledCode, packages: Iterable[str], name: str) -> str | None:
+    """The first module that has a class or a variable of this name."""
+    for module in code.nominated(packages, name):
+        bindings = code.linker.sources.facts(code.module(module)).scope.bindings.get(name, ())
+        if any(binding.kind in ("class", "assign") for binding in bindings):
+            return module
+    return None
 
 
 def history(engine: InstalledEngine, architecture: str) -> tuple[str, ...]:
@@ -50,18 +60,23 @@ def history(engine: InstalledEngine, architecture: str) -> tuple[str, ...]:
     return tuple(remarks)
 
 
-def library_module(sources: Sources, library: LibraryRule, architecture: str) -> str | None:
+def library_module(code: InstalledCode, library: LibraryRule, architecture: str) -> str | None:
     """The module in which the library defines a class of this name."""
-    if not sources.exists(library.package):
+    if not code.exists(library.package):
         return None
-    if not sources.modules(library.classes):
+    if not code.modules(library.classes):
         raise Unreadable(f"{library.classes} is not installed as source")
-    defines = rf"^(class )?{re.escape(architecture)}(\(| =)"
-    return next(sources.containing([library.classes], architecture, defines), None)
+    return _definer(code, [library.classes], architecture)
+
+
+def is_suitable(code: InstalledCode, library: LibraryRule, module: str) -> bool:
+    """Whether the module has the statement with which the library marks the classes that engines can run."""
+    statements = (node for node in ast.walk(code.tree(module)) if isinstance(node, ast.Assign))
+    return not library.suitable_mark or library.suitable_mark in map(ast.unparse, statements)
 
 
 def library_has_type(constants: Constants, library: LibraryRule, model_type: str) -> bool:
-    if not constants.sources.exists(library.package):
+    if not constants.code.exists(library.package):
         raise Unreadable(f"{library.package} is not installed, so the model type was not looked up")
     table = constants.first([library.model_types])
     if not isinstance(table, dict) or not table:
@@ -71,10 +86,30 @@ def library_has_type(constants: Constants, library: LibraryRule, model_type: str
 
 def engine_has_type(engine: InstalledEngine, model_type: str, extra: Iterable[str] = ()) -> bool:
     """Whether the engine or a plugin brings a config class for it."""
-    name = re.escape(model_type)
-    declares = rf"""(model_type(: \w+)? = |register\(\s*|\[)["']{name}["']|["']{name}["']:|^\s+{name}="\w+Config\""""
     packages = (*engine.rules.models.renamed_in, *engine.plugins, *extra)
-    if any(engine.sources.containing(packages, model_type, declares)):
+    nodes = engine.code.nodes(packages, model_type)
+    if any(_registers(node, model_type) or _is_key(node, model_type) for _, node in nodes):
         return True
-    registers = rf"""(model_type(: \w+)? = |register\(\s*)["']{name}["']"""
-    return any(engine.sources.containing([engine.rules.package], model_type, registers))
+    quoted = (f"{quote}{model_type}{quote}" for quote in "\"'")
+    return any(
+        _registers(node, model_type) for text in quoted for _, node in engine.code.nodes([engine.rules.package], text)
+    )
+
+
+def _registers(node: ast.AST, model_type: str) -> bool:
+    """`model_type = "x"`, or `AutoConfig.register("x", …)`."""
+    if isinstance(node, ast.Call) and last_name(node.func).endswith("register") and node.args:
+        return string(node.args[0]) == model_type
+    return string(assigned(node, "model_type")) == model_type
+
+
+def _is_key(node: ast.AST, model_type: str) -> bool:
+    """`table["x"]`, `["x", …]`, `{"x": …}` or `x="XConfig"`."""
+    match node:
+        case ast.Subscript(slice=key) | ast.List(elts=[key, *_]):
+            return string(key) == model_type
+        case ast.Dict(keys=keys):
+            return model_type in map(string, keys)
+        case ast.keyword(arg=name, value=value):
+            return name == model_type and (string(value) or "").endswith("Config")
+    return False

@@ -10,9 +10,9 @@ from depcheck.engines import model_support as support
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Model, Refusal
 from depcheck.engines.option_verdicts import Verdict
+from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.registries import Registry
 from depcheck.engines.reading.renames import Rename, renames
-from depcheck.engines.reading.sources import Unreadable
 from depcheck.model import Package, Unchecked
 
 
@@ -135,8 +135,8 @@ class ModelJudge:
         library = rules.library.package
         remote = [target for key, target in model.auto_map.items() if fnmatchcase(key, rules.remote_classes)]
         refusal = replace(self._unknown(name), remarks=support.history(self.engine, name))
-        if allowed and (module := support.library_module(self.engine.sources, rules.library, name)):
-            if rules.library.suitable_mark.encode() not in self.engine.sources.content(module):
+        if allowed and (module := support.library_module(self.engine.code, rules.library, name)):
+            if not support.is_suitable(self.engine.code, rules.library, module):
                 yield replace(refusal, doubt=f"{library} has the class, though with no sign that it suits the engine")
                 return
             origin = library
@@ -170,8 +170,8 @@ class ModelJudge:
         engine.require_unmentioned(model_type, (*engine.plugins, *self.extensions))
         if any(isinstance(verdict, Refusal) and not verdict.doubt for verdict in loading.verdicts):
             return  # one cause, already told
-        library = engine.sources.environment.distribution(rules.library.package)
-        if not remote and (module := engine.sources.mentions(rules.renamed_in, model_type)):
+        library = engine.code.environment.distribution(rules.library.package)
+        if not remote and (module := engine.code.mentions(rules.renamed_in, model_type)):
             raise Unreadable(f"{module} mentions the model type {model_type}, and may handle it")
         yield Refusal(
             cause="unknown-model-type",

@@ -13,8 +13,8 @@ from depcheck.engines.arguments import candidates
 from depcheck.engines.display import Quoter
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Cause, Launch, Option, Refusal
+from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.flag import Flag
-from depcheck.engines.reading.sources import Unreadable
 from depcheck.model import Package, Unchecked
 from depcheck.settings.engines import CommandRule, RegistryRule
 
@@ -40,7 +40,7 @@ class OptionJudge:
             message = flags[option.flag].refusal
             return option, self.refuse("removed-flag", option, remarks=(message,)) if message else None
         try:
-            is_own = option.flag in engine.rules.options.attached or engine.sources.mentions(
+            is_own = option.flag in engine.rules.options.attached or engine.code.mentions(
                 self.command.own_options, option.flag
             )
             if is_own or engine.plugin_has_option(option.flag, self.extensions):

@@ -9,40 +9,40 @@ from contextlib import suppress
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
+from depcheck.engines.reading.code import InstalledCode, Unreadable
+from depcheck.engines.reading.nodes import inner_statements, string
 from depcheck.engines.reading.registries import Registry, modules_of, named_modules
-from depcheck.engines.reading.scopes import inner_statements, string
-from depcheck.engines.reading.sources import Sources, Unreadable
 from depcheck.settings.engines import CommandRule, RegistryRule
 
 
 def command_roots(engine: InstalledEngine, command: CommandRule, variables: Mapping[str, str]) -> Roots:
     """The entry point, and the plugins that the engine loads as it starts."""
-    rules, sources = engine.rules, engine.sources
+    rules, code = engine.rules, engine.code
     allowed = variables.get(rules.plugins_variable or "")
     plugins = [
         entry_point
-        for _, entry_point in plugged_in(sources.environment, rules.startup_groups)
+        for _, entry_point in plugged_in(code.environment, rules.startup_groups)
         if allowed is None or entry_point.name in allowed.replace(" ", "").split(",")
     ]
     platform_plugins = [plugin.module for plugin in plugins if plugin.group == rules.platform_group]
-    platforms = [module for plugin in platform_plugins for module in _named_by_strings(sources, plugin)]
-    workers = [module for platform in platforms for module in _named_by_strings(sources, platform, default_only=True)]
+    platforms = [module for plugin in platform_plugins for module in _named_by_strings(code, plugin)]
+    workers = [module for platform in platforms for module in _named_by_strings(code, platform, default_only=True)]
     entries = (command.module, *command.loads, *(plugin.module for plugin in plugins), *platforms)
     return Roots(
-        entries=tuple(filter(sources.exists, entries)),
-        later_entries=tuple(filter(sources.exists, workers if platform_plugins else rules.built_in_platform)),
+        entries=tuple(filter(code.exists, entries)),
+        later_entries=tuple(filter(code.exists, workers if platform_plugins else rules.built_in_platform)),
         ruled_out=frozenset((*rules.unrelated, *(rules.built_in_platform if platform_plugins else ()))),
     )
 
 
-def _named_by_strings(sources: Sources, module: str, default_only: bool = False) -> Iterator[str]:
+def _named_by_strings(code: InstalledCode, module: str, default_only: bool = False) -> Iterator[str]:
     """A plugin hands the engine its platform, and that its worker, as "package.module.Class".
 
     A class that is named in the body of an `if`, or in a table, is one alternative, and may never be loaded.
     """
     prefix = module.partition(".")[0] + "."
     with suppress(Unreadable):
-        pending = [(statement, False) for statement in reversed(sources.tree(module).body)]
+        pending = [(statement, False) for statement in reversed(code.tree(module).body)]
         while pending:
             statement, is_alternative = pending.pop()
             alternatives = statement.body if isinstance(statement, ast.If) else []
@@ -52,7 +52,7 @@ def _named_by_strings(sources: Sources, module: str, default_only: bool = False)
                 continue
             for text in filter(None, map(string, [value] if default_only else ast.walk(value))):
                 if text.startswith(prefix) and text.rpartition(".")[2][:1].isupper():
-                    yield from modules_of(sources, text)
+                    yield from modules_of(code, text)
 
 
 def model_roots(registry: Registry, architectures: Iterable[str]) -> Roots:
@@ -70,9 +70,7 @@ def registry_roots(engine: InstalledEngine, rule: RegistryRule, launch: Launch, 
         return Roots()
     registry = engine.registry(rule, extra)
     declared = (engine.options.flags.get(flag) for flag in rule.flags)
-    listed = {
-        name: named_modules(engine.sources, rule, name) for flag in declared if flag for name in flag.choices or ()
-    }
+    listed = {name: named_modules(engine.code, rule, name) for flag in declared if flag for name in flag.choices or ()}
     table = {_key(rule, name): modules for name, modules in {**listed, **registry.modules}.items()}
     kept = tuple(module for name in chosen or rule.unset for module in table.get(_key(rule, name), ()))
     return Roots(

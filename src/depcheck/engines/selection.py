@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.model import Environment
 from depcheck.graph.selection import Selection
+from depcheck.queries.store import Store
 from depcheck.request import Request
 from depcheck.settings.engines import load_engines
+from depcheck.settings.locations import cache_folder
 
 
 def read_launch(request: Request, environment: Environment) -> Launch | None:
     """The command that the request names, or the image's own when that starts an engine."""
-    if request.launch is not None or request.launch_file is not None or request.model is not None:
-        from depcheck.engines.launch_reader import read_given_launch
+    is_given = request.launch is not None or request.launch_file is not None or request.model is not None
+    has_roots = request.packages or request.entries or request.sources or request.all
+    if not is_given and (has_roots or not environment.command):
+        return None
+    from depcheck.engines.launch_reader import read_given_launch, read_image_launch
 
-        return read_given_launch(request, environment)
-    if environment.command and not (request.packages or request.entries or request.sources or request.all):
-        from depcheck.engines.launch_reader import read_image_launch
-
-        return read_image_launch(environment)
-    return None
+    with closing(Store(cache_folder(request))) as store:
+        return read_given_launch(request, environment, store) if is_given else read_image_launch(environment, store)
 
 
 def select(request: Request, environment: Environment, launch: Launch | None) -> Selection:

@@ -10,9 +10,10 @@ from depcheck.engines.display import Quoter
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Refusal
 from depcheck.engines.programs import Program, console_scripts
-from depcheck.engines.reading.scopes import dotted_name, keywords, last_name, string
-from depcheck.engines.reading.sources import Sources, Unreadable
+from depcheck.engines.reading.code import InstalledCode, Unreadable
+from depcheck.engines.reading.nodes import keywords, last_name, string
 from depcheck.engines.shell.expansion import UNKNOWN
+from depcheck.facts.parsing import dotted_name
 from depcheck.settings.engines import CommandRule
 
 
@@ -33,7 +34,7 @@ def refused_subcommand(engine: InstalledEngine, program: Program) -> Refusal | N
     try:
         if has_subcommand(engine, command, word.text):
             return None
-        accepted = _declared(engine.sources, command)
+        accepted = _declared(engine.code, command)
     except (Unreadable, RecursionError):
         return None
     quoter = Quoter(engine, program.variables, program.places)
@@ -51,23 +52,23 @@ def refused_subcommand(engine: InstalledEngine, program: Program) -> Refusal | N
 
 def has_subcommand(engine: InstalledEngine, command: CommandRule, word: str) -> bool:
     """Raises `Unreadable` when its absence cannot be proven."""
-    if console_scripts(engine.sources.environment).get(command.script or "", command.module) != command.module:
+    if console_scripts(engine.code.environment).get(command.script or "", command.module) != command.module:
         raise Unreadable("another distribution has taken over the command")
-    if word in _declared(engine.sources, command):
+    if word in _declared(engine.code, command):
         return True
     engine.require_unmentioned(word, (command.module.rpartition(".")[0], *engine.plugins))
     return False
 
 
-def _declared(sources: Sources, command: CommandRule) -> tuple[str, ...]:
+def _declared(code: InstalledCode, command: CommandRule) -> tuple[str, ...]:
     """The names that `add_parser` is given in the script's package."""
-    _require_plain_parser(sources.tree(command.module))
+    _require_plain_parser(code.tree(command.module))
     package = command.module.rpartition(".")[0]
-    if sources.has_compiled_modules(package):
+    if code.has_compiled_modules(package):
         raise Unreadable(f"{package} has modules with no source")
     names: list[str | None] = []
-    for module in sources.containing([package], "add_parser"):
-        for statement in sources.tree(module).body:
+    for module in code.nominated([package], "add_parser"):
+        for statement in code.tree(module).body:
             calls = _calls(statement, "add_parser")
             names += [_name_of(call, statement) for call in calls if dotted_name(call.func) == "subparsers.add_parser"]
     if None in names or command.subcommand not in names:

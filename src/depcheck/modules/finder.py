@@ -52,6 +52,24 @@ class Finder:
             found = self.found[name] = self._find(name) if name.count(".") < limits.MODULE_NAME_PARTS else None
             return found
 
+    def below(self, name: str, deep: bool = True) -> list[Module]:
+        """A module or a package, and the modules in it. Without `deep`, only those directly in its folder."""
+        top = self.find(name)
+        if top is None:
+            return []
+        names = [name]
+        for folder in top.locations:
+            files = (
+                top.tree.walk(folder) if deep else sorted(f"{folder}/{each}" for each in self._list(top.tree, folder))
+            )
+            for path in files:
+                if path.endswith((".py", ".pyc", ".so", ".pyd")) and "/__pycache__/" not in path:
+                    names.append(
+                        name + path[len(folder) :].partition(".")[0].removesuffix("/__init__").replace("/", ".")
+                    )
+        found = filter(None, map(self.find, dict.fromkeys(names)))
+        return [module for module in found if module.kind != "namespace"]
+
     def adopt(self, name: str, project: Project, path: str) -> Module:
         """One of the user's files, which need not be importable by name."""
         found = self.locate(name)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.flag import Flag, with_choices, with_keywords
-from depcheck.engines.reading.scopes import Definition, Imported, Scope, keywords, last_name, string
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.resolve.interpreter.definitions import written
+from depcheck.resolve.values import ClassValue
 from depcheck.settings.engines import OptionsRule
 
 _SEQUENCES = frozenset({"list", "List", "tuple", "Tuple", "set", "Set"})
@@ -37,12 +37,13 @@ class _Hint:
     node: ast.expr
 
 
-def fields_of(constants: Constants, definition: Definition) -> dict[str, Field]:
+def fields_of(constants: Constants, cls: ClassValue) -> dict[str, Field]:
     return {
-        statement.target.id: Field(statement.target.id, ancestor.scope, statement.annotation)
-        for ancestor in reversed(list(constants.ancestors(definition)))
-        for statement in ancestor.node.body
-        if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
+        name: Field(name, Scope(base.frame), written(binding.annotation))
+        for base in reversed(constants.linker.classes.ancestry(cls).classes)
+        for name, bindings in constants.linker.sources.members(base).items()
+        for binding in bindings
+        if binding.annotation
     }
 
 
@@ -82,8 +83,8 @@ def annotated_flag(constants: Constants, field: Field, rule: OptionsRule) -> tup
         flag = replace(flag, takes="one") if flag.takes == "many" else flag
     if isinstance(extra := given.get("action_kwargs"), ast.Dict):
         given |= {string(key) or "": value for key, value in zip(extra.keys, extra.values, strict=True)}
-    spellings = constants.strings(constants.value(scope, given["cli_name"]) if "cli_name" in given else field.flag_name)
-    spellings += constants.strings(constants.value(scope, given["aliases"])) if "aliases" in given else []
+    spellings = constants.strings(scope, given["cli_name"]) if "cli_name" in given else [field.flag_name]
+    spellings += constants.strings(scope, given["aliases"]) if "aliases" in given else []
     return spellings, with_keywords(flag, given, scope, constants, rule)
 
 
@@ -131,18 +132,4 @@ def _generic(constants: Constants, scope: Scope, node: ast.Subscript) -> str:
 
 
 def _unaliased(constants: Constants, scope: Scope, node: ast.expr) -> tuple[Scope, ast.expr]:
-    """Follow `Alias = …` through the engine's own imports. A name with two meanings stays as it is."""
-    for _ in range(_ALIAS_DEPTH):
-        bindings = scope.statements.get(node.id, []) if isinstance(node, ast.Name) else []
-        match bindings:
-            case [ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value)]:
-                node = value
-                continue
-            case [ast.ImportFrom()] if not last_name(node).endswith("Config"):
-                with suppress(Unreadable):
-                    origin = constants.name(scope, last_name(node))
-                    if isinstance(origin, Imported) and origin.module.split(".")[0] == scope.module.split(".")[0]:
-                        scope, node = constants.scope(origin.module), ast.Name(origin.name or "")
-                        continue
-        break
-    return scope, node
+    return (scope, node) if last_name(node).endswith("Config") else constants.unaliased(scope, node)

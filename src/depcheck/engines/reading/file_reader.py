@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.flag import Flag
-from depcheck.engines.reading.scopes import Definition, last_name, string
+from depcheck.engines.reading.nodes import last_name, string
+from depcheck.resolve.values import ClassValue
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class FileReader:
 
 def read_file_reader(constants: Constants, places: Sequence[str]) -> FileReader:
     reader = constants.first(places)
-    if not isinstance(reader, Definition):
+    if not isinstance(reader, ClassValue):
         return FileReader()
-    nodes = list(ast.walk(constants.sources.tree(reader.scope.module)))
+    nodes = list(ast.walk(constants.code.tree(reader.frame.module.name)))
     flags = [
         node for node in nodes if isinstance(node, ast.JoinedStr) and node.values and string(node.values[0]) == "--"
     ]

@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from depcheck.engines.reading.constants import Constants
-from depcheck.engines.reading.scopes import Scope, dotted_name, last_name, string
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.code import Unreadable
+from depcheck.engines.reading.constants import Constants, Scope
+from depcheck.engines.reading.nodes import last_name, string
+from depcheck.facts.parsing import dotted_name
+from depcheck.resolve.values import ClassValue
 from depcheck.settings.engines import OptionsRule
 
 Takes = Literal["none", "one", "optional", "many", "unknown"]
@@ -50,17 +52,15 @@ def with_keywords(
     if converter := given.get("type"):
         flag = _with_converter(flag, converter, rule)
     if message := given.get(rule.refusal_keyword or ""):
-        try:
-            text = constants.forced(scope, message)
-        except Unreadable:
-            text = None
-        flag = replace(flag, refusal=text if isinstance(text, str) else None)
+        with suppress(Unreadable):
+            text = constants.value(scope, message)
+            flag = replace(flag, refusal=text if isinstance(text, str) else None)
     return flag
 
 
 def with_choices(flag: Flag, choices: ast.expr, scope: Scope, constants: Constants) -> Flag:
     try:
-        listed = [constants.force(item) for item in constants.items(constants.value(scope, choices))]
+        listed = constants.items(constants.value(scope, choices))
     except Unreadable:
         listed = []
     if not listed or not all(item is None or isinstance(item, (str, int)) for item in listed):
@@ -80,9 +80,10 @@ def _own_action(action: ast.expr, count: str | None, scope: Scope, constants: Co
     if last_name(action) == "BooleanOptionalAction":
         return (last_name(action),)
     with suppress(Unreadable):
-        found = constants.own_definition(scope, action) if count in ("*", "+") else None
-        if found and count and [last_name(base) for base in getattr(found.node, "bases", ())] == ["Action"]:
-            return (found.node.name, count)
+        found = constants.value(scope, action) if count in ("*", "+") else None
+        if count and isinstance(found, ClassValue) and found.frame.module.dist_name == scope.frame.module.dist_name:
+            bases = constants.linker.classes.ancestry(found).classes[1:2]
+            return (found.name, count) if all(base.name == "Action" for base in bases) else ()
     return ()
 
 

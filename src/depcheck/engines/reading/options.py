@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.code import Unreadable
+from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.fields import Field, annotated_flag, fields_of, typed_flag
 from depcheck.engines.reading.flag import Flag, with_keywords
-from depcheck.engines.reading.scopes import Definition, Scope, inner_statements, keywords, last_name, string
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.nodes import inner_statements, keywords, last_name, string
+from depcheck.resolve.values import ClassValue, Value
 from depcheck.settings.engines import OptionsRule
 
 _MAKES_PARSER = ("ArgumentParser", "add_parser", "add_argument_group", "add_mutually_exclusive_group")
@@ -31,7 +32,7 @@ class _Frame:
 
     scope: Scope
     parsers: set[str]
-    tables: dict[str, Definition] = field(default_factory=dict)  # `x = get_kwargs(Class)`
+    tables: dict[str, ClassValue] = field(default_factory=dict)  # `x = get_kwargs(Class)`
     fields: dict[str, Field] = field(default_factory=dict)  # `y = x["field"]`
 
 
@@ -39,9 +40,8 @@ def read_options(constants: Constants, rule: OptionsRule) -> OptionTable:
     reader = _Reader(constants, rule)
     try:
         builder = constants.at(rule.builder)
-        if not isinstance(builder, Definition) or not isinstance(builder.node, ast.FunctionDef):
-            raise Unreadable(f"{rule.builder} is not a function")
-        reader.follow(builder, {name.arg for name in builder.node.args.args if "parser" in name.arg}, None)
+        parameters = constants.body(builder)[0].args.args
+        reader.follow(builder, {name.arg for name in parameters if "parser" in name.arg}, None)
     except (Unreadable, RecursionError) as problem:
         reader.gaps.append(f"{rule.builder} was not recognised ({problem})")
     if not reader.flags:
@@ -57,16 +57,16 @@ class _Reader:
         self.flags: dict[str, Flag] = {}
         self.positionals = 0
         self.gaps: list[str] = []
-        self.followed: set[tuple[ast.AST, Definition | None]] = set()
+        self.followed: set[tuple[ast.AST, ClassValue | None]] = set()
         self.adjusted: dict[str, dict[str, dict[str, ast.expr]]] = {}
         inverses = constants.first(rule.inverse_prefixes)
         self.inverses = {str(key): str(value) for key, value in inverses.items()} if isinstance(inverses, dict) else {}
 
-    def follow(self, function: Definition, parsers: set[str], owner: Definition | None) -> None:
-        if (function.node, owner) not in self.followed:
-            self.followed.add((function.node, owner))
-            scope = self.constants.body(function).knowing({"cls": owner, "self": owner} if owner else {})
-            self.walk(function.node.body, _Frame(scope, parsers))
+    def follow(self, function: Value, parsers: set[str], owner: ClassValue | None) -> None:
+        node, scope = self.constants.body(function)
+        if (node, owner) not in self.followed:
+            self.followed.add((node, owner))
+            self.walk(node.body, _Frame(scope.knowing({"cls": owner, "self": owner} if owner else {}), parsers))
 
     def walk(self, body: Iterable[ast.stmt], frame: _Frame) -> None:
         for statement in body:
@@ -91,7 +91,7 @@ class _Reader:
                         self.add([each.flag_name, *self.extra_spellings(each, frame)], self.typed(each, frame))
                 return
         try:
-            turns = list(self.constants.turns(frame.scope, loop.target, self.constants.value(frame.scope, loop.iter)))
+            turns = list(self.constants.turns(frame.scope, loop))
         except Unreadable:
             turns = [frame.scope]
         for scope in turns:
@@ -102,7 +102,7 @@ class _Reader:
             frame.parsers.add(name)
         elif isinstance(value, ast.Call) and last_name(value.func) in self.rule.field_tables and value.args:
             with suppress(Unreadable):  # its flags are still declared by name, and only their types are lost
-                if isinstance(found := self.constants.forced(frame.scope, value.args[0]), Definition):
+                if isinstance(found := self.constants.value(frame.scope, value.args[0]), ClassValue):
                     frame.tables[name] = found
         elif (found_field := self.field(value, frame)) is not None:
             frame.fields[name] = found_field
@@ -134,22 +134,20 @@ class _Reader:
         return None
 
     def enter(self, call: ast.Call, passed: list[int | str], frame: _Frame) -> None:
-        callee = self.constants.forced(frame.scope, call.func)
-        owner: Definition | None = None
-        if isinstance(callee, Definition) and isinstance(callee.node, ast.ClassDef):
-            owner = callee
-            callee = self.constants.attribute(owner, "__init__")
+        callee = self.constants.value(frame.scope, call.func)
+        owner = callee if isinstance(callee, ClassValue) else None
+        if owner:
+            callee = self.constants.linker.classes.member(owner, "__init__").value
         elif isinstance(call.func, ast.Attribute):
-            holder = self.constants.forced(frame.scope, call.func.value)
-            owner = holder if isinstance(holder, Definition) else None
-        if not isinstance(callee, Definition) or not isinstance(callee.node, ast.FunctionDef):
-            raise Unreadable("the parser is passed to something that is not a function")
-        names = [argument.arg for argument in callee.node.args.args if argument.arg not in ("self", "cls")]
+            holder = self.constants.value(frame.scope, call.func.value)
+            owner = holder if isinstance(holder, ClassValue) else None
+        parameters = self.constants.body(callee)[0].args.args
+        names = [argument.arg for argument in parameters if argument.arg not in ("self", "cls")]
         parsers = {"".join(names[place : place + 1]) if isinstance(place, int) else place for place in passed}
         self.follow(callee, parsers - {""}, owner)
 
     def declare(self, call: ast.Call, frame: _Frame) -> None:
-        spellings = self.constants.strings(self.constants.sequence(frame.scope, call.args))
+        spellings = self.constants.strings(frame.scope, ast.copy_location(ast.List(call.args), call))
         flag = Flag()
         for keyword in call.keywords:
             if keyword.arg is None:
@@ -182,19 +180,19 @@ class _Reader:
 
     def extra_spellings(self, found: Field, frame: _Frame) -> list[str]:
         listed = self.adjustments(frame.scope.module).get(found.name, {}).get("flags")
-        return self.constants.strings(self.constants.value(frame.scope, listed)) if listed else []
+        return self.constants.strings(frame.scope, listed) if listed else []
 
     def adjustments(self, module: str) -> dict[str, dict[str, ast.expr]]:
         if module not in self.adjusted:
-            self.adjusted[module] = _adjustments(self.constants.sources.tree(module))
+            self.adjusted[module] = _adjustments(self.constants.code.tree(module))
         return self.adjusted[module]
 
     def declare_fields(self, call: ast.Call, frame: _Frame) -> None:
         listed = self.constants.first(self.rule.field_classes) or ()
         classes = [*(self.constants.value(frame.scope, node) for node in call.args[1:2]), *self.constants.items(listed)]
         before = len(self.flags)
-        for definition in map(self.constants.force, classes):
-            if not isinstance(definition, Definition):
+        for definition in classes:
+            if not isinstance(definition, ClassValue):
                 raise Unreadable("the class of options was not found")
             for each in fields_of(self.constants, definition).values():
                 if declared := annotated_flag(self.constants, each, self.rule):

@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from depcheck.engines.reading.constants import Constants, Member
-from depcheck.engines.reading.scopes import Definition, Imported, dotted_name, keywords, string
-from depcheck.engines.reading.sources import Sources, Unreadable
+from depcheck.engines.reading.code import InstalledCode, Unreadable
+from depcheck.engines.reading.constants import Constants
+from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.facts.literal_imports import absolute_name
+from depcheck.facts.parsing import dotted_name
+from depcheck.resolve.values import ClassValue, FunctionValue, Record
 from depcheck.settings.engines import RegistryRule
 
 Entry = tuple[str, tuple[str, ...]]  # a name, and the modules that it loads
@@ -39,7 +42,7 @@ def read_registry(constants: Constants, rule: RegistryRule, plugins: Iterable[st
     own.update(_in_packages(constants, rule, rule.packages, gaps, is_engine=True))
     if not own:
         return Registry({}, gap=f"the list of each {rule.name} was not recognised")
-    if not homes and any(_declares(constants.sources, place) for place in rule.tables):
+    if not homes and any(_declares(constants, place) for place in rule.tables):
         gaps.append(f"the list of each {rule.name} was not recognised")
     # A plugin that computes the names it registers still has to spell them somewhere, and is searched for them.
     added = dict(_in_packages(constants, rule, plugins, [], is_engine=False))
@@ -48,24 +51,24 @@ def read_registry(constants: Constants, rule: RegistryRule, plugins: Iterable[st
     return Registry({**own, **added}, replaced, tuple(homes), next(iter(gaps), None), gone)
 
 
-def _declares(sources: Sources, place: str) -> bool:
+def _declares(constants: Constants, place: str) -> bool:
     module, _, names = place.partition(":")
     try:
-        return names.rpartition(".")[2].encode() in sources.content(module)
+        return names.partition(".")[0] in constants.scope(module).frame.scope.bindings
     except Unreadable:
-        return False
+        return constants.code.exists(module)
 
 
 def _in_packages(
     constants: Constants, rule: RegistryRule, packages: Iterable[str], gaps: list[str], is_engine: bool
 ) -> Iterator[Entry]:
-    sources = constants.sources
+    code = constants.code
     for package in packages:
         try:
-            if is_engine and sources.has_compiled_modules(package):
+            if is_engine and code.has_compiled_modules(package):
                 gaps.append(f"{package} has modules with no source")
             yield from registered(constants, rule.calls, [package], gaps)
-            for module in sources.modules(package, deep=not is_engine) if rule.exported_as else ():
+            for module in code.nominated([package], rule.exported_as, deep=not is_engine) if rule.exported_as else ():
                 try:
                     yield from ((name, (module,)) for name in _exported(constants, module, rule.exported_as or ""))
                 except Unreadable as problem:
@@ -77,14 +80,14 @@ def _in_packages(
 def _table(constants: Constants, rule: RegistryRule, place: str, gone: dict[str, str]) -> Iterator[Entry]:
     table = constants.at(place)
     for item in constants.items(table):
-        name, value = item if isinstance(item, Member) else (constants.force(item), None)
+        name, value = item.attributes.values() if isinstance(item, Record) else (item, None)
         if not isinstance(name, str):
             raise Unreadable("a name is not a string")
         value = table[name] if isinstance(table, dict) else value
-        modules = modules_of(constants.sources, value, rule.modules)
+        modules = modules_of(constants.code, value, rule.modules)
         if not modules and (module := _meant_module(value, rule, place.partition(":")[0])):
             gone[name] = module
-        yield name, modules or named_modules(constants.sources, rule, name)
+        yield name, modules or named_modules(constants.code, rule, name)
 
 
 def _meant_module(value: object, rule: RegistryRule, home: str) -> str | None:
@@ -97,58 +100,48 @@ def _meant_module(value: object, rule: RegistryRule, home: str) -> str | None:
     return next((pattern.format(value[0]) for pattern in beside if value[0].isidentifier()), None)
 
 
-def named_modules(sources: Sources, rule: RegistryRule, name: str) -> tuple[str, ...]:
+def named_modules(code: InstalledCode, rule: RegistryRule, name: str) -> tuple[str, ...]:
     """The modules that are called after an entry."""
     candidates = (pattern.format(name.lower().replace("-", "_")) for pattern in rule.modules)
-    return tuple(filter(sources.exists, candidates))
+    return tuple(filter(code.exists, candidates))
 
 
-def modules_of(sources: Sources, value: object, patterns: Iterable[str] = ()) -> tuple[str, ...]:
+def modules_of(code: InstalledCode, value: object, patterns: Iterable[str] = ()) -> tuple[str, ...]:
     """The module of a class, of ("module", "Class"), of "module:Class" or of "module.Class"."""
     if isinstance(value, tuple) and value:
         value = value[0]
-    if isinstance(value, (Imported, Definition)):
-        return (value.module if isinstance(value, Imported) else value.scope.module,)
+    if isinstance(value, ClassValue | FunctionValue):
+        package, _, last = value.frame.module.name.rpartition(".")
+        return (package if package.endswith(f".{last}") else value.frame.module.name,)  # `awq.awq` is all of `awq`
     if not isinstance(value, str):
         return ()
     path = value.partition(":")[0]
     full = (path, path.rpartition(".")[0]) if "." in path or ":" in value else ()
-    return tuple(filter(sources.exists, [*(pattern.format(path) for pattern in patterns), *full]))[:1]
+    return tuple(filter(code.exists, [*(pattern.format(path) for pattern in patterns), *full]))[:1]
 
 
 def _exported(constants: Constants, module: str, variable: str) -> list[str]:
     """The names of the classes that a module lists in a variable."""
-    text = constants.sources.content(module).decode("utf-8", "replace")
-    uses = text.count(variable)
-    if not uses:
-        return []
-    # Hundreds of large modules: those that plainly list their own classes are not parsed.
-    plain = re.compile(rf"{variable} = (?:(\w+)[ \t]*$|\[([\w\s,]*)\]$)", re.MULTILINE).match(text, text.find(variable))
-    if uses == 1 and plain:
-        names = re.findall(r"\w+", plain[1] or plain[2])
-        if all(f"\nclass {name}(" in text for name in names):
-            return names
     scope = constants.scope(module)
-    if variable not in scope.statements:
+    if variable not in scope.frame.scope.bindings:
         return []
-    value = constants.force(constants.name(scope, variable))
-    classes = [constants.force(item) for item in (value if isinstance(value, tuple) else [value])]
-    if not all(isinstance(item, Definition) for item in classes):
+    value = constants.value(scope, ast.Name(variable))
+    classes = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, ClassValue) for item in classes):
         raise Unreadable("it is not a list of classes")
-    return [item.node.name for item in classes if isinstance(item, Definition)]
+    return [item.name for item in classes]
 
 
 def registered(constants: Constants, calls: Iterable[str], packages: list[str], gaps: list[str]) -> Iterator[Entry]:
     """What calls and decorators such as `@Manager.register("name")` add, in these packages."""
     for pattern in calls:
-        longest = max(pattern.split("*"), key=len)
-        for module in constants.sources.containing(
-            packages, longest, re.escape(pattern).replace(r"\*", r"\w*") + r"\("
-        ):
+        for module in constants.code.nominated(packages, *re.split(r"[*.]", pattern)):
             decorated: dict[ast.AST, ast.AST] = {}
-            for node in ast.walk(constants.sources.tree(module)):
+            for node in ast.walk(constants.code.tree(module)):
                 decorated.update(dict.fromkeys(getattr(node, "decorator_list", ()), node))
-                if isinstance(node, ast.Call) and fnmatchcase(f".{dotted_name(node.func)}", f"*.{pattern}"):
+                if isinstance(node, ast.Call) and fnmatchcase(
+                    f".{dotted_name(node.func) or last_name(node.func)}", f"*.{pattern}"
+                ):
                     try:
                         yield from _call(constants, module, node, decorated.get(node))
                     except Unreadable:
@@ -161,11 +154,11 @@ def _call(constants: Constants, module: str, call: ast.Call, decorated: ast.AST 
     arguments = [*call.args, *keywords(call).values()]
     if not arguments:
         raise Unreadable("no name")
-    names = constants.strings(constants.value(scope, arguments[0]))
+    names = constants.strings(scope, arguments[0])
     modules: tuple[str, ...] = (module,)
     if isinstance(decorated, ast.FunctionDef):  # a factory, which imports what it makes
         imports = (node for node in ast.walk(decorated) if isinstance(node, ast.ImportFrom))
-        modules = tuple(constants.origin(module, node) for node in imports)
+        modules = tuple(absolute_name(node.module or "", node.level, scope.frame.package) for node in imports)
     elif lazy := next(filter(None, map(string, arguments[1:])), None):
-        modules = modules_of(constants.sources, lazy)
+        modules = modules_of(constants.code, lazy)
     return [(name, modules) for name in names]

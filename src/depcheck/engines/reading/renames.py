@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from depcheck.engines.reading.constants import OPAQUE, Constants
-from depcheck.engines.reading.scopes import Scope, inner_statements, keywords, last_name, string
-from depcheck.engines.reading.sources import Unreadable
+from depcheck.engines.reading.code import Unreadable
+from depcheck.engines.reading.constants import Constants, Scope
+from depcheck.engines.reading.nodes import assigned, inner_statements, keywords, last_name, string
+from depcheck.resolve.values import Unknown
 
 
 class Rename(NamedTuple):
@@ -28,17 +29,17 @@ class _Match(NamedTuple):
 def renames(
     constants: Constants, packages: Iterable[str], architecture: str, model_type: str | None, is_draft: bool
 ) -> list[Rename]:
-    sources, packages = constants.sources, list(packages)
+    code, packages = constants.code, list(packages)
     modules = dict.fromkeys(
         module
         for name in filter(None, (architecture, model_type))
         for quote in "\"'"
-        for module in sources.containing(packages, f"{quote}{name}{quote}", "architectures")
+        for module in code.nominated(packages, f"{quote}{name}{quote}", "architectures")
     )
     found: list[Rename] = []
     for module in modules:
         walker = _Walker(constants, constants.scope(module), architecture, is_draft, found, {model_type or "": True})
-        walker.walk(sources.tree(module).body, _Match(True))
+        walker.walk(code.tree(module).body, _Match(True))
     return found
 
 
@@ -60,8 +61,7 @@ class _Walker:
                 if test.holds is not True:
                     self.walk(statement.orelse, _both(path, _Match(True if test.holds is False else None)))
             elif isinstance(statement, ast.ClassDef):
-                declared = self.scope.inner(statement.body).statements.get("model_type", [])
-                is_ours = any(string(getattr(item, "value", None)) in self.model_types for item in declared)
+                is_ours = any(string(assigned(item, "model_type")) in self.model_types for item in statement.body)
                 self.walk(statement.body, _Match(None, True) if is_ours else path)
             elif inner := inner_statements(statement):
                 # A function may be one that only a draft model goes through.
@@ -91,14 +91,14 @@ class _Walker:
         return _Match(self.is_draft if last_name(node).startswith("is_draft") else None)
 
     def compare(self, subject: ast.expr, constant: ast.expr) -> _Match | None:
-        written = ast.unparse(subject)
-        if "arch" not in written and "model_type" not in written:
+        names = " ".join(last_name(node) or string(node) or "" for node in ast.walk(subject))
+        if "arch" not in names and "model_type" not in names:
             return None
         try:
-            wanted = set(_strings(self.constants.forced(self.scope, constant)))
+            wanted = set(_strings(self.constants.value(self.scope, constant)))
         except Unreadable:
             return None
-        actual = self.model_types if "model_type" in written else {self.architecture: True}
+        actual = self.model_types if "model_type" in names else {self.architecture: True}
         surely = [certain for name, certain in actual.items() if name in wanted]
         return _Match(any(surely) or None, True) if surely else _Match(False)
 
@@ -108,9 +108,9 @@ def _both(outer: _Match, inner: _Match) -> _Match:
 
 
 def _strings(value: object) -> list[str]:
-    if value is OPAQUE:
+    if isinstance(value, Unknown):
         raise Unreadable("a name is computed")
-    if isinstance(value, (tuple, dict)):
+    if isinstance(value, (tuple, list, set, dict)):
         return [text for item in value for text in _strings(item)]
     return [value] if isinstance(value, str) else []
 

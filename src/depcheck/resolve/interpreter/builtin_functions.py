@@ -154,7 +154,9 @@ def pattern_method(method: str) -> Native:
             return OPAQUE
         longest = max(map(len, texts), default=0)
         repeats = sum(map(pattern.count, "*+{"))
-        if longest > (16 if _REPEATED_GROUP.search(pattern) else _SUBJECT_CHARACTERS) or repeats > _REPEATS:
+        is_linear = method == "match" and repeats <= 1 and sum(map(pattern.count, "|?")) <= 4
+        most = 16 if _REPEATED_GROUP.search(pattern) else longest if is_linear else _SUBJECT_CHARACTERS
+        if longest > most or repeats > _REPEATS:
             return OPAQUE
         return OPAQUE if pattern.count(".*") + pattern.count(".+") > 2 else getattr(re, method)(pattern, *rest, **named)
 

@@ -73,6 +73,9 @@ _SELF_DEPENDENT = Run(OPAQUE, None, Trace(risks=1))
 
 
 class Evaluator:
+    machine_class = Machine
+    replays_local_changes = False
+
     def __init__(self, linker: Linker) -> None:
         self.linker = linker
         self.surroundings = Surroundings(linker)
@@ -242,7 +245,7 @@ class Evaluator:
         return otherwise
 
     def _run(self, work: Callable[[Machine], Value], by_default: bool = False) -> Run:
-        machine = Machine(self, by_default)
+        machine = self.machine_class(self, by_default)
         try:
             return Run(work(machine), None, machine.trace)
         except Raised as problem:
@@ -310,7 +313,7 @@ class Evaluator:
         before = self.load(machine, frame, name, binding.block, binding.at - 1, initial=True)
         exact = not isinstance(before, Unknown)
         start = before if exact else before.at_most
-        if start is None or frame.function:
+        if start is None or (frame.function and not self.replays_local_changes):
             return INPUT if frame.function and not isinstance(before, Unknown) else unknown_named(name, before)
         blocks = [index for index, held in frame.enclosing(binding.block) if held.kind == "loop"]
         block = frame.scope.blocks[blocks[-1]].parent if blocks else binding.block

@@ -50,7 +50,9 @@ _TEXT_METHODS = frozenset(
     "islower isidentifier removeprefix removesuffix find count index title capitalize splitlines replace format join "
     "decode encode isdecimal".split()
 )
-_READERS = frozenset({"keys", "values", "items", "get", "copy", "union", "difference", "intersection", "index"})
+_READERS = frozenset(
+    {"keys", "values", "items", "get", "copy", "union", "difference", "intersection", "index", "count"}
+)
 _CHANGERS = frozenset({"append", "extend", "insert", "update", "add", "setdefault", "remove", "pop", "discard", "sort"})
 _WIDE_FIELD = re.compile(r"\d{4}|\*|\{[^}]*[.\[{]")
 
