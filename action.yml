@@ -78,7 +78,7 @@ runs:
         export -n "${!DEPCHECK_INPUT_@}"
         depcheck_reports=$(mktemp -d "$RUNNER_TEMP/depcheck-reports.XXXXXX")
         depcheck_scan=("$RUNNER_TEMP/depcheck/bin/depcheck" scan --color always --report github=-)
-        for depcheck_format in sarif html json; do
+        for depcheck_format in sarif html json markdown; do
           depcheck_scan+=(--report "$depcheck_format=$depcheck_reports/depcheck.$depcheck_format")
         done
 
@@ -104,6 +104,7 @@ runs:
           for depcheck_format in sarif html json; do
             echo "$depcheck_format=$depcheck_reports/depcheck.$depcheck_format" >> "$GITHUB_OUTPUT"
           done
+          cat "$depcheck_reports/depcheck.markdown" >> "${GITHUB_STEP_SUMMARY:-/dev/null}"
         else
           echo "::error title=depcheck%3A could not check::The scan stopped with no verdict. The log above says why."
         fi

@@ -4,7 +4,7 @@
 # sys.path, and that folder may be the target.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from depcheck.api import fix, scan
+    from depcheck.api import fix, scan, why
     from depcheck.errors import CannotCheck
     from depcheck.model import Finding, Report
 else:
@@ -20,5 +20,5 @@ else:
         return __all__
 
 
-__all__ = ["CannotCheck", "Finding", "Report", "fix", "scan"]
-_HOMES = {"CannotCheck": "errors", "Finding": "model", "Report": "model", "fix": "api", "scan": "api"}
+__all__ = ["CannotCheck", "Finding", "Report", "fix", "scan", "why"]
+_HOMES = {"CannotCheck": "errors", "Finding": "model", "Report": "model", "fix": "api", "scan": "api", "why": "api"}

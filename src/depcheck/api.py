@@ -14,6 +14,7 @@ from depcheck.settings.text import with_pipes_read
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from depcheck.diagnosis.model import Diagnosis
     from depcheck.repair.plan import Plan
 
 _Path = str | os.PathLike[str]
@@ -66,6 +67,27 @@ def fix(
     from depcheck.repair import search
 
     return search.fix(_request(target, options), silent, fail_on)
+
+
+def why(
+    log: _Path | None = None,
+    target: _Path | None = None,
+    *,
+    text: str | None = None,
+    plan: bool = True,
+    **options: Unpack[_Options],
+) -> Diagnosis:
+    """What caused the failures in a log, and what cures them. Give the log's path, or its `text`.
+
+    Raises `CannotCheck` if it holds no failure.
+    """
+    from depcheck.diagnosis import why as diagnosis
+    from depcheck.logs import lines, reader
+
+    if (log is None) == (text is None):
+        raise TypeError("give either the path of a log or text=")
+    rows = lines.read_lines(os.fspath(log)) if log is not None else lines.split_lines(text or "")
+    return diagnosis.why(reader.read_log(rows), _request(target, options), wants_plan=plan)
 
 
 def _request(target: _Path | None, options: _Options) -> Request:

@@ -75,3 +75,12 @@ QUOTED_LINE_CHARACTERS = 300
 LIBRARY_OPENER_BYTES = 2 * MEBIBYTE  # of a source file that is searched for such calls, less its other functions
 ELF_SEARCH_FOLDERS = 256  # entries of one RPATH or RUNPATH
 ELF_MISSING_SYMBOLS = 1000  # reported for one binary
+
+LOG_RECORD_CHARACTERS = MEBIBYTE  # one line, which may be a JSON record with a whole traceback
+LOG_LINE_CHARACTERS = 4000
+LOG_WRITERS = 64  # tracebacks that are being written at once
+LOG_FRAMES = 100  # the innermost of one exception
+LOG_CHAIN = 8  # the last exceptions of one chain
+LOG_FAILURES = 100  # different ones; as many again are kept of those that look like a conflict
+LOG_DIAGNOSES = 12  # failures that are looked into, since each may cost downloads
+FINGERPRINT_RELEASES = 120  # of one distribution, whose files are compared with a traceback

@@ -27,6 +27,7 @@ RUNNING = "--no-cache --cache-dir -j --jobs"
 OPTIONS = {
     "scan": f"{TARGET} {SELECTION} {RESOLUTION} {OUTPUT} {GATE} {RUNNING} --report --confirm",
     "fix": f"{TARGET} {SELECTION} {RESOLUTION} {OUTPUT} {SETTINGS} {RUNNING} --allow-change",
+    "why": f"{TARGET} {RESOLUTION} {OUTPUT} {RUNNING} --rules --config --no-config --allow-change --no-plan",
     "versions": f"{RESOLUTION} {OUTPUT} {RUNNING}",
     "explain": OUTPUT,
     "hook": f"{SELECTION} {RESOLUTION} {DISPLAY} {GATE} {RUNNING}",
@@ -47,13 +48,22 @@ def test_the_commands_and_their_options():
     assert found == {name: set(options.split()) for name, options in OPTIONS.items()}
 
 
+@pytest.mark.parametrize("command", OPTIONS)
+def test_help_ends_with_examples_that_parse(command):
+    parser, commands = build_parser()
+    for text in (parser.format_help(), commands[command].format_help()):
+        examples = text.rpartition("\nexamples:\n")[2].splitlines()
+        named = {parser.parse_args(example.split()[1:]).command for example in examples}
+    assert named == {command}
+
+
 def test_the_manual_names_every_option():
     page = (REPOSITORY / "docs" / "command-line.md").read_text()
     assert [option for option in " ".join(OPTIONS.values()).split() if f"`{option}" not in page] == []
 
 
 def test_the_python_api():
-    assert depcheck.__all__ == ["CannotCheck", "Finding", "Report", "fix", "scan"]
+    assert depcheck.__all__ == ["CannotCheck", "Finding", "Report", "fix", "scan", "why"]
     assert [getattr(depcheck, name).__name__ for name in dir(depcheck)] == depcheck.__all__
     assert names(depcheck.Report) == {"target", "findings", "unchecked", "coverage", "what_if", "suppressed", "stale"}
     assert names(depcheck.Finding) == {

@@ -27,7 +27,8 @@ def outputs(folder):
 
 def test_a_broken_target_fails_the_step_and_leaves_every_output(tmp_path):
     target = shutil.copytree(MINIATURE, installed(tmp_path) / "two words; $(exit)")
-    failed = run_step(STEP, tmp_path, {"target": target})
+    failed = run_step(STEP, tmp_path, {"target": target}, GITHUB_STEP_SUMMARY=tmp_path / "summary")
+    assert (tmp_path / "summary").read_text().startswith("## depcheck: Failed\n")
     assert (failed.code, "\n::error " in failed.out) == (1, True), failed.err
     found = outputs(tmp_path)
     assert found.keys() == ACTION["outputs"].keys()

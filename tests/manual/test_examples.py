@@ -18,7 +18,10 @@ from depcheck.cli.options import parse
 from depcheck.settings.config import KEYS, load_config
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (REPOSITORY / "docs").glob("*.md"))]
-SESSION_PAGES = ["README.md", *(f"docs/{name}.md" for name in ("command-line", "reports", "config", "baselines"))]
+SESSION_PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("command-line", "reports", "config", "baselines", "why")),
+]
 
 
 def examples(pages, language):
@@ -55,7 +58,7 @@ def test_every_depcheck_command_is_one_that_the_parser_accepts():
         for language in ("sh", "bash", "console", "dockerfile")
         for text in blocks(page, language)
     ]
-    pattern = r"""\bdepcheck ((?:scan|fix|versions|explain|hook|cache)\b(?:"[^"]*"|'[^']*'|[^\n|&;>#])*)"""
+    pattern = r"""\bdepcheck ((?:scan|fix|why|diff|versions|explain|hook|cache)\b(?:"[^"]*"|'[^']*'|[^\n|&;>#])*)"""
     commands = [each for text in scripts for each in re.findall(pattern, text.replace("\\\n", " "))]
     assert len(commands) > 15
     for command in commands:

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
+from depcheck.cli.examples import epilog
 from depcheck.cli.terminal import complain
 from depcheck.reports.formats import FORMAT_NAMES
 from depcheck.settings.spelling import unknown_name
 from depcheck.version import __version__
-
-_EXIT_CODES = "Exit codes: 0 clean, 1 findings at or above --fail-on, 2 could not check."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +43,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     parser = _Parser(
         prog="depcheck",
         description="Find what will break in a Python environment, without running any of it.",
-        epilog=_EXIT_CODES,
+        epilog=epilog("depcheck"),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"depcheck {__version__}")
@@ -52,11 +52,12 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     for name, usage, summary, add_options in (
         ("scan", "[TARGET] [-r FILE]...", "say what is broken", _scan),
         ("fix", "[TARGET] [-r FILE]...", "find the smallest change that cures it; installs nothing", _fix),
+        ("why", "LOG [TARGET]", "say what caused a crash, and what cures it", _why),
         ("versions", "DIST DOTTED.NAME", "list the releases that provide a name", _versions),
         ("explain", "[RULE]", "say what a rule means and what to do", _explain),
         ("hook", "[FILE]...", "scan a repository's requirements and lock files, each set on its own", _hook),
         ("cache", "[show|clear]", "show or clear the cache", _cache),
-        ("schema", "", "print the JSON Schema of the scan, fix and versions reports", lambda command: None),
+        ("schema", "", "print the JSON Schema of the reports", lambda command: None),
     ):
         add_options(
             commands.add_parser(
@@ -65,8 +66,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
                 usage=f"%(prog)s {usage} [OPTIONS]",
                 help=summary,
                 description=f"{summary[0].upper()}{summary[1:]}.",
-                epilog=_EXIT_CODES if name in ("scan", "hook") else None,
-                formatter_class=partial(argparse.HelpFormatter, max_help_position=30),
+                epilog=epilog(name),
+                formatter_class=partial(argparse.RawDescriptionHelpFormatter, max_help_position=30),
                 allow_abbrev=False,
             )
         )
@@ -96,14 +97,30 @@ def _fix(command: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--fail-on", choices=("error", "warning"), help="the lowest level to cure (default: error)")
     _fail_on_unchecked(group)
-    add(
+    _allow_change(group)
+    _settings(command)
+    _running(command)
+
+
+def _why(command: argparse.ArgumentParser) -> None:
+    command.add_argument("log", metavar="LOG", help="a log, or any text with a traceback in it; - is standard input")
+    _target(command, "none, and the versions are worked out from the log")
+    _resolution(command)
+    _output(command, ("text", "json", "markdown"))
+    group = command.add_argument_group("plan")
+    group.add_argument("--no-plan", action="store_true", help="name the cause, and look for no cure")
+    _allow_change(group)
+    _settings(command)
+    _running(command)
+
+
+def _allow_change(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
         "--allow-change",
         action="append",
         metavar="DIST",
         help="let the plan change an engine, torch or a vendor's build",
     )
-    _settings(command)
-    _running(command)
 
 
 def _versions(command: argparse.ArgumentParser) -> None:
@@ -136,13 +153,13 @@ def _cache(command: argparse.ArgumentParser) -> None:
     _output(command, ("text", "json"))
 
 
-def _target(command: argparse.ArgumentParser) -> None:
+def _target(command: argparse.ArgumentParser, default: str = "the active environment") -> None:
     command.add_argument(
         "target",
         nargs="?",
         metavar="TARGET",
         help="a prefix, virtual environment, interpreter, site-packages folder, root file system or image archive; "
-        "- reads an archive from standard input (default: the active environment)",
+        f"- reads an archive from standard input (default: {default})",
     )
     command.add_argument(
         "-r",

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Literal
 
 from depcheck import pipeline
+from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.index.addresses import as_url
 from depcheck.index.inputs import read_inputs_again
@@ -43,21 +44,26 @@ _FOLLOW_UPS = 2  # how deep to go in curing what a cure breaks
 
 def fix(request: Request, progress: Progress = silent, fail_on: Level = "error", review: Review | None = None) -> Plan:
     """`review` is applied to every scan, so that the user's levels and ignores hold. Nothing is installed."""
-    review = review or (lambda report: report)
     request = replace(request, confirm=False)
     environment = pipeline.open_target(request, progress)
     with closing(environment.tree):
         if request.with_requirements:
             environment = apply_changes(environment, plan_install(environment, request, progress), request, progress)
-        first = review(pipeline.check_environment(environment, request, progress))
-        if not _at_level(first, fail_on):
-            return Plan(target=first.target, unchecked=first.unchecked)
-        with catalogue_for(environment, request) as catalogue, closing(Store(cache_folder(request))) as store:
-            governing = governing_file(environment, request, catalogue.platform)
-            start = Start(environment, catalogue, governing.given.wanted if governing else ())
-            _require_index(start, _at_level(first, fail_on))
-            search = _Search(start, first, fail_on, Workbench(request, progress, review, store, first))
-            return _with_instructions(search.run(), start, request, governing)
+        return fix_environment(environment, request, progress, fail_on, review or (lambda report: report))
+
+
+def fix_environment(
+    environment: Environment, request: Request, progress: Progress, fail_on: Level, review: Review
+) -> Plan:
+    first = review(pipeline.check_environment(environment, request, progress))
+    if not _at_level(first, fail_on):
+        return Plan(target=first.target, unchecked=first.unchecked)
+    with catalogue_for(environment, request) as catalogue, closing(Store(cache_folder(request))) as store:
+        governing = governing_file(environment, request, catalogue.platform)
+        start = Start(environment, catalogue, governing.given.wanted if governing else ())
+        _require_index(start, _at_level(first, fail_on))
+        search = _Search(start, first, fail_on, Workbench(request, progress, review, store, first))
+        return _with_instructions(search.run(), start, request, governing)
 
 
 def _with_instructions(plan: Plan, start: Start, request: Request, governing: GoverningFile | None) -> Plan:

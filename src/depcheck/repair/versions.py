@@ -11,6 +11,7 @@ from itertools import groupby
 from packaging.utils import canonicalize_name
 
 from depcheck import limits
+from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.index.catalogue import Catalogue, open_catalogue
 from depcheck.index.installing import Arrival, fetch, install
@@ -41,7 +42,7 @@ def provider_ranges(distribution: str, dotted_name: str, request: Request, progr
         if not releases:
             raise CannotCheck(f"the index has no distribution named {name}")
         skipped = _skipped(releases)
-        wanted = [_readable(release) for release in releases if release not in skipped]
+        wanted = [readable(release) for release in releases if release not in skipped]
         answers: list[ReleaseRange] = []
         for release, arrival in _fetched(wanted, catalogue, request):
             progress(f"Reading {name}", len(answers), len(wanted))
@@ -57,6 +58,11 @@ def provider_ranges(distribution: str, dotted_name: str, request: Request, progr
     )
 
 
+def has_name(environment: Environment, dotted: str, store: Store) -> bool | None:
+    """None when that cannot be told."""
+    return {"present": True, "missing": False}.get(Linker(environment, store).resolve_dotted(dotted).status)
+
+
 def _skipped(releases: Sequence[Release]) -> dict[Release, str]:
     has_final = any(not release.number.is_prerelease for release in releases)
     skipped = {one: "is a pre-release" for one in releases if one.number.is_prerelease and has_final}
@@ -65,7 +71,7 @@ def _skipped(releases: Sequence[Release]) -> dict[Release, str]:
     return skipped | dict.fromkeys(too_old, f"is older than the {limits.HISTORY_RELEASES} releases that are read")
 
 
-def _readable(release: Release) -> Release:
+def readable(release: Release) -> Release:
     """Where the target has no wheel, one for another Python or platform holds the same sources."""
     wheels = [file for file in release.files if file.is_wheel]
     if release.has_wheel or (release.file and not wheels):

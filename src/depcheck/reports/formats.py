@@ -23,6 +23,7 @@ FORMATS = (
     Format("sarif", "sarif", (".sarif", ".sarif.json")),
     Format("junit", "junit", (".xml",)),
     Format("github", "github"),
+    Format("markdown", "markdown", (".md",)),
     Format("html", "html_page", (".html", ".htm")),
 )
 FORMAT_NAMES = tuple(each.name for each in FORMATS)

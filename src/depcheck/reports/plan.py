@@ -8,6 +8,7 @@ from depcheck.repair.plan import LineEdit, Plan, Rejection, Violation
 from depcheck.reports import wording
 from depcheck.reports.json_report import (
     SCHEMA,
+    Json,
     change_json,
     dump,
     finding_json,
@@ -30,7 +31,7 @@ def lines(plan: Plan, view: View) -> Iterator[Line]:
         yield heading(f"Change {wording.counted(len(plan.changes), 'package')}")
         yield from (Line("  ", wording.change(change), text_style="green") for change in plan.changes)
         yield from brief("cures", plan.fixed)
-        yield from (field("violates", _violation(each)) for each in plan.violates if each.new or verbose)
+        yield from (field("violates", violation(each)) for each in plan.violates if each.new or verbose)
         if not verbose and (old := sum(not each.new for each in plan.violates)):
             yield field("as before", f"{wording.counted(old, 'declared range')} not met (--verbose shows them)")
         yield Line()
@@ -80,12 +81,10 @@ def _outcome(plan: Plan) -> str:
     return f"The plan cures {cured} and leaves {len(plan.remaining) or 'none'}. Nothing has been installed."
 
 
-def _violation(violation: Violation) -> str:
-    provider = violation.provider
+def violation(unmet: Violation) -> str:
+    provider = unmet.provider
     state = f"the plan has {provider}" if provider.version else f"{provider} is absent"
-    return f"{violation.requirer} requires {violation.requirement}, and {state}" + (
-        "" if violation.new else ", as before"
-    )
+    return f"{unmet.requirer} requires {unmet.requirement}, and {state}" + ("" if unmet.new else ", as before")
 
 
 def _edit(edit: LineEdit) -> Iterator[Line]:
@@ -96,30 +95,32 @@ def _edit(edit: LineEdit) -> Iterator[Line]:
 
 
 def _json(plan: Plan) -> str:
-    return dump(
-        {
-            "schema": SCHEMA,
-            "target": target_json(plan.target),
-            "changes": [change_json(change) for change in plan.changes],
-            "command": plan.command,
-            "fixed": [finding_json(finding) for finding in plan.fixed],
-            "remaining": [finding_json(finding) for finding in plan.remaining],
-            "violates": [
-                {
-                    "requirer": package_json(each.requirer),
-                    "requirement": each.requirement,
-                    "provider": package_json(each.provider),
-                    "new": each.new,
-                }
-                for each in plan.violates
-            ],
-            "rejected": [vars(each) for each in plan.rejected],
-            "edits": [vars(each) for each in plan.edits],
-            "advice": plan.advice,
-            "gave_up": plan.gave_up,
-            "unchecked": unchecked_json(plan.unchecked),
-        }
-    )
+    return dump(plan_json(plan))
+
+
+def plan_json(plan: Plan) -> Json:
+    return {
+        "schema": SCHEMA,
+        "target": target_json(plan.target),
+        "changes": [change_json(change) for change in plan.changes],
+        "command": plan.command,
+        "fixed": [finding_json(finding) for finding in plan.fixed],
+        "remaining": [finding_json(finding) for finding in plan.remaining],
+        "violates": [
+            {
+                "requirer": package_json(each.requirer),
+                "requirement": each.requirement,
+                "provider": package_json(each.provider),
+                "new": each.new,
+            }
+            for each in plan.violates
+        ],
+        "rejected": [vars(each) for each in plan.rejected],
+        "edits": [vars(each) for each in plan.edits],
+        "advice": plan.advice,
+        "gave_up": plan.gave_up,
+        "unchecked": unchecked_json(plan.unchecked),
+    }
 
 
 def _constraints(plan: Plan) -> str:

@@ -1,0 +1,1 @@
+"""`depcheck why`: from a crash log to its cause and its cure."""

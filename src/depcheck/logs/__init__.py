@@ -1,0 +1,1 @@
+"""Crash logs as people paste them: text in, failures and stated versions out."""
