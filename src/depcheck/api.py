@@ -33,6 +33,7 @@ class _Options(TypedDict, total=False):
     no_deps: bool
     launch: str | None
     launch_file: _Path | None
+    service: str | None
     model: _Path | None
     python: str | None
     python_version: str | None

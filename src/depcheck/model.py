@@ -113,6 +113,7 @@ class Target:
     search_path: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
     launch: str | None = None
+    launches: tuple[str, ...] = ()  # every command that was checked, after the name of its container
     notices: tuple[str, ...] = ()  # choices made for the user, such as which of several Pythons
 
 

@@ -23,6 +23,7 @@ class Request:
     no_deps: bool = False
     launch: str | None = None
     launch_file: str | None = None
+    service: str | None = None
     model: str | None = None
 
     python: str | None = None  # which Python, by its path inside an image or a root file system

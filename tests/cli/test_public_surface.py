@@ -16,7 +16,8 @@ from depcheck.request import Request
 
 TARGET = "-r --requirement --python"
 SELECTION = (
-    "--package --entry --source --all --with --no-deps --extra --all-extras --group --launch --launch-file --model"
+    "--package --entry --source --all --with --no-deps --extra --all-extras --group --launch --launch-file"
+    " --service --model"
 )
 RESOLUTION = "--python-version --python-platform --index-url --installer --offline --allow-build --fetch-native"
 DISPLAY = "-v --verbose -q --quiet --color"

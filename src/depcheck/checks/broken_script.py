@@ -38,6 +38,8 @@ _WORDING: dict[Kind, tuple[str, str]] = {
     "spaced-assignment": ("a space stands before the `=`, so bash runs {0} and does not set it", "delete the spaces"),
     "near-name": ("${0} is not set, but the script sets {1}; did you mean ${1}?", "correct the name, or set {0}"),
     "not-exported": ("${0} is set but not exported, so the shell that reads this line lacks it", "export {0}"),
+    "unquoted": ("a number or a truth value stands where the deployment needs a string", "put it in double quotes"),
+    "unset-reference": ("the container's env does not set {0}, so $({0}) stays as it is", "add {0} to its env"),
 }
 _DOUBTS: dict[Harm, str] = {
     "unknown": "it is outside the engine's command, and what follows from it is not known",
@@ -56,6 +58,6 @@ def check(context: Context) -> Iterator[Finding]:
             symbol=f"${slip.names[0]}" if slip.kind in ("near-name", "not-exported") else slip.kind,
             file=slip.file,
             line=slip.line if slip.file else None,
-            reason=_DOUBTS.get(slip.harm),
+            reason="the cluster may add the variable" if slip.kind == "unset-reference" else _DOUBTS.get(slip.harm),
             hints=(cure,),
         )

@@ -11,6 +11,7 @@ from depcheck.checks import (
     clobbered_file,
     damaged_binary,
     duplicate_distribution,
+    gpu_count,
     invalid_option_value,
     known_issue,
     lost_module,
@@ -57,5 +58,6 @@ CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
     unknown_option.check,
     invalid_option_value.check,
     unknown_architecture.check,
+    gpu_count.check,
     unmet_requirement.check,
 )

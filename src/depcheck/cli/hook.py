@@ -23,7 +23,9 @@ def run(arguments: Namespace) -> int:
     config = config_from(arguments)
     gate = gate_from(arguments, config)
     # The config's roots describe the project's main target, and need not exist in each of its sets.
-    defaults = replace(config.defaults, packages=(), entries=(), sources=(), launch=None, launch_file=None, model=None)
+    defaults = replace(
+        config.defaults, packages=(), entries=(), sources=(), launch=None, launch_file=None, service=None, model=None
+    )
     # As if for a project file, so that the config's extras and groups count.
     shared = replace(config, defaults=defaults).complete(
         replace(request_from(arguments), requirements=("pyproject.toml",))

@@ -48,6 +48,7 @@ def fix_command(request: Request, fail_on: str) -> str:
         ("--source", request.sources),
         ("--with", () if adds_secret else request.with_requirements),
         ("--launch-file", [request.launch_file]),
+        ("--service", [request.service]),
         ("--model", [request.model]),
         ("--python", [request.python]),
         ("--python-version", [request.python_version]),

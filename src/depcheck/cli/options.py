@@ -189,7 +189,8 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add("--group", dest="groups", action="append", metavar="NAME", help="add this dependency group")
     add("--no-deps", action="store_true", help="take -r and --with as they are, and add no dependencies")
     add("--launch", metavar="COMMAND", help="check this command line, and let it set the roots")
-    add("--launch-file", metavar="SCRIPT", help="the same, for the command in a shell script")
+    add("--launch-file", metavar="FILE", help="the same, for a shell script, a compose file or Kubernetes manifests")
+    add("--service", metavar="NAME", help="check only this service, resource or container of the file")
     add("--model", metavar="DIR", help="where the launched model's config.json is")
 
 

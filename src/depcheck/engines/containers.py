@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.engines.shell.script import Argument, Invocation
@@ -21,6 +22,15 @@ _SHORT_SWITCHES = "diPqt"
 _LONG_NAMES = {"-e": "--env", "-v": "--volume", "-w": "--workdir"}
 
 
+class Gpus(NamedTuple):
+    """How many a container is given, and where that is written."""
+
+    number: int
+    file: str | None = None
+    line: int | None = None
+    doubt: str | None = None  # why it may have more
+
+
 @dataclass(frozen=True, kw_only=True)
 class Container:
     image: str
@@ -29,6 +39,7 @@ class Container:
     variables: Mapping[str, str]
     mounts: tuple[tuple[str, str], ...]  # a folder in the container, and the one on this machine
     folder: str | None
+    gpus: Gpus | None = None
 
 
 def read_container(invocation: Invocation, inherited: Mapping[str, str]) -> Container | None:
@@ -56,7 +67,14 @@ def read_container(invocation: Invocation, inherited: Mapping[str, str]) -> Cont
         variables={name: value if sign else outer.get(name, UNKNOWN) for name, sign, value in passed},
         mounts=tuple((inside, posixpath.join(invocation.folder, outside)) for inside, outside in mounts if inside),
         folder=last.get("--workdir"),
+        gpus=None if "--privileged" in last else _gpus([value for name, value in options if name == "--gpus"]),
     )
+
+
+def _gpus(requests: list[str]) -> Gpus | None:
+    """`--gpus 2`, or `--gpus '"device=0,1"'`."""
+    asked = re.fullmatch(r'([1-9][0-9]{0,5})|device=\d+|"device=\d+(,\d+)*"', " ".join(requests))
+    return Gpus(int(asked[1] or asked[0].count(",") + 1)) if asked else None
 
 
 def _holds_options(words: list[str], at: int) -> bool:

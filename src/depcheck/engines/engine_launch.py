@@ -9,7 +9,9 @@ from dataclasses import replace
 from depcheck import limits
 from depcheck.engines.arguments import Parsed, parse_arguments
 from depcheck.engines.display import HIDDEN, Quoter, joined, start_of
+from depcheck.engines.display import path as path_shown
 from depcheck.engines.engine_models import ModelReader
+from depcheck.engines.gpu_count import gpu_refusals
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Option, Refusal, Roots
 from depcheck.engines.option_verdicts import OptionJudge, Verdict
@@ -28,7 +30,7 @@ def read_engine_launch(
     engine: InstalledEngine, package: Package, command: CommandRule, program: Program, model_folder: str | None
 ) -> Launch:
     arguments = program.arguments[1:] if command.subcommand else program.arguments
-    quoter = Quoter(engine, program.variables, program.places)
+    quoter = Quoter(engine, {**program.substituted, **program.variables}, program.places)
     launch, parsed, verdicts = _parse(quoter, package, program, arguments, model_first=bool(command.subcommand))
     launch = replace(launch, model_name=_model_name(engine, command, launch, parsed))
     roots = command_roots(engine, command, program.variables)
@@ -60,6 +62,7 @@ def read_engine_launch(
         verdicts += _missing_flags(engine, package, program, launch)
     if not parsed.unknown_words:
         verdicts += _early_refusals(engine, package, program, parsed, may_be_other_server=bool(other_server))
+    verdicts += gpu_refusals(engine, package, program, launch)
 
     roots |= models.judge(package) | plugin_roots
     for rule in engine.rules.registries:
@@ -107,6 +110,7 @@ def _parse(
             [*start_of(words, len(words) - len(arguments)), *_shown(quoter, arguments, parsed, model_first)]
         ),
         engine=engine.rules.distribution,
+        workload=program.workload and path_shown(program.workload),
         options=options,
         variables=program.own_variables,
         folder=program.invocation.folder,
@@ -151,6 +155,8 @@ def _option_file(engine: InstalledEngine, program: Program, path: str | None) ->
         raise NotAtHand("the file is not at hand")
     found = read_option_file(place, engine.options.flags, engine.file_reader.keeps_keys)
     _require_few(found)
+    if held := program.held_lines.get(place.path):
+        return [word._replace(file=held[0], line=held[1] + (word.line or 1) - 1) for word in found]
     return found
 
 

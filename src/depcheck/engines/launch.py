@@ -26,6 +26,8 @@ Cause = Literal[
     "unknown-architecture",
     "unknown-model-type",
     "module-gone",
+    "too-few-gpus",
+    "idle-gpus",
 ]
 
 
@@ -97,6 +99,7 @@ class Roots:
 class Launch:
     command: str  # for display
     engine: str | None = None  # the distribution, such as "vllm"; None when the command starts no engine
+    workload: str | None = None  # the service or the container of a deployment, for display
     options: tuple[Option, ...] = ()  # those of --config files first, as the engines order them
     variables: Mapping[str, str] = field(default_factory=dict)  # an image's ENV, then exports and prefixes
     folder: str | None = None  # the working folder
@@ -108,6 +111,12 @@ class Launch:
     refusals: tuple[Refusal, ...] = ()
     slips: tuple[Slip, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """Every command that was checked, for display."""
+        named = (f"{each.workload}: {each.command}" if each.workload else each.command for each in (self, *self.others))
+        return tuple(dict.fromkeys(named))
 
     def has(self, flag: str) -> bool:
         return any(option.flag == flag for option in self.options)

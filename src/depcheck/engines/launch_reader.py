@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 from operator import or_
 
 from depcheck import limits
@@ -33,17 +34,23 @@ from depcheck.settings.text import STANDARD_INPUT, read_bytes
 
 # A start script runs these on its way, and they are not what it starts.
 _TOOLS = ("depcheck", "pip", "pip3", "uv", "venv", "ensurepip")
-# The first line that is no comment. A shell script never begins so.
-_YAML = re.compile(r"""(?:---|%YAML|(?:- +)?["']?[\w./-]+["']?:)(?:\s|$)|\{\{-? """)
+# The first lines that are no comments. A shell script never begins so.
+_YAML = re.compile(r"""(?:---|%YAML|(?:- +)?["']?[\w./-]+["']?:)(?:\s|$)|\{\{-? |\{\s*"[\w-]+"\s*:""")
 
 
 def read_given_launch(request: Request, environment: Environment, store: Store) -> Launch:
     finder, code = ProgramFinder(environment), InstalledCode(environment, store)
     places = for_user(environment, os.getcwd())
-    if request.launch is None and request.launch_file is None:
+    is_given = request.launch is not None or request.launch_file is not None
+    text = _text(request, places, finder) if is_given else ""
+    if _is_yaml(text):
+        programs = _of_deployment(request, text, places, finder)
+    elif request.service is not None:
+        raise CannotCheck("--service needs a compose file or Kubernetes manifests, given with --launch-file")
+    elif not is_given:
         programs = _for_model_alone(finder, places)
     else:
-        script, places = _script(request, places, finder)
+        script, places = _script(request.launch_file, text, places)
         programs = finder.in_script(script, places)
         if not any(program.engine_command() for program in programs):
             # With its defaults, a script may only print its usage.
@@ -59,7 +66,7 @@ def read_given_launch(request: Request, environment: Environment, store: Store) 
         )
     slips, unsure = worth_reporting(finder.slips)
     # With no engine in sight, a script that is not at hand may be the one that starts the server.
-    absent = (replace(each, essential=launch.engine is None) for each in finder.absent)
+    absent = (replace(each, essential=each.essential or launch.engine is None) for each in finder.absent)
     engines = [InstalledEngine(code, rules) for rules in load_engines()]
     others = [program for program in programs if not program.engine_command()]
     mistyped = filter(None, (refused_subcommand(engine, program) for program in others for engine in engines))
@@ -86,29 +93,38 @@ def read_image_launch(environment: Environment, store: Store) -> Launch | None:
     return replace(launch, roots=Roots()) if launch and not launch.models else launch
 
 
-def _script(request: Request, places: Places, finder: ProgramFinder) -> tuple[Script, Places]:
-    environment = places.environment
-    inherited = {**os.environ, **(environment.variables if places.target_is_image else {})}
+def _text(request: Request, places: Places, finder: ProgramFinder) -> str:
     file = request.launch_file
     if request.launch is not None and file is not None:
         raise CannotCheck("give --launch or --launch-file, not both")
     if file is None:
-        text = request.launch or ""
-    elif (
-        file != STANDARD_INPUT
-        and not os.path.lexists(file)
-        and (place := places.find(file, "file", environment.working_folder))
-    ):
-        text = finder.text_of(place.data(limits.LAUNCH_FILE_BYTES), file)
-    else:
-        text = finder.text_of(read_bytes(file), file)
+        return request.launch or ""
+    is_elsewhere = file != STANDARD_INPUT and not os.path.lexists(file)
+    place = places.find(file, "file", places.environment.working_folder) if is_elsewhere else None
+    return finder.text_of(place.data(limits.LAUNCH_FILE_BYTES) if place else read_bytes(file), file)
+
+
+def _is_yaml(text: str) -> bool:
+    lines = (line.strip().lstrip("\ufeff") for line in text.splitlines())
+    return bool(
+        _YAML.match(" ".join(islice((line for line in lines if line and not line.startswith(("#", "```"))), 2)))
+    )
+
+
+def _of_deployment(request: Request, text: str, places: Places, finder: ProgramFinder) -> list[Program]:
+    from depcheck.engines.deployments.reader import read_deployment
+
+    if request.launch_file is None:
+        raise CannotCheck("the launch command is YAML: give a compose file or manifests to --launch-file")
+    # A relative path in a container is not one from this machine's working folder.
+    return read_deployment(text, str(request.launch_file), request.service, finder, replace(places, folders=()))
+
+
+def _script(file: str | None, text: str, places: Places) -> tuple[Script, Places]:
+    environment = places.environment
+    inherited = {**os.environ, **(environment.variables if places.target_is_image else {})}
     if len(text) > limits.LAUNCH_FILE_BYTES:
         raise CannotCheck(f"{file or '--launch'} is longer than the limit of {limits.LAUNCH_FILE_BYTES:,} characters")
-    lines = (line.strip().lstrip("\ufeff") for line in text.splitlines())
-    if _YAML.match(next((line for line in lines if line and not line.startswith("#")), "")):
-        raise CannotCheck(
-            f"{file or 'the launch command'} is YAML, not a shell script: pass the command that it starts to --launch"
-        )
     beside = [os.path.dirname(os.path.abspath(file))] if file else []
     folders = (*places.folders, *beside, *filter(None, [environment.working_folder]))
     return Script(text=text, file=file and str(file), inherited=inherited, folder=os.getcwd()), replace(
@@ -134,7 +150,7 @@ def _for_model_alone(finder: ProgramFinder, places: Places) -> list[Program]:
 def _of_engines(programs: list[Program], code: InstalledCode, model_folder: str | None) -> Launch | None:
     engines = {rules.distribution: InstalledEngine(code, rules) for rules in load_engines()}
     distinct = {
-        tuple(argument.whole_text for argument in program.invocation.arguments): (program, it)
+        (program.workload, *(argument.whole_text for argument in program.invocation.arguments)): (program, it)
         for program in programs
         if (it := program.engine_command())
     }

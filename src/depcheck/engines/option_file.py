@@ -24,7 +24,7 @@ def read_option_file(place: Place, flags: Mapping[str, Flag], keeps_keys: bool) 
             return []
         if not isinstance(root, yaml.MappingNode):
             raise CannotCheck(f"{place.path} does not hold a mapping of options")
-        _require_small(root, place.path)
+        require_small([root], place.path, limits.LAUNCH_FILE_BYTES)
         lines = {key.value: key.start_mark.line + 1 for key, _ in root.value if isinstance(key, yaml.ScalarNode)}
         return [
             Argument(word.replace("\0", ""), place.path, lines.get(key))
@@ -32,10 +32,10 @@ def read_option_file(place: Place, flags: Mapping[str, Flag], keeps_keys: bool) 
             for word in _words(str(key), value, flags, keeps_keys)
         ]
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as problem:
-        raise CannotCheck(f"{place.path} is not valid YAML: {_cause(problem)}") from None
+        raise CannotCheck(f"{place.path} is not valid YAML: {yaml_cause(problem)}") from None
 
 
-def _cause(problem: Exception) -> str:
+def yaml_cause(problem: Exception) -> str:
     """PyYAML quotes the line, which may hold a key."""
     said = str(problem)
     if isinstance(problem, yaml.MarkedYAMLError) and (mark := problem.problem_mark):
@@ -43,14 +43,14 @@ def _cause(problem: Exception) -> str:
     return re.sub(r"'[^'<]{3,}'", "'…'", " ".join(said.split()))[:200]
 
 
-def _require_small(root: yaml.Node, name: str) -> None:
+def require_small(roots: list[yaml.Node], name: str, limit: int) -> None:
     """Aliases let a short file stand for an endless one."""
-    pending, size = [root], 0
+    pending, size = [*roots], 0
     while pending:
         node = pending.pop()
         size += 1 + len(node.value)
-        if size > limits.LAUNCH_FILE_BYTES:
-            raise CannotCheck(f"{name} expands beyond the limit of {limits.LAUNCH_FILE_BYTES:,} characters")
+        if size > limit:
+            raise CannotCheck(f"{name} expands beyond the limit of {limit:,} characters")
         if isinstance(node, yaml.MappingNode):
             pending += [part for pair in node.value for part in pair]
         elif isinstance(node, yaml.SequenceNode):

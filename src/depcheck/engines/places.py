@@ -7,6 +7,7 @@ import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from depcheck.engines.containers import Gpus
 from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
@@ -47,6 +48,8 @@ class Places:
     folders: tuple[str, ...] = ()  # where a relative path is tried
     mounts: tuple[tuple[str, str], ...] = ()  # a folder in the container, and the one on this machine
     in_container: bool = False
+    held_files: Tree | None = None  # those that a deployment gives its container
+    gpus: Gpus | None = None  # the container's
 
     @property
     def target_is_image(self) -> bool:
@@ -57,6 +60,8 @@ class Places:
             full = posixpath.normpath(posixpath.join(base, path))
             if UNKNOWN in full or not full.startswith("/"):
                 continue
+            if self.held_files and kind == self.held_files.kind(full) == "file":
+                return Place(self.held_files, full)
             mounted = self._mounted(full)
             for place in (
                 (self.on_host(mounted),) if mounted else (Place(self.environment.tree, full), self.on_host(full))

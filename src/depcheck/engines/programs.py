@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import dropwhile
 from typing import Literal
@@ -45,6 +45,11 @@ class Program:
     inherited: Mapping[str, str]
     places: Places
     is_guessed: bool = False  # its name may be a mere argument, as in `sudo systemctl restart vllm`
+    # Of a deployment's container: its name, and where the deployment has its variables and files.
+    workload: str | None = None
+    substituted: Mapping[str, str] = field(default_factory=dict)
+    variable_lines: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    held_lines: Mapping[str, tuple[str, int]] = field(default_factory=dict)
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -121,6 +126,9 @@ class ProgramFinder:
     @property
     def _file(self) -> str | None:
         return (self._open[-1].file or self._open[-1].origin.file) if self._open else None
+
+    def is_about_an_engine(self, unchecked: Unchecked) -> bool:
+        return unchecked.reason is _NOT_FOLLOWED
 
     def note_unreached(self, programs: Sequence[Program]) -> None:
         """Engine commands that no walk came to: in a function, a branch or a variable."""
@@ -214,7 +222,7 @@ class ProgramFinder:
         elif name in self.scripts:
             yield from self._with_started(program)
         elif name in RUNTIMES and (container := read_container(invocation, inherited)):
-            yield from self._container(container, first, places)
+            yield from self.in_container(container, first, places)
         elif name in _SHELLS:
             yield from self._shell(program)
         else:
@@ -333,10 +341,12 @@ class ProgramFinder:
             except CannotCheck as problem:
                 self.unchecked.append(Unchecked(place.path, f"its commands were not read: {problem}", True, "launch"))
 
-    def _container(self, container: Container, origin: Argument, places: Places) -> Iterator[Program]:
+    def in_container(
+        self, container: Container, origin: Argument, places: Places, is_deployed: bool = False
+    ) -> Iterator[Program]:
         environment = self.environment
         inherited = {"HOME": "/root", **environment.variables}
-        inside = replace(places, mounts=container.mounts, in_container=True)
+        inside = replace(places, mounts=container.mounts, in_container=True, gpus=container.gpus)
 
         def run(prefix: Sequence[str]) -> list[Program]:
             arguments = (*(Argument(word, origin.file, origin.line) for word in prefix), *container.arguments)
@@ -350,7 +360,7 @@ class ProgramFinder:
             yield from run(environment.command)
         else:
             first = container.arguments[0].text
-            takes_arguments = first.startswith("-") or "/" in first or container.arguments[1:2] != ()
+            takes_arguments = is_deployed or first.startswith("-") or "/" in first or container.arguments[1:2] != ()
             # The image's own entry point is known only when the image is the target.
             found = run(environment.entrypoint) if environment.entrypoint else []
             found = found or ([] if first.startswith("-") else run(()))

@@ -61,6 +61,7 @@ def worth_reporting(slips: Iterable[Slip]) -> tuple[tuple[Slip, ...], tuple[Unch
             reported.append(slip)
             if slip.harm == "unknown":
                 reason = "bash does not read this line as it is meant, and the server may depend on it"
+                reason = "its variable is not set" if slip.kind == "unset-reference" else reason
                 unchecked.append(Unchecked(f"{slip.file}, line {slip.line}", reason, True, "launch"))
         elif slip.kind in _TIDIED:
             unchecked.append(Unchecked("the launch command", f"line {slip.line} {_TIDIED[slip.kind]}", area="launch"))

@@ -17,7 +17,7 @@ from depcheck.settings.locations import cache_folder
 
 def read_launch(request: Request, environment: Environment) -> Launch | None:
     """The command that the request names, or the image's own when that starts an engine."""
-    is_given = request.launch is not None or request.launch_file is not None or request.model is not None
+    is_given = any(each is not None for each in (request.launch, request.launch_file, request.service, request.model))
     has_roots = request.packages or request.entries or request.sources or request.all
     if not is_given and (has_roots or not environment.command):
         return None

@@ -9,6 +9,8 @@ from depcheck.model import Severity
 
 def refusal_level(refusal: Refusal) -> Severity:
     """An error, unless the launch may get through all the same."""
+    if refusal.cause == "idle-gpus":
+        return "note"
     return "warning" if refusal.doubt else "error"
 
 

@@ -59,5 +59,6 @@ def _target(context: Context) -> Target:
         search_path=environment.search_path,
         roots=tuple(dict.fromkeys(context.program.starts.names)),
         launch=context.launch.command if context.launch else None,
+        launches=context.launch.commands if context.launch else (),
         notices=environment.notices,
     )

@@ -119,7 +119,15 @@ class Screen:
         request = self._workbench.request
         entries = tuple(sorted(set(filter(None, map(_module_of, self._fault.findings)))))
         narrow = replace(
-            request, entries=entries, packages=(), sources=(), all=False, launch=None, launch_file=None, model=None
+            request,
+            entries=entries,
+            packages=(),
+            sources=(),
+            all=False,
+            launch=None,
+            launch_file=None,
+            service=None,
+            model=None,
         )
         if entries:
             try:

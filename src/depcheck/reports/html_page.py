@@ -137,7 +137,7 @@ def _scanned(report: Report) -> Markup:
     return _facts(
         [
             ("target", wording.described(target)),
-            ("launch", target.launch or ""),
+            *(("launch", command) for command in target.launches or [target.launch or ""]),
             ("roots", ", ".join(target.roots)),
             ("path", ", ".join(target.search_path)),
             ("read", wording.coverage(report)),

@@ -141,8 +141,8 @@ def _accepted(report: Report, view: View) -> Iterator[Line]:
 def _summary(report: Report, view: View) -> Iterator[Line]:
     target = report.target
     yield Line("Scanned ", wording.described(target), "bold", hang=4)
-    if target.launch:
-        yield field("launch", target.launch if view.verbose else wording.cut(target.launch))
+    for command in target.launches or filter(None, [target.launch]):
+        yield field("launch", command if view.verbose else wording.cut(command))
     if target.roots:
         yield field("roots", wording.some(target.roots, None if view.verbose else 8))
     if view.verbose:

@@ -26,7 +26,7 @@ SCHEMA = 1
 
 _TARGET_KEYS = ("target", "requirements")
 _PART_KEYS = ("extras", "all-extras", "groups")
-_ROOT_KEYS = ("packages", "entries", "sources", "all", "launch", "launch-file", "model")
+_ROOT_KEYS = ("packages", "entries", "sources", "all", "launch", "launch-file", "service", "model")
 _REQUEST_KEYS = (
     *_TARGET_KEYS,
     *_PART_KEYS,
@@ -57,7 +57,7 @@ class Config:
         """Fill in what the command line left open. A target or a root given there replaces all of ours."""
         given = {key for key in _REQUEST_KEYS if getattr(request, _field(key))}
         for group in (_TARGET_KEYS, _ROOT_KEYS, ("extras", "all-extras")):
-            if given.intersection(group) - {"model"}:
+            if given.intersection(group) - {"model", "service"}:
                 given.update(group)
         if not any(map(_may_have_parts, (request if "requirements" in given else self.defaults).requirements)):
             given.update(_PART_KEYS)

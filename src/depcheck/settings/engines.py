@@ -112,6 +112,18 @@ class ModelsRule(_Table, frozen=True, kw_only=True):
     remote_needs_trust: bool = True
 
 
+class ParallelRule(_Table, frozen=True, kw_only=True):
+    """The flags that decide how many GPUs one node needs."""
+
+    sizes: tuple[str, ...]
+    replicas: str | None = None
+    replicas_unless: tuple[str, ...] = ()
+    nodes: str | None = None
+    cluster_flags: tuple[str, ...] = ()
+    local_backend: str = ""
+    cluster_package: str | None = None
+
+
 class Engine(_Table, frozen=True, kw_only=True):
     schema: Literal[1]
     distribution: str
@@ -126,6 +138,7 @@ class Engine(_Table, frozen=True, kw_only=True):
     options: OptionsRule
     models: ModelsRule
     registries: tuple[RegistryRule, ...] = ()
+    parallel: ParallelRule | None = None
 
 
 @cache

@@ -24,6 +24,8 @@ Kind = Literal[
     "spaced-assignment",
     "near-name",
     "not-exported",
+    "unquoted",
+    "unset-reference",
 ]
 # To the server's start. "unknown" is for a slip in another command, which the server may depend on.
 Harm = Literal["fatal", "unknown", "none"]
