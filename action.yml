@@ -17,6 +17,12 @@ inputs:
   launch:
     description: The command that will be launched.
     default: ""
+  gpu:
+    description: The node's GPU, such as H100 or sm_90.
+    default: ""
+  driver:
+    description: The version of the node's NVIDIA driver, such as 535.183.01.
+    default: ""
   baseline:
     description: A baseline file. Only findings that it does not list fail the step.
     default: ""
@@ -70,6 +76,8 @@ runs:
         DEPCHECK_INPUT_IMAGE: ${{ inputs.image }}
         DEPCHECK_INPUT_REQUIREMENTS: ${{ inputs.requirements }}
         DEPCHECK_INPUT_LAUNCH: ${{ inputs.launch }}
+        DEPCHECK_INPUT_GPU: ${{ inputs.gpu }}
+        DEPCHECK_INPUT_DRIVER: ${{ inputs.driver }}
         DEPCHECK_INPUT_BASELINE: ${{ inputs.baseline }}
         DEPCHECK_INPUT_FAIL_ON: ${{ inputs.fail-on }}
         DEPCHECK_INPUT_FAIL_ON_UNCHECKED: ${{ inputs.fail-on-unchecked }}
@@ -87,6 +95,8 @@ runs:
         add_lines --requirement= "$DEPCHECK_INPUT_REQUIREMENTS"
         add_lines "" "$DEPCHECK_INPUT_ARGS"
         add --launch= "$DEPCHECK_INPUT_LAUNCH"
+        add --gpu= "$DEPCHECK_INPUT_GPU"
+        add --driver= "$DEPCHECK_INPUT_DRIVER"
         add --baseline= "$DEPCHECK_INPUT_BASELINE"
         add --fail-on= "$DEPCHECK_INPUT_FAIL_ON"
         add --fail-on-unchecked= "$DEPCHECK_INPUT_FAIL_ON_UNCHECKED"

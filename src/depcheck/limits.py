@@ -76,6 +76,7 @@ MODULE_NAME_PARTS = 100
 QUOTED_LINE_CHARACTERS = 300
 LIBRARY_OPENER_BYTES = 2 * MEBIBYTE  # of a source file that is searched for such calls, less its other functions
 ELF_SEARCH_FOLDERS = 256  # entries of one RPATH or RUNPATH
+GPU_IMAGES = 200_000  # headers in one binary's GPU code
 ELF_MISSING_SYMBOLS = 1000  # reported for one binary
 
 LOG_RECORD_CHARACTERS = MEBIBYTE  # one line, which may be a JSON record with a whole traceback

@@ -9,11 +9,12 @@ from typing import Literal
 Severity = Literal["error", "warning", "note"]
 When = Literal["startup", "first-use"]
 Verdict = Literal["confirmed", "refuted", "untestable"]
-Area = Literal["files", "binaries", "packages", "launch", "model", "installer"]
+Area = Literal["files", "binaries", "packages", "launch", "model", "device", "installer"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 STDLIB = "python"
-NATIVE_RULES = ("missing-library", "missing-native-symbol", "native-abi", "damaged-binary")
+LOADER_RULES = ("missing-library", "missing-native-symbol", "native-abi", "damaged-binary")
+NATIVE_RULES = (*LOADER_RULES, "missing-gpu-code", "old-driver")  # all that are read from binaries
 
 
 @dataclass(frozen=True)

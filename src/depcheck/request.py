@@ -25,6 +25,8 @@ class Request:
     launch_file: str | None = None
     service: str | None = None
     model: str | None = None
+    gpu: str | None = None
+    driver: str | None = None
 
     python: str | None = None  # which Python, by its path inside an image or a root file system
     python_version: str | None = None

@@ -14,6 +14,7 @@ from depcheck.model import Finding, Unchecked
 from depcheck.native.analysis import NativeCode, analyse
 from depcheck.native.loader import ProcessStart
 from depcheck.native.loads import LoadSearch
+from depcheck.native.node import Devices
 from depcheck.request import Request
 
 Result = TypeVar("Result")
@@ -59,6 +60,10 @@ class Context:
         folders = (self.launch.folder if self.launch else None, self.environment.working_folder)
         start = ProcessStart(variables, tuple(filter(None, folders)))
         return analyse(self.environment, self.program, self.load_search, start)
+
+    @cached_property
+    def devices(self) -> Devices:
+        return Devices(self.environment, self.program, self.native)
 
     @cached_property
     def _dist_names(self) -> frozenset[str]:

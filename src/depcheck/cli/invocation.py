@@ -50,6 +50,8 @@ def fix_command(request: Request, fail_on: str) -> str:
         ("--launch-file", [request.launch_file]),
         ("--service", [request.service]),
         ("--model", [request.model]),
+        ("--gpu", [request.gpu]),
+        ("--driver", [request.driver]),
         ("--python", [request.python]),
         ("--python-version", [request.python_version]),
         ("--python-platform", [request.python_platform]),

@@ -192,6 +192,8 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add("--launch-file", metavar="FILE", help="the same, for a shell script, a compose file or Kubernetes manifests")
     add("--service", metavar="NAME", help="check only this service, resource or container of the file")
     add("--model", metavar="DIR", help="where the launched model's config.json is")
+    add("--gpu", metavar="NAME", help="check the CUDA code against this GPU, such as H100 or sm_90")
+    add("--driver", metavar="VERSION", help="check it against this NVIDIA driver, such as 535.183.01")
 
 
 def _resolution(command: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from depcheck.confirm.child import Outcome, Raised, Steps
 from depcheck.confirm.lookups import Lookup, importing, lookup_for
 from depcheck.confirm.sites import full_path, module_name, read_site
 from depcheck.environment.model import Environment
-from depcheck.model import NATIVE_RULES, Confirmation, Finding
+from depcheck.model import LOADER_RULES, Confirmation, Finding
 
 Imports = Mapping[str, Outcome]  # how importing each module of the route ended
 
@@ -173,7 +173,7 @@ def plan_trial(environment: Environment, finding: Finding) -> Trial | None:
         site = read_site(environment, finding.file or "", finding.line or 0)
         importable = module_name(files[-1]) is not None
         return SourceTrial(finding, route if importable else (), site.lines, lookup_for(finding, site))
-    if finding.rule in NATIVE_RULES and (path := full_path(environment, files[-1])):
+    if finding.rule in LOADER_RULES and (path := full_path(environment, files[-1])):
         return _native_trial(finding, path)
     if finding.rule == "known-issue" and (modules := route or _top_level_modules(environment, finding)):
         return SymptomTrial(finding, modules)

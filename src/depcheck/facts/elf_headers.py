@@ -40,8 +40,13 @@ def read_facts(reader: Reader) -> ElfFacts | NotElf:
 
 def data_sections(reader: Reader) -> list[Span] | None:
     """Where constants and initialised data are. None when section headers were stripped, or the data is too large."""
-    spans = _Headers(reader).data_sections()
+    spans = _Headers(reader).sections(_DATA_SECTIONS)
     return spans if spans and sum(length for _, length in spans) <= limits.ELF_DATA_BYTES else None
+
+
+def sections_named(reader: Reader, name: bytes) -> list[Span]:
+    """Empty also when section headers were stripped."""
+    return _Headers(reader).sections((name,))
 
 
 @cache
@@ -100,7 +105,7 @@ class _Headers:
             call_relocations=(calls,) if calls[0] else (),
         )
 
-    def data_sections(self) -> list[Span]:
+    def sections(self, prefixes: tuple[bytes, ...]) -> list[Span]:
         header = self._header
         # The loader reads no section header, so a file that is cut after its segments still loads.
         is_cut = header.e_shoff + header.e_shnum * header.e_shentsize > self._reader.size
@@ -111,7 +116,7 @@ class _Headers:
         return [
             (section.sh_offset, section.sh_size)
             for section in sections
-            if section.sh_type == "SHT_PROGBITS" and names.string(section.sh_name).startswith(_DATA_SECTIONS)
+            if section.sh_type == "SHT_PROGBITS" and names.string(section.sh_name).startswith(prefixes)
         ]
 
     def _read_segments(self) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from depcheck.facts.binary_names import PYTHON_FUNCTIONS
+from depcheck.facts.device_code import device_code
 from depcheck.facts.elf import ElfFacts, Span
 from depcheck.facts.elf_headers import data_sections, read_facts
 from depcheck.facts.elf_reader import MalformedBinary, Reader
@@ -25,6 +26,7 @@ def ranges_read(file: BinaryIO) -> list[Span]:
             tables += symbols.spans()
             if symbols.names_any(*PYTHON_FUNCTIONS) or facts.is_glibc_loader:
                 tables += data_sections(reader) or []
+            device_code(reader)
     return _merged([*tables, *reader.spans], reader.size)
 
 

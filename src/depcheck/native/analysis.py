@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from depcheck import limits
@@ -50,6 +50,9 @@ class NativeCode:
     loads: Sequence[Load] = ()
     faults: Sequence[tuple[Fault, Route]] = ()
     unchecked: Sequence[Unchecked] = ()
+    link_maps: Mapping[Load, Sequence[LinkMap]] = field(default_factory=dict)  # one for each file that may be meant
+    loader: Loader | None = None  # None when binaries cannot be read
+    binaries: Binaries | None = None
 
 
 def search_for_loads(environment: Environment, program: Program, sieve: bool = True) -> LoadSearch | None:
@@ -72,12 +75,13 @@ def analyse(environment: Environment, program: Program, search: LoadSearch | Non
         return NativeCode(shipped, unchecked=[Unchecked("native code", reason, area="binaries")])
     loads, shipped = list(search.loads()), search.shipped
     binaries = Binaries(environment.tree, program.linker.store)
-    linking = _Linking(environment, program, binaries, Loader(environment, binaries, start), search, loads)
+    loader = Loader(environment, binaries, start)
+    linking = _Linking(environment, program, binaries, loader, search, loads)
     outcomes = {load: linking.faults(load) for load in loads}
     faults = [routed for found in outcomes.values() for fault in found if (routed := _routed(program, fault, outcomes))]
     essential = linking.unread_at_startup()
     unchecked = [Unchecked(path, why, path in essential, "binaries") for path, why in sorted(binaries.problems.items())]
-    return NativeCode(shipped, loads, faults, unchecked)
+    return NativeCode(shipped, loads, faults, unchecked, linking.link_maps, loader, binaries)
 
 
 class _Linking:
@@ -96,12 +100,14 @@ class _Linking:
         self._neighbours = Neighbours(environment, program, loader, binaries, search, plain_maps)
         self._fingerprints = Fingerprints(environment, binaries)
         self._unbound: dict[tuple[Binary, ...], list[Unbound]] = {}
+        self.link_maps: dict[Load, list[LinkMap]] = {}  # filled in by `faults`
 
     def faults(self, load: Load) -> list[Fault]:
         """Of the file that fares best, when several may be meant."""
         if load.name and not self._plain[load]:
             return list(self._bare_name_faults(load, load.name))
         attempts = [self._attempt(load, link_map) for link_map in self._plain[load] if link_map.binaries]
+        self.link_maps[load] = [link_map for link_map, _, _ in attempts]
         outcomes: list[list[Fault]] = []
         for link_map, guessed, faults in sorted(attempts, key=lambda attempt: _weight(attempt[2])):
             if not _weight(fault for fault in faults if not fault.doubt) and all(map(self._is_opaque, link_map.absent)):

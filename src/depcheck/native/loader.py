@@ -95,7 +95,7 @@ class Loader:
 
     def find(self, name: str, requesters: tuple[Binary, ...] = ()) -> Binary | None:
         """`requesters` is the binary that needs the name, then the one that needed that one, and so on."""
-        paths = self._candidates(name, requesters)
+        paths = self.candidates(name, requesters)
         return self.first_usable(paths if self._is_musl or "/" in name else self._with_cpu_builds(paths))
 
     def first_usable(self, paths: Iterable[str]) -> Binary | None:
@@ -152,11 +152,12 @@ class Loader:
     def _in_old_cpu_folders(self, name: str, requesters: tuple[Binary, ...]) -> Binary | None:
         if "/" in name or not self.glibc.searches_old_cpu_folders:
             return None
-        folders = map(posixpath.dirname, self._candidates(name, requesters))
+        folders = map(posixpath.dirname, self.candidates(name, requesters))
         inner = ("tls", self.machine, "haswell")
         return self.first_usable(f"{folder}/{each}/{name}" for folder in folders for each in inner)
 
-    def _candidates(self, name: str, requesters: tuple[Binary, ...]) -> Iterator[str]:
+    def candidates(self, name: str, requesters: tuple[Binary, ...]) -> Iterator[str]:
+        """The paths that the loader tries, in its order."""
         if "/" in name:
             yield from self._expanded(name, requesters[0].path if requesters else "")
             return

@@ -40,7 +40,7 @@ class SystemFolders:
         prefix = [f"{self._environment.prefix}/lib"] if self._environment.prefix else []
         if not self._environment.has_system_libraries:
             return prefix
-        toolkits = [folder for pattern in native_rules().toolkit_folders for folder in self._glob(pattern)]
+        toolkits = [folder for pattern in native_rules().toolkit_folders for folder in self.glob(pattern)]
         return [*prefix, *self._configured, *toolkits]
 
     @cached_property
@@ -72,7 +72,7 @@ class SystemFolders:
                 words = line.partition("#")[0].split()
                 if words[:1] == ["include"] and len(files) < limits.ELF_ENTRIES:
                     patterns = (posixpath.join(posixpath.dirname(file), pattern) for pattern in words[1:])
-                    files += [path for pattern in patterns for path in self._glob(pattern) if path not in files]
+                    files += [path for pattern in patterns for path in self.glob(pattern) if path not in files]
                 elif words and words[0].startswith("/"):
                     folders.append(" ".join(words).rstrip("/"))
         return list(dict.fromkeys(folders))
@@ -82,7 +82,7 @@ class SystemFolders:
         listed = re.split(r"[:\n]", self._text(f"/etc/ld-musl-{self._machine}.path"))
         return [folder for folder in listed if folder.startswith("/")] or ["/lib", "/usr/local/lib", "/usr/lib"]
 
-    def _glob(self, pattern: str) -> list[str]:
+    def glob(self, pattern: str) -> list[str]:
         paths = [""]
         for part in filter(None, posixpath.normpath(pattern).split("/")):
             if re.search(r"[*?\[]", part):

@@ -34,6 +34,10 @@ def scan(request: Request, progress: Progress = silent) -> Report:
 
 def open_target(request: Request, progress: Progress = silent) -> Environment:
     """The caller closes its tree."""
+    if request.gpu or request.driver:
+        from depcheck.settings.node import parse_node
+
+        parse_node(request.gpu, request.driver)  # a misspelling should not wait for an image to be read
     if not request.requirements:
         if request.extras or request.all_extras or request.groups:
             raise CannotCheck("--extra, --all-extras and --group need a project file or a lock file, given with -r")

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 
 from depcheck.checks.context import Context
+from depcheck.checks.node_needs import node_needs
 from depcheck.checks.run import run_checks
 from depcheck.checks.unchecked import unchecked
 from depcheck.engines.launch import Launch
@@ -60,5 +61,5 @@ def _target(context: Context) -> Target:
         roots=tuple(dict.fromkeys(context.program.starts.names)),
         launch=context.launch.command if context.launch else None,
         launches=context.launch.commands if context.launch else (),
-        notices=environment.notices,
+        notices=(*environment.notices, *node_needs(context.devices)),
     )

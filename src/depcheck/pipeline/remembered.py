@@ -11,6 +11,7 @@ import msgspec
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.model import Report
+from depcheck.native.toolchain import TOOL_VARIABLES
 from depcheck.queries.store import Store, whole_code_version
 from depcheck.request import Request
 from depcheck.trees.watched import Observations, WatchedTree
@@ -78,7 +79,8 @@ def _key(environment: Environment, request: Request, choices: object) -> str:
     ]
     code, rules = whole_code_version(), request.rules and _rules(request.rules)
     asked = replace(request, jobs=None, confirm=False, cache_dir=None)
-    everything = (code, rules, asked, choices, described, installed, [os.environ.get(name) for name in _VARIABLES])
+    names = (*_VARIABLES, *(TOOL_VARIABLES if request.launch or request.launch_file else ()))
+    everything = (code, rules, asked, choices, described, installed, [os.environ.get(name) for name in names])
     return f"report {hashlib.sha256(ascii(everything).encode()).hexdigest()}"
 
 

@@ -12,6 +12,7 @@ _WHEN = {"startup": "at start-up", "first-use": "on first use, after start-up ha
 _AREAS: dict[Area, str] = {
     "binaries": "binaries",
     "model": "the model",
+    "device": "the device",
     "launch": "parts of the launch",
     "installer": "some installer settings",
     "packages": "some packages",
@@ -120,7 +121,7 @@ def left_out(unchecked: Iterable[Unchecked]) -> str:
     if not names:
         return ""
     listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-    return f"{listed} {'was' if areas == {'model'} else 'were'} not checked"
+    return f"{listed} {'was' if areas in ({'model'}, {'device'}) else 'were'} not checked"
 
 
 def gap(unchecked: Unchecked) -> str:

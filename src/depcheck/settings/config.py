@@ -31,6 +31,8 @@ _REQUEST_KEYS = (
     *_TARGET_KEYS,
     *_PART_KEYS,
     *_ROOT_KEYS,
+    "gpu",
+    "driver",
     "no-deps",
     "python",
     "python-version",
