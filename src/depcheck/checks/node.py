@@ -56,12 +56,12 @@ def _once_each(graded: Iterable[tuple[Misfit, Finding]]) -> Iterator[Finding]:
 def _described(finding: Finding, misfit: Misfit, node: Node) -> Finding:
     library = misfit.kernels.binary.name + (f" of {finding.importer}" if finding.importer else "")
     if isinstance(misfit, NewRuntime):
-        cuda = "CUDA {}.{}".format(*misfit.cuda)
+        cuda, needed = "CUDA {}.{}".format(*misfit.cuda), driver_in_words(misfit.driver)
         return replace(
             finding,
             rule="old-driver",
             symbol=f"CUDA {misfit.cuda[0]}",
-            message=f"{library} uses {cuda}, which needs {driver_in_words(misfit.driver)}, and the node has {node.driver}",
+            message=f"{library} uses {cuda}, which needs {needed}, and the node has {node.driver}",
             raises="CUDA error: CUDA driver version is insufficient for CUDA runtime version",
         )
     if isinstance(misfit, NewPtx):

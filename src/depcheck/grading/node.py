@@ -1,7 +1,7 @@
 """Levels for what does not fit a GPU or its driver.
 
-Such a library still loads. It fails when a kernel of it runs, which files cannot show. So only the library that start-up
-loads, and that its package has no stand-in for, gives an error.
+Such a library still loads. It fails when one of its kernels runs, which files cannot show. So an error takes a library
+that start-up loads, and that is the main one of its package.
 """
 
 from __future__ import annotations
