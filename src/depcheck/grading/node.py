@@ -27,7 +27,7 @@ def grade(misfit: Misfit, route: Route, node: Node, devices: Devices, compat: Se
 
 
 def _by_use(misfit: Misfit, route: Route, node: Node, devices: Devices) -> Grade:
-    kernels, is_loaded = misfit.kernels, (route.when, route.exposure) == ("startup", "open")
+    kernels, is_loaded = misfit.kernels, devices.is_startup(route)
     architecture = node.gpu.architecture if node.gpu else None
     serving = [other for other in devices.siblings(kernels) if other.serves(architecture)]
     if (
@@ -38,7 +38,7 @@ def _by_use(misfit: Misfit, route: Route, node: Node, devices: Devices) -> Grade
     ):
         return "note", "it is built only for particular GPUs, so the package is likely to choose it only on those"
     if not is_loaded:
-        return "warning", "the library is chosen at run time, and may not be used on this node"
+        return "warning", "start-up is not sure to load the library, so it may not be used on this node"
     if isinstance(misfit, NewPtx) and misfit.is_partial:
         return "warning", "its other kernels do run, and these may not be used"
     larger = (other for other in serving if other.size > kernels.size and other in devices.at_startup)

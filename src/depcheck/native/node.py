@@ -65,7 +65,7 @@ class Devices:
     @cached_property
     def at_startup(self) -> list[Kernels]:
         """Those that start-up is sure to load, the largest first."""
-        return [kernels for kernels, loads in self.libraries.items() if any(map(self._is_sure_to_start, loads))]
+        return [kernels for kernels in self.libraries if self.is_started(kernels.binary)]
 
     @cached_property
     def vendor(self) -> str | None:
@@ -111,8 +111,13 @@ class Devices:
         return max(versions, default=kernels.cuda)
 
     def is_started(self, binary: Binary) -> bool:
+        """Whether start-up loads it, whichever of several builds it chooses."""
         loads = (load for load, maps in self._native.link_maps.items() if all(binary in one.binaries for one in maps))
         return any(self._native.link_maps[load] and self._is_sure_to_start(load) for load in loads)
+
+    def is_startup(self, route: Route) -> bool:
+        """With the default roots every package has a start-up of its own. Only that of a root is sure to run."""
+        return (route.when, route.exposure) == ("startup", "open") and self._program.starts.is_run(route.root)
 
     def _misfits(self, node: Node, load: Load, link_map: LinkMap) -> Iterator[Misfit]:
         architecture = node.gpu.architecture if node.gpu else None
@@ -140,7 +145,7 @@ class Devices:
         if load.is_conditional or load.is_caught or not self._program.routes.could_start(load.module):
             return False
         route = self._trace(load)
-        return route is not None and (route.when, route.exposure) == ("startup", "open")
+        return route is not None and self.is_startup(route)
 
     def _in(self, link_map: LinkMap) -> Iterator[Kernels]:
         return filter(None, map(self._kernels, link_map.binaries))

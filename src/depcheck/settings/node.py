@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from typing import Literal
 
@@ -12,12 +13,11 @@ import msgspec
 from depcheck.errors import CannotCheck
 from depcheck.settings.locations import shipped_rules
 from depcheck.settings.rule_files import read_rule_file
-from depcheck.settings.spelling import unknown_name
 
 Version = tuple[int, int]
 Tool = Literal["cc", "Python.h", "nvcc"]
 
-_ARCHITECTURE = re.compile(r"(?:sm|compute)[ _-]?(\d{1,2})\.?(\d)[af]?|(\d{1,2})\.(\d)")
+_ARCHITECTURE = re.compile(r"(?:sm|compute)[ _-]?([1-9]\d?)\.?(\d)[af]?|([1-9]\d?)\.(\d)")
 _DRIVER = re.compile(r"[rv]?([1-9]\d\d)(\.\d+){0,2}")
 _FIRST_WITH_MINOR_COMPATIBILITY = 11  # from this CUDA on, one driver serves a whole major version
 
@@ -128,9 +128,10 @@ def _gpu(text: str) -> Gpu:
     if len({gpu.architecture for gpu in named}) > 1:
         raise CannotCheck(f"--gpu names several kinds of GPU in {text!r}; scan once for each")
     if not named:
-        hint = unknown_name(text.upper(), [gpu.name for gpu in known_gpus()])
+        near = get_close_matches(text.upper(), [gpu.name for gpu in known_gpus()], 1, 0.8)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
         raise CannotCheck(
-            f"unknown GPU {hint}\n--gpu also takes an architecture, such as sm_90 or 9.0; "
+            f"unknown GPU {text!r}{hint}\n--gpu also takes an architecture, such as sm_90 or 9.0; "
             "`nvidia-smi --query-gpu=compute_cap --format=csv,noheader` prints it"
         )
     return max(named, key=lambda gpu: len(gpu.name))
