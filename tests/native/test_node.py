@@ -95,6 +95,8 @@ def test_where_code_runs(tmp_path, targets, runs_on, fails_on):
     ("distributions", "expected"),
     [
         (lambda: app("80", "90"), []),
+        (lambda: app("75 75:7.0", "75"), []),
+        (lambda: app("75 75:7.0", "75", "75"), ["warning"]),
         (lambda: app("90", container("80", size=1400)), ["error"]),
         (lambda: app(container("75", size=1400)), []),
         (lambda: app("80", extra=["90"], init=GUARDED), ["warning"]),

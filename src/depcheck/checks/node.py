@@ -80,7 +80,7 @@ def _described(finding: Finding, misfit: Misfit, node: Node) -> Finding:
         finding,
         rule="missing-gpu-code",
         symbol=f"sm_{node.gpu.architecture}",
-        message=f"{library} has no code for {node.gpu}",
+        message=f"{library} has no code for {node.gpu}" + " in most of its kernels" * misfit.is_partial,
         raises="CUDA error: no kernel image is available for execution on the device",
         hints=(f"it was built for {_listed(misfit.kernels.images)}",),
     )
@@ -107,7 +107,9 @@ def _unchecked(context: Context, node: Node) -> Iterator[Unchecked]:
         return
     for binary, problem in devices.unread.items():
         path = shown_path(context.environment, binary.path)
-        yield Unchecked(path, f"its GPU code was not read: {problem}", devices.is_started(binary), "device")
+        # Beside a library that was read, those that a planned install did not fetch are a small gap.
+        essential = devices.is_started(binary) and not (binary.is_left_out and devices.at_startup)
+        yield Unchecked(path, f"its GPU code was not read: {problem}", essential, "device")
     if node.driver and node.driver >= unlisted_driver():
         for kernels in devices.libraries:
             needs = [need for need, _ in kernels.drivers(node.gpu.architecture if node.gpu else None)]

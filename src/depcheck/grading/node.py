@@ -39,8 +39,8 @@ def _by_use(misfit: Misfit, route: Route, node: Node, devices: Devices) -> Grade
         return "note", "it is built only for particular GPUs, so the package is likely to choose it only on those"
     if not is_loaded:
         return "warning", "start-up is not sure to load the library, so it may not be used on this node"
-    if isinstance(misfit, NewPtx) and misfit.is_partial:
-        return "warning", "its other kernels do run, and these may not be used"
+    if misfit.is_partial:
+        return "warning", "some of its kernels do run, and the others may not be used"
     larger = (other for other in serving if other.size > kernels.size and other in devices.at_startup)
     if isinstance(misfit, NoCode | NewPtx) and (main := next(larger, None)):
         return "warning", f"the package's larger library, {main.binary.name}, has code for this GPU"

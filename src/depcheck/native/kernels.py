@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -35,16 +34,22 @@ class Kernels:
         """Whether it is all for single architectures or families. Packages choose such a library by the GPU."""
         return all(image.suffix for image in self.images)
 
-    def drivers(self, architecture: int | None) -> Iterator[tuple[int, Image]]:
-        """For the containers that have code for a GPU: the driver that they need, and their best image."""
+    def drivers(self, architecture: int | None) -> list[tuple[int, Image]]:
+        """For each container with code for a GPU: the driver that its best image needs, and that image."""
+        found = []
         for each in self.containers:
             fitting = (image for image in each.images if architecture is None or _runs_on(image, architecture))
             if best := min(fitting, key=lambda image: (image.is_ptx, image.version), default=None):
-                yield driver_for_ptx(best.version) if best.is_ptx else 0, best
+                found += [(driver_for_ptx(best.version) if best.is_ptx else 0, best)] * each.count
+        return found
 
     def serves(self, architecture: int | None) -> bool:
-        """Some code is enough: it is normal that a library has kernels which only some GPUs use."""
-        return any(self.drivers(architecture))
+        """Any cubin shows that the GPU was built for: a library often has kernels that only some GPUs use.
+
+        PTX shows that only when most containers have it. A few often do, for the sake of other GPUs.
+        """
+        found = self.drivers(architecture)
+        return any(not image.is_ptx for _, image in found) or 2 * len(found) >= self.size > 0
 
 
 def read_kernels(binaries: Binaries, binary: Binary) -> Kernels | None:

@@ -24,11 +24,12 @@ from depcheck.settings.node import Node, Version, driver_for_runtime, node_rules
 @dataclass(frozen=True, kw_only=True)
 class Misfit(Fault):
     kernels: Kernels
+    is_partial: bool = False  # some of its kernels do run
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoCode(Misfit):
-    """The library has nothing that runs on the GPU."""
+    """The library was not built for the GPU. If `is_partial`, a few of its kernels have PTX that runs there."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,6 @@ class NewPtx(Misfit):
 
     image: Image
     driver: int
-    is_partial: bool  # it has other code that does run
 
 
 class Devices:
@@ -122,9 +122,9 @@ class Devices:
     def _misfits(self, node: Node, load: Load, link_map: LinkMap) -> Iterator[Misfit]:
         architecture = node.gpu.architecture if node.gpu else None
         for kernels in self._in(link_map):
-            binary, needs = kernels.binary, list(kernels.drivers(architecture))
-            if kernels.containers and not needs:
-                yield NoCode(load=load, binary=binary, link_map=link_map, kernels=kernels)
+            binary, needs = kernels.binary, kernels.drivers(architecture)
+            if kernels.containers and not kernels.serves(architecture):
+                yield NoCode(load=load, binary=binary, link_map=link_map, kernels=kernels, is_partial=bool(needs))
             if node.driver is None:
                 continue
             if kernels.cuda and (driver := driver_for_runtime(kernels.cuda)) > node.driver:
@@ -152,6 +152,8 @@ class Devices:
 
     def _read(self, binary: Binary) -> Kernels | None:
         assert self._native.binaries
+        if binary.elf is None and (why := self._native.binaries.problems.get(binary.path)):
+            self.unread[binary] = why
         try:
             return read_kernels(self._native.binaries, binary)
         except MalformedBinary as problem:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from depcheck.model import NATIVE_RULES, STDLIB, Finding
+from depcheck.model import LOADER_RULES, NATIVE_RULES, STDLIB, Finding
 
 NAME_RULES = ("missing-module", "missing-name", "missing-attribute")
 LAUNCH_RULES = ("unknown-architecture", "unknown-option", "invalid-option-value")
@@ -58,7 +58,7 @@ def first_choice(finding: Finding, findings: Iterable[Finding]) -> Finding:
 
 def subject(finding: Finding) -> str:
     """A few words for it."""
-    if name := dotted_name(finding) or (finding.rule in (*LAUNCH_RULES, *NATIVE_RULES) and finding.symbol):
+    if name := dotted_name(finding) or (finding.rule in (*LAUNCH_RULES, *LOADER_RULES) and finding.symbol):
         return name
     return f"the {finding.rule} fault of {(finding.importer or finding.provider or '')}".rstrip()
 
