@@ -35,6 +35,8 @@ class _Options(TypedDict, total=False):
     launch_file: _Path | None
     service: str | None
     model: _Path | None
+    gpu: str | None
+    driver: str | None
     python: str | None
     python_version: str | None
     python_platform: str | None

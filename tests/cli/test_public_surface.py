@@ -17,7 +17,7 @@ from depcheck.request import Request
 TARGET = "-r --requirement --python"
 SELECTION = (
     "--package --entry --source --all --with --no-deps --extra --all-extras --group --launch --launch-file"
-    " --service --model"
+    " --service --model --gpu --driver"
 )
 RESOLUTION = "--python-version --python-platform --index-url --installer --offline --allow-build --fetch-native"
 DISPLAY = "-v --verbose -q --quiet --color"

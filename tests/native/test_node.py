@@ -272,10 +272,10 @@ def test_the_config_names_the_node_and_the_command_line_wins(tmp_path):
 
 def test_an_engine_that_compiles_needs_its_tools(tmp_path, monkeypatch):
     compilers = {
-        "triton 3": with_packages({"triton/runtime/build.py": ""}),
+        "triton 3": with_packages({"triton/runtime/jit.py": ""}),
         "flashinfer-python 1": with_packages({"flashinfer/jit/core.py": ""}),
     }
-    venv = make_engines(tmp_path, {"vllm/__init__.py": "import triton.runtime.build, flashinfer.jit.core"}, compilers)
+    venv = make_engines(tmp_path, {"vllm/__init__.py": "import triton.runtime.jit, flashinfer.jit.core"}, compilers)
     tools = tmp_path / "tools"
     write_files(tools, {"bin/gcc": "", "bin/nvcc": ""})
 
@@ -298,8 +298,8 @@ def test_an_engine_that_compiles_needs_its_tools(tmp_path, monkeypatch):
 def test_the_tools_of_an_image(tmp_path, has_tools):
     site = "usr/lib/python3.12/site-packages"
     files = {
-        **installed(site, "vllm 1.0", with_packages({**VLLM, "vllm/__init__.py": "import triton.runtime.build"})),
-        **installed(site, "triton 3", with_packages({"triton/runtime/build.py": ""})),
+        **installed(site, "vllm 1.0", with_packages({**VLLM, "vllm/__init__.py": "import triton.runtime.jit"})),
+        **installed(site, "triton 3", with_packages({"triton/runtime/jit.py": ""})),
         **({"usr/bin/gcc": "", "usr/include/python3.12/Python.h": ""} if has_tools else {}),
     }
     report = rescan(image(tmp_path, files), launch="python -m vllm.entrypoints.openai.api_server").report
