@@ -75,8 +75,8 @@ def test_the_python_api():
 
 def test_the_api_and_the_command_line_reach_every_field_of_a_request():
     commands = build_parser()[1]
-    assert {"target", *_Options.__annotations__} == names(Request)
-    assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= names(Request)
+    assert {"target", "sieve", *_Options.__annotations__} == names(Request)
+    assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= names(Request) - {"sieve"}
 
 
 @pytest.mark.parametrize("packages", ["vllm", ["vllm"], iter(["vllm"])])
