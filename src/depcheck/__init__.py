@@ -4,7 +4,7 @@
 # sys.path, and that folder may be the target.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from depcheck.api import fix, scan, why
+    from depcheck.api import diff, fix, scan, why
     from depcheck.errors import CannotCheck
     from depcheck.model import Finding, Report
 else:
@@ -20,5 +20,13 @@ else:
         return __all__
 
 
-__all__ = ["CannotCheck", "Finding", "Report", "fix", "scan", "why"]
-_HOMES = {"CannotCheck": "errors", "Finding": "model", "Report": "model", "fix": "api", "scan": "api", "why": "api"}
+__all__ = ["CannotCheck", "Finding", "Report", "diff", "fix", "scan", "why"]
+_HOMES = {
+    "CannotCheck": "errors",
+    "Finding": "model",
+    "Report": "model",
+    "diff": "api",
+    "fix": "api",
+    "scan": "api",
+    "why": "api",
+}

@@ -14,6 +14,7 @@ from depcheck.settings.text import with_pipes_read
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from depcheck.comparison.model import Difference
     from depcheck.diagnosis.model import Diagnosis
     from depcheck.repair.plan import Plan
 
@@ -91,6 +92,13 @@ def why(
         raise TypeError("give either the path of a log or text=")
     rows = lines.read_lines(os.fspath(log)) if log is not None else lines.split_lines(text or "")
     return diagnosis.why(reader.read_log(rows), _request(target, options), wants_plan=plan)
+
+
+def diff(old: _Path, new: _Path, **options: Unpack[_Options]) -> Difference:
+    """What changes between two environments, images or requirements files. The options hold for both."""
+    from depcheck.comparison import diff as comparison
+
+    return comparison.diff(os.fspath(old), os.fspath(new), _request(None, options))
 
 
 def _request(target: _Path | None, options: _Options) -> Request:

@@ -29,6 +29,7 @@ OPTIONS = {
     "scan": f"{TARGET} {SELECTION} {RESOLUTION} {OUTPUT} {GATE} {RUNNING} --report --confirm",
     "fix": f"{TARGET} {SELECTION} {RESOLUTION} {OUTPUT} {SETTINGS} {RUNNING} --allow-change",
     "why": f"{TARGET} {RESOLUTION} {OUTPUT} {RUNNING} --rules --config --no-config --allow-change --no-plan",
+    "diff": f"--python {SELECTION} {RESOLUTION} {OUTPUT} {SETTINGS} {RUNNING}",
     "versions": f"{RESOLUTION} {OUTPUT} {RUNNING}",
     "explain": OUTPUT,
     "hook": f"{SELECTION} {RESOLUTION} {DISPLAY} {GATE} {RUNNING}",
@@ -64,7 +65,7 @@ def test_the_manual_names_every_option():
 
 
 def test_the_python_api():
-    assert depcheck.__all__ == ["CannotCheck", "Finding", "Report", "fix", "scan", "why"]
+    assert depcheck.__all__ == ["CannotCheck", "Finding", "Report", "diff", "fix", "scan", "why"]
     assert [getattr(depcheck, name).__name__ for name in dir(depcheck)] == depcheck.__all__
     assert names(depcheck.Report) == {"target", "findings", "unchecked", "coverage", "what_if", "suppressed", "stale"}
     assert names(depcheck.Finding) == {

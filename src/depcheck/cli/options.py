@@ -53,6 +53,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         ("scan", "[TARGET] [-r FILE]...", "say what is broken", _scan),
         ("fix", "[TARGET] [-r FILE]...", "find the smallest change that cures it; installs nothing", _fix),
         ("why", "LOG [TARGET]", "say what caused a crash, and what cures it", _why),
+        ("diff", "OLD NEW", "say what changes between two targets", _diff),
         ("versions", "DIST DOTTED.NAME", "list the releases that provide a name", _versions),
         ("explain", "[RULE]", "say what a rule means and what to do", _explain),
         ("hook", "[FILE]...", "scan a repository's requirements and lock files, each set on its own", _hook),
@@ -114,6 +115,21 @@ def _why(command: argparse.ArgumentParser) -> None:
     _running(command)
 
 
+def _diff(command: argparse.ArgumentParser) -> None:
+    kinds = "an environment, an image, or a requirements, project or lock file"
+    command.add_argument("old", metavar="OLD", help=kinds)
+    command.add_argument("new", metavar="NEW", help="the same; --with changes this side alone")
+    _python(command)
+    _selection(command)
+    _resolution(command)
+    _output(command, ("text", "json", "markdown"))
+    group = command.add_argument_group("findings")
+    _fail_on(group)
+    _fail_on_unchecked(group)
+    _settings(command)
+    _running(command)
+
+
 def _allow_change(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
         "--allow-change",
@@ -170,6 +186,10 @@ def _target(command: argparse.ArgumentParser, default: str = "the active environ
         help="check a requirements file, pyproject.toml or lock file without installing it; - is standard input; "
         "may be repeated",
     )
+    _python(command)
+
+
+def _python(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--python", metavar="PATH", help="which Python of an image or root file system, by its path there"
     )
@@ -224,13 +244,19 @@ def _display(group: argparse._ArgumentGroup) -> None:
 def _gate(command: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = command.add_argument_group("findings")
     add = group.add_argument
-    add("--fail-on", choices=("error", "warning", "never"), help="the lowest level that exits 1 (default: error)")
+    _fail_on(group)
     _fail_on_unchecked(group)
     add("--notes", action="store_true", help="also show what is guarded or optional")
     add("--baseline", metavar="FILE", help="fail only on findings that this file does not list")
     add("--update-baseline", action="store_true", help="write today's errors and warnings to the baseline")
     _settings(command)
     return group
+
+
+def _fail_on(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--fail-on", choices=("error", "warning", "never"), help="the lowest level that exits 1 (default: error)"
+    )
 
 
 def _fail_on_unchecked(group: argparse._ArgumentGroup) -> None:

@@ -24,7 +24,7 @@ STANDARD_INPUT = "-"
 
 _USER_VARIABLES = ("HOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES")
-_REQUIREMENTS_FILE = re.compile(r".*\.(txt|in|toml|lock|ya?ml)")
+REQUIREMENTS_FILE = re.compile(r".*\.(txt|in|toml|lock|ya?ml)")
 # How skopeo and buildah name an archive or a layout, and which image in it.
 _IMAGE_SOURCE = re.compile(r"(?:docker-archive:|oci-archive:|oci:)?(?P<path>[^:]+)(?::(?P<name>.+))?")
 
@@ -40,7 +40,7 @@ def open_environment(request: Request, progress: Progress = silent) -> Environme
         return _open_local(tree, active, active.prefix or active.label)
     if not target:
         raise CannotCheck("the target is an empty string")
-    if _REQUIREMENTS_FILE.fullmatch(target) and os.path.isfile(target):
+    if REQUIREMENTS_FILE.fullmatch(target) and os.path.isfile(target):
         raise CannotCheck(f"{target} is no environment; if it lists requirements, give it with -r")
     if source := _image_source(tree, target):
         from depcheck.environment.image import open_image  # its decompressors are slow to import

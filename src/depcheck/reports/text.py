@@ -22,7 +22,7 @@ def render(report: Report, view: View) -> str:
 def lines(report: Report, view: View) -> Iterator[Line]:
     if report.what_if:
         yield from _what_if(report.what_if, report, view)
-    yield from _findings(report, view)
+    yield from finding_lines(report, view)
     yield from unchecked_lines(report.unchecked, view)
     yield from _accepted(report, view)
     yield from _summary(report, view)
@@ -56,7 +56,7 @@ def _gaps(title: str, unchecked: Sequence[Unchecked], verbose: bool) -> Iterator
     yield Line()
 
 
-def _findings(report: Report, view: View) -> Iterator[Line]:
+def finding_lines(report: Report, view: View) -> Iterator[Line]:
     groups = wording.by_cause(view.shown(report))
     few_warnings = sum(group[0].severity == "warning" for group in groups) <= _WARNINGS_IN_FULL
     introduced = set(report.what_if.introduced if report.what_if else ())

@@ -1,0 +1,1 @@
+"""`depcheck diff`: what changes between two targets."""
