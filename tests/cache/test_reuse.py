@@ -87,7 +87,11 @@ def test_random_packages_as_they_change_one_by_one(seed, tmp_path, checked):
             distributions[label if label == "app 1.0" else f"{label.split()[0]} {number + 2}.0"] = files
 
 
-APP = {"app/__init__.py": "", "app/uses_lib.py": "from lib import name\n", "app/uses_other.py": "from other import x\n"}
+APP = {
+    "app/__init__.py": "__all__ = ['uses_lib', 'uses_other']\n",
+    "app/uses_lib.py": "from lib import name\n",
+    "app/uses_other.py": "from other import x\n",
+}
 REQUIRES = {"app": ["lib", "other"]}
 
 

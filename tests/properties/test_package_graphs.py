@@ -16,7 +16,7 @@ SEEDS = range(int(os.environ.get("DEPCHECK_SEEDS", "10")))
 def scan_and_run(graph, folder):
     needs = [label.split()[0] for label in graph.distributions if label != "app 1.0"]
     venv = make_environment(folder, graph.distributions, requires={"app": needs})
-    errors = pipeline.scan(Request(target=str(venv), jobs=1)).errors
+    errors = pipeline.scan(Request(target=str(venv), packages=("app",), jobs=1)).errors
     return {(error.file, error.line) for error in errors}, failures(venv, graph.modules)
 
 

@@ -12,7 +12,8 @@ _PADDING = "".join(f"def helper_{number}(value):\n    return '{'x' * 1000}'\n" f
 def sizable_environment(folder):
     """`app.mN` imports `goneN`, which `lib` lacks."""
     app = {f"app/m{number}.py": f"from lib import kept, gone{number}\n{_PADDING}" for number in range(MODULES)}
-    distributions = {"app 1.0": {"app/__init__.py": "", **app}, "lib 1.0": {"lib.py": "kept = 1\n"}}
+    exports = f"__all__ = {[f'm{number}' for number in range(MODULES)]}\n"
+    distributions = {"app 1.0": {"app/__init__.py": exports, **app}, "lib 1.0": {"lib.py": "kept = 1\n"}}
     return make_environment(folder, distributions, requires={"app": ["lib"]})
 
 

@@ -33,13 +33,13 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, is_plugin: bool) -> Iterator[Finding]:
-    linker, module, attribute = context.program.linker, entry_point.module, entry_point.attribute
+    view, module, attribute = context.view, entry_point.module, entry_point.attribute
     is_run = is_plugin or entry_point.group in _SCRIPTS
-    answer, symbol = linker.resolve_dotted(module), None
+    answer, symbol = view.module_status(module) if view.module(module) else view.qualified(module), None
     if answer.status == "missing":
         problem, raises = f"there is no module {module}", f"ModuleNotFoundError: No module named '{module}'"
     elif attribute and answer.status == "present" and (is_run or module in context.program.reached):
-        answer, symbol = linker.resolve_dotted(f"{module}.{attribute}"), attribute
+        answer, symbol = view.qualified(f"{module}.{attribute}"), attribute
         problem, raises = (
             f"{module} has no {attribute}",
             f"ImportError: cannot import name '{attribute}' from '{module}'",
@@ -47,7 +47,7 @@ def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, i
     if answer.status != "missing":
         return
     kind = "script" if entry_point.group in _SCRIPTS else f"{entry_point.group} entry point"
-    found = linker.finder.find(module)
+    found = view.module(module)
     severity, reason = _level(context, owner, entry_point, answer, is_run)
     yield Finding(
         rule=RULE,
@@ -68,7 +68,7 @@ def _level(
 ) -> tuple[Severity, str | None]:
     if entry_point.extras:
         return "note", f"it needs the extra {entry_point.extras[0]}"
-    if not is_run and not context.program.linker.finder.find(entry_point.module.partition(".")[0]):
+    if not is_run and not context.view.module(entry_point.module.partition(".")[0]):
         return "note", "its value may not be meant as a module"
     if not is_run and not NEVER_RUN.isdisjoint(entry_point.module.split(".")):
         return "note", "it belongs to the package's tests or examples"

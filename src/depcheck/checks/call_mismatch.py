@@ -5,137 +5,111 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from depcheck.checks.context import ModuleContext
-from depcheck.checks.fault import Fault
-from depcheck.checks.severity import graded, package_of
-from depcheck.checks.suspects import uses_of
-from depcheck.facts.model import Shape, Use, line_of
+from depcheck.facts.model import Shape, Use
 from depcheck.facts.uses import CALLED
+from depcheck.grading.evidence import Evidence
 from depcheck.graph.sites import site_of_use
-from depcheck.model import Finding
+from depcheck.graph.view import View
 from depcheck.modules.module import Module
+from depcheck.resolve.answers import Answer
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.receivers import receivers
 from depcheck.resolve.signatures import Mismatch, Signature
 from depcheck.resolve.values import ClassValue, FunctionValue, Value, lineage_of
 
 RULE = "call-mismatch"
 
 
-def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
-    return _Check(context).findings(module)
+def check(view: View, module: Module) -> Iterator[Evidence | None]:
+    on_import = _called_on_import(view, module)
+    for frame, use in view.uses(module, set(_suspects(view, module, on_import))):
+        for signature, doubt in _callees(view, frame, use) if use.call else ():
+            with_own = frame.function is None and use.parts[-1] in on_import
+            yield _evidence(view, frame, use, signature, doubt, with_own) if signature else None
 
 
-class _Check:
-    def __init__(self, context: ModuleContext) -> None:
-        self._context, self._linker = context, context.program.linker
-        self._dotted, self._signatures = self._linker.dotted.resolve, self._linker.signatures
-
-    def findings(self, module: Module) -> Iterator[Finding]:
-        if words := set(self._suspects(module)):
-            for frame, use in uses_of(self._context, module, words):
-                for signature, doubt in self._callees(frame, use) if use.call else ():
-                    yield from filter(None, [self._finding(frame, use, signature, doubt)])
-
-    def _suspects(self, module: Module) -> Iterator[str]:
-        mentions, signatures = self._linker.sources.mentions(module), self._signatures
-        scope = self._linker.sources.facts(module).scope
-        assigned = (binding for bindings in scope.bindings.values() for binding in bindings if binding.kind == "assign")
-        on_import = " ".join([*(step.text for step in scope.steps), *(binding.text for binding in assigned)])
-        for callee, shape in mentions.calls:
-            value = self._dotted(callee).value
-            word = callee.rpartition(".")[2]
-            with_own = word in on_import and isinstance(value, FunctionValue | ClassValue)
-            if (with_own or self._may_cross(module, value)) and self._mismatch(
-                module, signatures.of(value), shape, with_own
-            ):
-                yield word
-        for name, method, shape in mentions.inherited_calls:
-            cls = self._linker.names.lookup(module.name, name).value
-            crosses = isinstance(cls, ClassValue) and self._may_cross(module, cls)
-            if crosses and self._mismatch(module, signatures.of_method(cls, method, skip=1), shape):
-                yield method
-        for name, method, called in mentions.receiver_uses:
-            cls = self._dotted(name).value
-            if (
-                called
-                and isinstance(cls, ClassValue)
-                and self._mismatch(module, signatures.of_method(cls, method), called)
-            ):
-                yield method
-
-    def _may_cross(self, module: Module, callee: Value) -> bool:
-        if isinstance(callee, FunctionValue):
-            return callee.frame.module.dist_name != module.dist_name or (
-                callee.binding is not None and "**" in callee.binding.text
-            )
-        if not isinstance(callee, ClassValue):
-            return False
-        return any(
-            base.frame.module.dist_name != module.dist_name for base in self._linker.classes.ancestry(callee).classes
-        )
-
-    def _mismatch(
-        self, module: Module, signature: Signature | None, shape: Shape, with_own: bool = False
-    ) -> Mismatch | None:
-        found = self._signatures.mismatch(signature, shape) if signature else None
-        return found if found and (with_own or found.callee.module.dist_name != module.dist_name) else None
-
-    def _callees(self, frame: Frame, use: Use) -> Iterator[tuple[Signature | None, str | None]]:
-        linker, signatures = self._linker, self._signatures
-        owner = frame.function.owner if frame.function else None
-        if owner and use.parts[:2] == ("super", CALLED) and len(use.parts) == 3:
-            yield signatures.of_method(owner, use.parts[2], skip=1), None
-        elif owner and use.parts[0] == "self" and len(use.parts) == 2:
-            text = linker.sources.text(frame.module)
-            # A subclass or the instance may have its own.
-            if f"def {use.parts[1]}(" not in text and f"self.{use.parts[1]} =" not in text:
-                yield signatures.of_method(owner, use.parts[1]), None
-        else:
-            for receiver in receivers(linker, frame, use):
-                value = receiver.value
-                if receiver.is_instance:
-                    if len(receiver.attributes) == 1:
-                        yield signatures.of_method(value, receiver.attributes[0]), receiver.doubt
-                    continue
-                for name in receiver.attributes:
-                    value = linker.names.attribute(value, name).value
-                if isinstance(value, FunctionValue | ClassValue):
-                    yield signatures.of(value), receiver.doubt
-
-    def _finding(self, frame: Frame, use: Use, signature: Signature | None, doubt: str | None) -> Finding | None:
-        assert use.call
-        found = self._mismatch(frame.module, signature, use.call, with_own=frame.function is None)
-        if found is None or signature is None or any(map(self._signatures.is_replaced, (signature, found.callee))):
-            return None
-        callee, package = found.callee, package_of(self._context, found.callee.module)
-        near = (
-            get_close_matches(found.argument, callee.keywords, 1)
-            if found.argument in use.call.keywords and found.argument
-            else []
-        )
-        fault = Fault(
-            rule=RULE,
-            site=site_of_use(frame, use),
-            failure=lineage_of("TypeError"),
-            detail=found.raises,
-            message=f"{frame.module.package} calls {callee.name}() of {package} with {found.problem}",
-            provider=package,
-            module=callee.module.name,
-            symbol=f"{callee.name}({found.argument or ''})",
-            doubt=doubt or ("the line raises either way" if _is_being_raised(frame, use) else None),
-            hints=tuple(f"did you mean {name}?" for name in near if name != found.argument),
-        )
-        finding = graded(self._context, fault)
-        # Short of stopping a root, a package's calls of its own functions are a type checker's business.
-        return (
-            finding
-            if callee.module.dist_name != frame.module.dist_name or (finding and finding.severity == "error")
-            else None
-        )
+def _called_on_import(view: View, module: Module) -> set[str]:
+    """The last names of the calls that are whole statements, or whole values, at the top level."""
+    scope = view.facts(module).scope
+    values = (binding.value for bindings in scope.bindings.values() for binding in bindings)
+    return {code.callee.rpartition(".")[2] for code in (*(step.code for step in scope.steps), *values) if code.callee}
 
 
-def _is_being_raised(frame: Frame, use: Use) -> bool:
-    line = line_of(use.at)
-    raises = (step for step in frame.scope.steps if step.kind == "raise")
-    return any(line_of(step.at) <= line <= line_of(step.at) + step.text.count("\n") for step in raises)
+def _suspects(view: View, module: Module, on_import: set[str]) -> Iterator[str]:
+    mentions, signatures = view.mentions(module), view.signatures
+    for word, callee, shape in mentions.calls:
+        answer, with_own = view.qualified(callee), word in on_import
+        if answer.status == "present" and (with_own or _may_cross(view, module, answer.value)):
+            yield from [word] if _mismatch(view, module, signatures.of(answer.value), shape, with_own) else ()
+    for name, method, shape in mentions.inherited_calls:
+        cls = view.lookup(module.name, name).value
+        if isinstance(cls, ClassValue) and _may_cross(view, module, cls):
+            yield from [method] if _mismatch(view, module, signatures.of_method(cls, method, skip=1), shape) else ()
+    for name, method, called in mentions.receiver_uses:
+        if called and isinstance(cls := view.qualified(name).value, ClassValue):
+            yield from [method] if _mismatch(view, module, signatures.of_method(cls, method), called) else ()
+
+
+def _may_cross(view: View, module: Module, callee: Value) -> bool:
+    if isinstance(callee, FunctionValue):
+        forwards = callee.binding is not None and callee.binding.may_take_any_keyword
+        return forwards or callee.frame.module.dist_name != module.dist_name
+    bases = view.ancestry(callee).classes if isinstance(callee, ClassValue) else ()
+    return any(base.frame.module.dist_name != module.dist_name for base in bases)
+
+
+def _mismatch(
+    view: View, module: Module, signature: Signature | None, shape: Shape, with_own: bool = False
+) -> Mismatch | None:
+    found = view.signatures.mismatch(signature, shape) if signature else None
+    return found if found and (with_own or found.callee.module.dist_name != module.dist_name) else None
+
+
+def _callees(view: View, frame: Frame, use: Use) -> Iterator[tuple[Signature | None, str | None]]:
+    signatures, method = view.signatures, use.parts[-1]
+    owner = frame.function.owner if frame.function else None
+    if owner and use.parts == ("super", CALLED, method):
+        yield signatures.of_method(owner, method, skip=1), _mixed_in(view, owner)
+    elif owner and use.parts == ("self", method):
+        signature, file = signatures.of_method(owner, method), view.file(frame.module)
+        # A subclass or the instance may have its own.
+        if signature and not file.defines(method) and not file.stores(method):
+            yield signature, None
+    else:
+        for receiver in view.receivers(frame, use):
+            if not receiver.is_instance:
+                answer = view.follow(Answer("present", value=receiver.value), receiver.attributes)
+                yield signatures.of(answer.value) if answer.status == "present" else None, receiver.doubt
+            elif len(receiver.attributes) == 1:
+                yield signatures.of_method(receiver.value, method), receiver.doubt
+
+
+def _mixed_in(view: View, cls: ClassValue) -> str | None:
+    """In a class that has this one among several bases, `super()` may lead to another."""
+    siblings = (one for bound in cls.frame.scope.bindings.values() for one in bound if one.kind == "class")
+    is_mixed = any(base.name == cls.name for sibling in siblings for base in sibling.bases[:-1])
+    return "a subclass may put another base next" if is_mixed or cls.name.endswith("Mixin") else None
+
+
+def _evidence(
+    view: View, frame: Frame, use: Use, signature: Signature, doubt: str | None, with_own: bool
+) -> Evidence | None:
+    assert use.call
+    found = _mismatch(view, frame.module, signature, use.call, with_own)
+    if found is None or any(map(view.signatures.is_replaced, (signature, found.callee))):
+        return None
+    callee, package, argument = found.callee, view.package_of(found.callee.module), found.argument or ""
+    near = get_close_matches(argument, callee.keywords, 1) if argument in use.call.keywords else []
+    is_raised = any(step.kind == "raise" and step.at <= use.at < step.end for step in frame.scope.steps)
+    return Evidence(
+        rule=RULE,
+        site=site_of_use(frame, use),
+        failure=lineage_of("TypeError"),
+        detail=found.raises,
+        message=f"{frame.module.package} calls {callee.name}() of {package} with {found.problem}",
+        provider=package,
+        module=callee.module.name,
+        symbol=f"{callee.name}({argument})",
+        doubt=doubt or ("the line raises either way" if is_raised else None),
+        matters_only_if_fatal=callee.module.dist_name == frame.module.dist_name,
+        hints=tuple(f"did you mean {name}?" for name in near if name != argument),
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from depcheck.checks.context import Context
 from depcheck.checks.damage import failed_uses, is_code, module_name, relative, with_consequence
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.facts.source_file import SourceFile, shares_its_path
 from depcheck.model import Finding, Unchecked
 
 RULE = "clobbered-file"
@@ -119,7 +119,7 @@ def _is_namespace_stub(context: Context, loser: Distribution, winner: Distributi
     if not path.endswith("/__init__.py") or (loser.files[path].size or 0) > _NAMESPACE_STUB_BYTES:
         return False
     with suppress(OSError):
-        if re.search(rb"extend_path\(|declare_namespace\(", context.environment.tree.read(path, _NAMESPACE_STUB_BYTES)):
+        if shares_its_path(SourceFile.of(context.environment.tree.read(path, limits.SOURCE_FILE_BYTES))):
             return True
     folder = path.removesuffix("__init__.py")
     below = (other for other in loser.files if other.startswith(folder) and other.endswith(".py") and other != path)

@@ -1,42 +1,20 @@
-"""What every check is given."""
+"""What the checks of the whole target are given."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import cached_property
 
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.graph.program import Program
+from depcheck.graph.view import View
 from depcheck.model import Finding, Unchecked
 from depcheck.native.analysis import NativeCode, analyse
 from depcheck.native.loader import ProcessStart
 from depcheck.native.loads import LoadSearch
 from depcheck.native.node import Devices
 from depcheck.request import Request
-
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True, eq=False)
-class ModuleContext:
-    """For the checks of one module's code, whose findings are kept for later scans."""
-
-    program: Program
-    _memos: dict[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
-
-    @property
-    def environment(self) -> Environment:
-        return self.program.linker.environment
-
-    def once(self, work: Callable[..., Result], *key: object) -> Result:
-        """`work(context, *key)`, for all modules alike."""
-        if work not in self._memos:
-            self._memos[work] = self.program.linker.ledger.memo(partial(work, self))
-        result: Result = self._memos[work](*key)
-        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +30,10 @@ class Context:
     def in_use(self, distribution: str) -> bool:
         """With chosen roots, whether they lead into a distribution."""
         return self.program.starts.are_default or distribution in self._dist_names
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.program)
 
     @cached_property
     def native(self) -> NativeCode:

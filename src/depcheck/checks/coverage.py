@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from depcheck.checks.context import Context, ModuleContext
-from depcheck.checks.imports import imports_of
+from depcheck.checks.context import Context
+from depcheck.graph.view import View
 from depcheck.model import Coverage
 from depcheck.modules.module import Module
 
@@ -20,15 +20,15 @@ class Edges(NamedTuple):
     unknown_in_source: int = 0
 
 
-def edges_of(context: ModuleContext, module: Module) -> Edges:
-    linker, counts = context.program.linker, [0, 0, 0, 0]
-    for statement in imports_of(context, module):
+def edges_of(view: View, module: Module) -> Edges:
+    counts = [0, 0, 0, 0]
+    for statement in view.imports(module):
         step = statement.step
-        provider = linker.finder.find(step.text) if step.names else None
+        provider = view.module(step.module) if step.names else None
         if provider and provider.dist_name != module.dist_name and not provider.is_stdlib:
             for name in step.names:
                 if name != "*":
-                    is_unknown = linker.names.lookup(step.text, name).status == "unknown"
+                    is_unknown = view.lookup(step.module, name).status == "unknown"
                     counts[2 * (not provider.is_stubbed) + is_unknown] += 1
     return Edges(*counts)
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from difflib import get_close_matches
 
-from depcheck.checks.context import ModuleContext
-from depcheck.model import Finding
+from depcheck.graph.view import View
+from depcheck.model import Package
 from depcheck.modules.module import Module
 from depcheck.resolve.answers import Answer
 from depcheck.resolve.values import ClassValue, ModuleValue, Value
@@ -14,56 +13,41 @@ from depcheck.resolve.values import ClassValue, ModuleValue, Value
 _LIKENESS = 0.8
 
 
-def with_name_hints(context: ModuleContext, finding: Finding | None, owner: Value, answer: Answer) -> Finding | None:
-    if finding is None or finding.severity == "note" or finding.symbol is None:
-        return finding
-    linker, name = context.program.linker, finding.symbol.rpartition(".")[2]
-    hints = [f"{finding.provider or 'its provider'} says: {answer.reason}"] if answer.reason and answer.certain else []
+def name_hints(view: View, provider: Package | None, owner: Value, name: str, answer: Answer) -> list[str]:
+    hints = [f"{provider or 'its provider'} says: {answer.reason}"] if answer.reason and answer.certain else []
     known: list[str] = []
     if isinstance(owner, ClassValue):
-        known = [member for base in linker.classes.ancestry(owner).classes for member in linker.sources.members(base)]
-    elif isinstance(owner, ModuleValue) and (module := linker.finder.find(owner.name)):
-        known = list(linker.sources.facts(module).scope.bindings)
-        if moved := _defined_elsewhere(context, module, name):
+        known = [member for base in view.ancestry(owner).classes for member in view.members(base)]
+    elif isinstance(owner, ModuleValue) and (module := view.module(owner.name)):
+        known = list(view.facts(module).scope.bindings)
+        if moved := _defined_elsewhere(view, module, name):
             hints.append(f"it is in {moved} now")
     for near in get_close_matches(name, [other for other in known if other != name], 3, _LIKENESS):
-        if not hints and linker.names.attribute(owner, near).status == "present":
+        if not hints and view.attribute(owner, near).status == "present":
             hints.append(f"did you mean {near}?")
-    return replace(finding, hints=(*finding.hints, *hints))
+    return hints
 
 
-def with_module_hints(context: ModuleContext, finding: Finding | None) -> Finding | None:
-    if finding is None or finding.severity == "note" or finding.module is None:
-        return finding
-    parent_name, _, name = finding.module.rpartition(".")
-    parent = context.program.linker.finder.find(parent_name)
-    if parent is None:
-        return finding
-    namesakes = [other for other in _modules_of(context, parent) if other.endswith(f".{name}")]
-    siblings = [
-        other.rpartition(".")[2] for other in _modules_of(context, parent) if other.rpartition(".")[0] == parent_name
-    ]
-    near = get_close_matches(name, siblings, 1, _LIKENESS)
-    hints = (
-        [f"there is a module {namesakes[0]}"]
-        if len(namesakes) == 1
-        else [f"did you mean {parent_name}.{other}?" for other in near]
-    )
-    return replace(finding, hints=(*finding.hints, *hints))
+def module_hints(view: View, missing: str) -> list[str]:
+    parent_name, _, name = missing.rpartition(".")
+    others = _modules_of(view, parent) if (parent := view.module(parent_name)) else []
+    if len(namesakes := [other for other in others if other.endswith(f".{name}")]) == 1:
+        return [f"there is a module {namesakes[0]}"]
+    siblings = [other.rpartition(".")[2] for other in others if other.rpartition(".")[0] == parent_name]
+    return [f"did you mean {parent_name}.{other}?" for other in get_close_matches(name, siblings, 1, _LIKENESS)]
 
 
-def _modules_of(context: ModuleContext, module: Module) -> list[str]:
+def _modules_of(view: View, module: Module) -> list[str]:
     """The modules of the same top-level package, by its distribution's record."""
-    owner = context.program.linker.modules.owning_module(module).owner
+    owner = view.owning_module(module).owner
     prefix = f"{owner.location}/{module.name.partition('.')[0]}/" if owner else ""
     paths = [path for path in owner.files if path.startswith(prefix) and path.endswith(".py")] if owner else []
     start = len(owner.location) + 1 if owner else 0
     return [path[start:-3].removesuffix("/__init__").replace("/", ".") for path in paths]
 
 
-def _defined_elsewhere(context: ModuleContext, module: Module, name: str) -> str | None:
+def _defined_elsewhere(view: View, module: Module, name: str) -> str | None:
     """Among the package's reached modules, and those near the one looked in, so that no large package is read whole."""
-    linker = context.program.linker
     if module.is_stdlib:
         below = (
             f"{module.name}.{entry.partition('.')[0]}"
@@ -74,20 +58,18 @@ def _defined_elsewhere(context: ModuleContext, module: Module, name: str) -> str
             (
                 other
                 for other in sorted(below)
-                if linker.finder.find(other)
-                and "__" not in other
-                and linker.names.lookup(other, name).status == "present"
+                if view.module(other) and "__" not in other and view.lookup(other, name).status == "present"
             ),
             None,
         )
     package = module.name if module.locations else module.name.rpartition(".")[0]
-    names = _modules_of(context, module)
-    reached = set(context.program.reach.names_in(linker.modules.owning_module(module).dist_name))
+    names = _modules_of(view, module)
+    reached = set(view.reached_in(view.owning_module(module).dist_name))
     near = [other for other in names if other in reached or other.rpartition(".")[0] == package or len(names) < 60]
     definers = []
-    for other in filter(None, map(linker.finder.find, near)):
-        bindings = linker.sources.facts(other).scope.bindings.get(name, ())
+    for other in filter(None, map(view.module, near)):
+        bindings = view.facts(other).scope.bindings.get(name, ())
         defines = any(binding.kind in ("def", "class", "assign") for binding in bindings)
-        if other is not module and defines and linker.names.lookup(other.name, name).status == "present":
+        if other is not module and defines and view.lookup(other.name, name).status == "present":
             definers.append(other.name)
     return min(definers, key=lambda other: ("._" in other, len(other))) if 0 < len(definers) <= 3 else None

@@ -9,10 +9,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from depcheck.checks.context import Context
-from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
 from depcheck.model import Finding
+from depcheck.modules.requirements import installed_package, violation
 from depcheck.settings.known_issues import Condition, KnownIssue, load_known_issues
 from depcheck.settings.version_ranges import admits
 

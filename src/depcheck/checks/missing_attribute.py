@@ -2,143 +2,119 @@
 
 from __future__ import annotations
 
-import re
+import ast
 from collections.abc import Iterator
+from functools import partial
 
-from depcheck import limits
-from depcheck.checks.context import ModuleContext
-from depcheck.checks.fault import Fault
-from depcheck.checks.hints import with_name_hints
-from depcheck.checks.severity import graded, package_of
-from depcheck.checks.suspects import uses_of
-from depcheck.facts.model import Use
+from depcheck.checks.hints import name_hints
+from depcheck.facts.model import Use, line_of
+from depcheck.facts.source_file import holds_word
+from depcheck.grading.evidence import Evidence
 from depcheck.graph.sites import site_of_use
-from depcheck.model import Finding
+from depcheck.graph.view import View
 from depcheck.modules.module import Module
 from depcheck.resolve.answers import Answer
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.receivers import Receiver, receivers
+from depcheck.resolve.receivers import Receiver
 from depcheck.resolve.values import ClassValue, ModuleValue, Value, lineage_of
 
 RULE = "missing-attribute"
 
 
-def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
-    return _Check(context).findings(module)
+def check(view: View, module: Module) -> Iterator[Evidence | None]:
+    for frame, use in view.uses(module, set(_suspects(view, module))):
+        for receiver in view.receivers(frame, use) if len(use.parts) > 1 else ():
+            yield _evidence(view, frame, use, receiver)
 
 
-class _Check:
-    def __init__(self, context: ModuleContext) -> None:
-        self._context, self._linker = context, context.program.linker
+def _suspects(view: View, module: Module) -> Iterator[str]:
+    mentions = view.mentions(module)
+    for answer in map(view.qualified, mentions.chains):
+        if answer.name and not (
+            _is_beneath_notice(view, module, answer.value)
+            and all(_is_in_a_function(view, module, line) for line in view.file(module).lines_with(answer.name))
+        ):
+            yield answer.name
+    for cls, name, _ in mentions.receiver_uses:
+        if isinstance(value := view.qualified(cls).value, ClassValue):
+            yield from [name] if view.once(_on_instance, value, name).status == "missing" else ()
 
-    def findings(self, module: Module) -> Iterator[Finding]:
-        loops = self._linker.sources.mentions(module).module_loops
-        words = self._suspects(module)
-        for frame, use in uses_of(self._context, module, words, loops) if words or loops else ():
-            if len(use.parts) > 1 and (loops or not words.isdisjoint(use.parts[1:])):
-                for receiver in receivers(self._linker, frame, use):
-                    yield from filter(None, [self._finding(frame, use, receiver)])
 
-    def _suspects(self, module: Module) -> set[str]:
-        mentions, dotted = self._linker.sources.mentions(module), self._linker.dotted.resolve
-        is_root = self._context.program.is_root(module)
-        answers = [answer for chain in mentions.chains if (answer := dotted(chain)).status == "missing"]
-        # Outside the roots, a distribution's use of its own names could be no more than a note, unless it is fatal.
-        words = {
-            answer.reason or ""
-            for answer in answers
-            if is_root
-            or self._dist_name_of(answer.value) != module.dist_name
-            or self._is_used_on_import(module, answer.reason or "")
-        }
-        for cls, name, _ in mentions.receiver_uses:
-            if (
-                isinstance(value := dotted(cls).value, ClassValue)
-                and self._on_instance(value, name).status == "missing"
-            ):
-                words.add(name)
-        return words
+def _is_beneath_notice(view: View, user: Module, owner: Value) -> bool:
+    """Outside the roots, a distribution's use of its own names could be no more than a note, unless it is fatal."""
+    provider = _module_of(view, owner)
+    return provider is not None and provider.dist_name == user.dist_name and not view.is_root(user)
 
-    def _dist_name_of(self, owner: Value) -> str | None:
-        if isinstance(owner, ClassValue):
-            return owner.frame.module.dist_name
-        module = self._linker.finder.find(owner.name) if isinstance(owner, ModuleValue) else None
-        return module.dist_name if module else None
 
-    def _is_used_on_import(self, module: Module, name: str) -> bool:
-        sources = self._linker.sources
-        lines = self._context.program.sites.lines_with(module, rf"\.{re.escape(name)}\b")
-        return any(sources.function_at(sources.frame(module), line) is None for line in lines)
+def _is_in_a_function(view: View, module: Module, line: int) -> bool:
+    return view.function_at(view.frame(module), line) is not None
 
-    def _on_instance(self, cls: ClassValue, name: str) -> Answer:
-        return self._context.once(_instance_attribute, cls, name)
 
-    def _finding(self, frame: Frame, use: Use, receiver: Receiver) -> Finding | None:
-        owner = receiver.value
-        for index, name in enumerate(receiver.attributes):
-            is_instance = receiver.is_instance and index == 0
-            answer = self._on_instance(owner, name) if is_instance else self._linker.names.attribute(owner, name)
-            if answer.status == "missing":
-                if is_instance and receiver.doubt and self._is_defined_by(frame.module, name):
-                    return None
-                return self._missing(frame, use, owner, name, answer, receiver.doubt)
-            owner = answer.value
-        return None
+def _module_of(view: View, owner: Value) -> Module | None:
+    if isinstance(owner, ClassValue):
+        return owner.frame.module
+    return view.module(owner.name) if isinstance(owner, ModuleValue) else None
 
-    def _is_defined_by(self, module: Module, name: str) -> bool:
-        text = self._linker.sources.text(module)
-        return any(sign in text for sign in (f"def {name}(", f".{name} =", f" {name}: ", f" {name} = ", "isinstance("))
 
-    def _missing(
-        self, frame: Frame, use: Use, owner: Value, name: str, answer: Answer, doubt: str | None
-    ) -> Finding | None:
-        context, linker = self._context, self._linker
-        if isinstance(owner, ModuleValue):
-            provider, module, symbol = linker.finder.find(owner.name), owner.name, name
-            detail = f"module {module!r} has no attribute {name!r}"
-            if provider and provider.locations and linker.modules.is_absence(f"{module}.{name}"):
-                return None  # its import is the finding
-            if linker.failures.load_failure(module):
-                return None
-        else:
-            provider, module, symbol = owner.frame.module, owner.frame.module.name, f"{owner.name}.{name}"
-            detail = f"{owner.name!r} has no attribute {name!r}"
-        if provider is None or self._is_imported(frame, f"{module}.{name}"):
+def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidence | None:
+    answer, attributes = Answer("present", value=receiver.value), receiver.attributes
+    if receiver.is_instance:
+        answer, attributes = view.once(_on_instance, receiver.value, attributes[0]), attributes[1:]
+        if answer.status == "missing" and receiver.doubt and _may_define(view, frame.module, answer.name):
             return None
-        package = package_of(context, linker.modules.owning_module(provider))
-        fault = Fault(
-            rule=RULE,
-            site=site_of_use(frame, use),
-            failure=answer.raises or lineage_of("AttributeError"),
-            detail=detail,
-            message=f"{frame.module.package} uses {module}.{symbol}, which {package} does not have",
-            provider=package,
-            module=module,
-            symbol=symbol,
-            doubt=doubt if answer.certain else answer.reason,
-            only_with=answer.only_with,
-        )
-        return with_name_hints(context, graded(context, fault), owner, answer)
+    answer = view.follow(answer, attributes)
+    owner, name, provider = answer.value, answer.name, answer.name and _module_of(view, answer.value)
+    if not provider or (
+        _is_beneath_notice(view, frame.module, owner) and _is_in_a_function(view, frame.module, line_of(use.at))
+    ):
+        return None
+    if isinstance(owner, ModuleValue):
+        module, symbol, detail = owner.name, name, f"module {owner.name!r} has no attribute {name!r}"
+        # Its import is the finding.
+        if (provider.locations and view.is_absence(f"{module}.{name}")) or view.load_failure(module):
+            return None
+    else:
+        module, symbol, detail = provider.name, f"{owner.name}.{name}", f"{owner.name!r} has no attribute {name!r}"
+    if _is_imported(view, frame, f"{module}.{name}"):
+        return None
+    package = view.package_of(provider)
+    return Evidence(
+        rule=RULE,
+        site=site_of_use(frame, use),
+        failure=answer.raises or lineage_of("AttributeError"),
+        detail=detail,
+        message=f"{frame.module.package} uses {module}.{symbol}, which {package} does not have",
+        provider=package,
+        module=module,
+        symbol=symbol,
+        doubt=receiver.doubt if answer.certain else answer.reason,
+        only_with=answer.only_with,
+        more_hints=partial(name_hints, view, package, owner, name, answer),
+    )
 
-    def _is_imported(self, frame: Frame, dotted: str) -> bool:
-        """After `import a.b`, a missing `a.b` is that import's finding."""
-        steps = (*frame.scope.steps, *self._linker.sources.frame(frame.module).scope.steps)
-        return any(step.kind == "import" and f"{step.text}.".startswith(f"{dotted}.") for step in steps)
+
+def _may_define(view: View, module: Module, name: str) -> bool:
+    """Whether the object may be of a class that this file defines, or tests for."""
+    file = view.file(module)
+    is_field = any(
+        isinstance(node, ast.arg) or isinstance(file.parent(node), ast.AnnAssign) for node in file.spelling(name)
+    )
+    return is_field or file.defines(name) or bool(file.changes(name) or file.calls("isinstance"))
 
 
-def _instance_attribute(context: ModuleContext, cls: ClassValue, name: str) -> Answer:
+def _is_imported(view: View, frame: Frame, dotted: str) -> bool:
+    """After `import a.b`, a missing `a.b` is that import's finding."""
+    steps = (*frame.scope.steps, *view.frame(frame.module).scope.steps)
+    return any(step.kind == "import" and f"{step.module}.".startswith(f"{dotted}.") for step in steps)
+
+
+def _on_instance(view: View, cls: ClassValue, name: str) -> Answer:
     """The object may be of a subclass, so a name that the provider uses anywhere is let pass."""
-    linker = context.program.linker
-    answer = linker.classes.instance_member(cls, name)
+    answer, provider = view.instance_member(cls, name), cls.frame.module
     if answer.status != "missing":
         return answer
-    related = filter(None, map(linker.finder.find, context.program.reach.names_in(cls.frame.module.dist_name)))
-    is_used = cls.frame.module.is_stdlib or any(_mentions(module, name) for module in related if not module.is_stubbed)
-    return answer._replace(status="unknown") if is_used else answer
-
-
-def _mentions(module: Module, name: str) -> bool:
-    try:
-        return name.encode() in module.tree.read(module.source or "", limits.SOURCE_FILE_BYTES)
-    except OSError:
-        return True
+    related = (module for module in map(view.module, view.reached_in(provider.dist_name)) if module and module.source)
+    is_used = provider.is_stdlib or any(
+        holds_word(one.tree, one.source or "", name) for one in related if not one.is_stubbed
+    )
+    return answer._replace(status="unknown") if is_used else answer._replace(name=name, value=cls)

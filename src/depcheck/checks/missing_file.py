@@ -41,9 +41,7 @@ def _with_lost_root(context: Context, distribution: Distribution, gone: list[str
         inside = {file for file in distribution.files if file.startswith(f"{folder}/") and is_code(distribution, file)}
         if "/__init__." not in path or inside.issubset(gone):
             # Python takes a folder with no modules for an empty namespace package.
-            raises = (
-                None if context.program.linker.finder.find(name) else f"ModuleNotFoundError: No module named {name!r}"
-            )
+            raises = None if context.view.module(name) else f"ModuleNotFoundError: No module named {name!r}"
             hints = (f"nothing of {name} can be imported", *found.hints)
             return replace(found, severity="error", when="startup", raises=raises, reason=None, hints=hints)
         # Distributions that share a namespace package remove each other's copy of its `__init__.py`, with no harm.

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
-from depcheck.checks.unmet_requirement import installed_package
 from depcheck.facts.cpp_names import qualified_name, readable
 from depcheck.graph.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.modules.requirements import installed_package
 from depcheck.native.faults import AbsentSymbol
 
 RULE = "missing-native-symbol"

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from depcheck.checks.context import Context
-from depcheck.checks.unmet_requirement import installed_package, violation
 from depcheck.environment.model import Environment
 from depcheck.graph.program import Route
 from depcheck.model import SEVERITIES, STDLIB, Finding, Package, Severity
+from depcheck.modules.requirements import installed_package, violation
 from depcheck.native.binaries import Binary
 from depcheck.native.faults import Fault
 

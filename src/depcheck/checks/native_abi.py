@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, graded, level_of_route, once_each
-from depcheck.checks.unmet_requirement import installed_package
 from depcheck.environment.distribution import Distribution
 from depcheck.graph.program import Route
 from depcheck.model import STDLIB, Finding, Package, Severity
 from depcheck.modules.module import Module
+from depcheck.modules.requirements import installed_package
 from depcheck.native.faults import ExecutableStack, ForeignBinary, OldHeaders
 from depcheck.native.loads import trace_import
 from depcheck.settings.native import BuildLabel, native_rules

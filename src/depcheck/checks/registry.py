@@ -30,12 +30,14 @@ from depcheck.checks import (
     unmet_requirement,
     version_guard,
 )
-from depcheck.checks.context import Context, ModuleContext
+from depcheck.checks.context import Context
+from depcheck.grading.evidence import Evidence, OptionalImport
+from depcheck.graph.view import View
 from depcheck.model import Finding
 from depcheck.modules.module import Module
 
-# Of one module's code. Their findings serve later scans, so they learn of the target through the linker alone.
-MODULE_CHECKS: tuple[Callable[[ModuleContext, Module], Iterable[Finding]], ...] = (
+# Of one module's code. Their findings serve later scans, so they learn of the target through the view alone.
+MODULE_CHECKS: tuple[Callable[[View, Module], Iterable[Evidence | OptionalImport | None]], ...] = (
     version_guard.check,
     missing_module.check,
     missing_name.check,
@@ -45,7 +47,6 @@ MODULE_CHECKS: tuple[Callable[[ModuleContext, Module], Iterable[Finding]], ...] 
 )
 # Of the whole target. Each sees the findings of those before it.
 CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
-    syntax_error.check_startup,
     missing_library.check,
     missing_native_symbol.check,
     native_abi.check,

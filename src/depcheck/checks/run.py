@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from depcheck.checks.context import Context, ModuleContext
+from depcheck.checks import syntax_error
+from depcheck.checks.context import Context
 from depcheck.checks.coverage import Edges, coverage, edges_of
 from depcheck.checks.registry import CHECKS, MODULE_CHECKS
-from depcheck.checks.syntax_error import start_compiling
 from depcheck.facts.model import Fact
+from depcheck.grading.levels import graded
 from depcheck.model import SEVERITIES, Coverage, Finding
 from depcheck.modules.module import Module
 from depcheck.progress import Progress
@@ -23,15 +24,19 @@ class _Checked(Fact):
 
 def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...], Coverage]:
     program, edges = context.program, []
-    modules, for_modules = program.checked_modules(), ModuleContext(program)
+    modules = program.checked_modules()
     results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
-    start_compiling(context)
+    starting = [module for module in modules if module.kind == "source" and module in program.startup_path]
+    for module in starting:  # the workers compile these while the other checks run
+        program.linker.sources.request_refusal(module)
     for done, module in enumerate(modules):
         if done % 64 == 0:
             progress("Checking", done, len(modules))
-        checked = results.get(module.name, _check_module, for_modules, module)
+        checked = results.get(module.name, _check_module, context, module)
         context.found.extend(checked.findings)
         edges.append(checked.edges)
+    refused = filter(None, (syntax_error.compiled(context.view, module) for module in starting))
+    context.found.extend(filter(None, (graded(program, evidence) for evidence in refused)))
     for check in CHECKS:
         context.found.extend(list(check(context)))
     explained = {finding.declared for finding in context.found if finding.severity == "error"}
@@ -43,9 +48,11 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
     return _once_each(kept), coverage(context, edges)
 
 
-def _check_module(context: ModuleContext, module: Module) -> _Checked:
+def _check_module(context: Context, module: Module) -> _Checked:
     context.program.linker.finder.note(module)
-    return _Checked([found for check in MODULE_CHECKS for found in check(context, module)], edges_of(context, module))
+    found = (evidence for check in MODULE_CHECKS for evidence in check(context.view, module) if evidence)
+    findings = filter(None, (graded(context.program, evidence) for evidence in found))
+    return _Checked(list(findings), edges_of(context.view, module))
 
 
 def _with_origin(context: Context, finding: Finding) -> Finding:

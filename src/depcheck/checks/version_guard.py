@@ -6,142 +6,130 @@ import ast
 import re
 from collections.abc import Iterator
 
-from depcheck.checks.context import ModuleContext
-from depcheck.checks.fault import Fault
-from depcheck.checks.severity import graded
-from depcheck.checks.unmet_requirement import installed_package
-from depcheck.facts.model import END, Step, line_of, position
+from depcheck.facts.code import Code
+from depcheck.facts.mentions import DEMANDING, VERSION_WORD
+from depcheck.facts.model import END, Step, position, start
+from depcheck.facts.summary import Summary, last_name, string_of
+from depcheck.grading.evidence import Evidence
 from depcheck.graph.sites import Site, site_of_use
-from depcheck.model import Finding
+from depcheck.graph.view import View
 from depcheck.modules.module import Module
+from depcheck.modules.requirements import installed_package
 from depcheck.resolve.answers import State
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.interpreter.evaluator import Run
-from depcheck.resolve.values import FunctionValue, Raised, raised
+from depcheck.resolve.values import FunctionValue, Raised, one_line, raised
 
 RULE = "version-guard"
 _VERSION = re.compile(r"(?i)version|\bver\b")
-_CHECKING_CALL = re.compile(r"(?i)[\w.]*(check|requir|ensure|version|validat|verif|assert|depend|compat)[\w.]*\(")
-_MESSAGE_CHARACTERS = 400
+_CHECKING = re.compile(r"(?i)check|requir|ensure|version|validat|verif|assert|depend|compat")
 
 
-def check(context: ModuleContext, module: Module) -> Iterator[Finding]:
-    frame = context.program.linker.sources.frame(module)
-    faults = [_at_step(context, frame, step) for step in frame.scope.steps if step.kind in ("raise", "evaluate", "run")]
-    if context.program.checks_functions_of(module):
-        faults += [*_raised_in_functions(context, module), *_called_in_functions(context, module)]
-    return filter(None, (graded(context, fault) for fault in faults if fault))
+def check(view: View, module: Module) -> Iterator[Evidence | None]:
+    yield from on_import(view, module)
+    if view.checks_functions_of(module):
+        mentions = view.mentions(module)
+        for frame in view.frames_of(module, mentions.version_raises):
+            yield from (_at_raise(view, frame, step) for step in frame.scope.steps if _is_a_guard(frame, step))
+        calling = [line for callee, call, line in mentions.literal_calls if view.once(_may_refuse, callee, call)]
+        for frame in view.frames_of(module, [*calling, *mentions.unusual]):
+            yield from _demands(view, frame)
 
 
-def _at_step(context: ModuleContext, frame: Frame, step: Step) -> Fault | None:
-    evaluator = context.program.linker.evaluator
-    if frame.scope.blocks[step.block].inert:
-        return None
-    site = Site(frame, step.block, step.at)
-    if step.kind == "raise":
-        return _at_raise(context, site, step)
-    if step.kind == "run" and _VERSION.search(step.text):
-        run = evaluator.execute(frame, step.text, step.block, step.at)
-        return _from_run(context, site._replace(at=max(step.at, position(run.trace.line))), run)
-    if step.kind == "evaluate" and _CHECKING_CALL.match(step.text):
-        return _from_run(context, site, evaluator.attempt(frame, step.text, step.block, step.at, by_default=True))
-    return None
+def on_import(view: View, module: Module) -> Iterator[Evidence | None]:
+    frame = view.frame(module)
+    for step in (step for step in frame.scope.steps if step.code and not frame.scope.blocks[step.block].inert):
+        site = Site(frame, step.block, step.at)
+        if step.kind == "raise":
+            yield _at_raise(view, frame, step)
+        elif step.kind == "run" and step.code.summary.matches(_VERSION):
+            run = view.evaluator.execute(frame, step.code, step.block, step.at)
+            yield _from_run(view, site._replace(at=max(step.at, position(run.trace.line))), run)
+        elif step.kind == "evaluate" and _CHECKING.search(step.code.callee):
+            yield _from_run(view, site, view.evaluator.attempt(frame, step.code, step.block, step.at, by_default=True))
 
 
-def _at_raise(context: ModuleContext, site: Site, step: Step) -> Fault | None:
-    linker, frame = context.program.linker, site.frame
+def _is_a_guard(frame: Frame, step: Step) -> bool:
+    """For a step of a function: whether it raises under a test that names a version, or a local name for one."""
+    if step.kind != "raise" or step.code.name == "AssertionError":
+        return False
+    test = next((held.test for _, held in frame.enclosing(step.block) if held.kind in ("if", "else")), Code()).summary
+    locals_ = (one for name in test.of(ast.Name) for one in frame.scope.bindings.get(name.id, ()) if one.at < step.at)
+    return any(part.has_name(VERSION_WORD) for part in (test, *(binding.value.summary for binding in locals_)))
+
+
+def _at_raise(view: View, frame: Frame, step: Step) -> Evidence | None:
     tests = [held for _, held in frame.enclosing(step.block) if held.kind in ("if", "else")]
-    if not tests or not (
-        frame.function or any(_VERSION.search(text) for text in (step.text, *(held.test for held in tests)))
-    ):
+    codes = (step.code, *(held.test for held in tests))
+    if not tests or not (frame.function or any(code.summary.matches(_VERSION) for code in codes)):
         return None
-    state = linker.guards.state(frame, step.block, step.at)
+    state = view.state(frame, step.block, step.at, by_default=True)
     if state is State.DEAD or (state is not State.LIVE and frame.function):
         return None
     # The innermost condition must itself turn on a version: an outer one only says where the check applies.
-    run = linker.evaluator.attempt(frame, tests[0].test, tests[0].parent, tests[0].at)
-    if (
-        not isinstance(linker.evaluator.truth(frame, tests[0].test, tests[0].parent, tests[0].at), bool)
-        or run.met_absence
-    ):
+    run = view.evaluator.test(frame, tests[0].test, tests[0].parent, tests[0].at, by_default=True)
+    if not isinstance(run.value, bool) or run.trace.ends_in_absence:
         return None
-    exception = linker.evaluator.evaluate(frame, step.text, step.block, step.at)
+    exception = view.evaluator.evaluate(frame, step.code, step.block, step.at)
     if not isinstance(exception, Raised):
-        exception = Raised(linker.evaluator.lineage(exception) or raised("Exception").lineage)
-    return _fault(context, site, exception, run.trace.versions)
+        exception = Raised(view.evaluator.lineage(exception) or raised("Exception").lineage)
+    return _evidence(view, Site(frame, step.block, step.at), exception, run.trace.versions)
 
 
-def _from_run(context: ModuleContext, site: Site, run: Run) -> Fault | None:
+def _from_run(view: View, site: Site, run: Run) -> Evidence | None:
     if run.raised is None or run.raised.raised_in is None or "ModuleNotFoundError" in run.raised.lineage:
         return None
     versions = run.trace.versions
     # A provider's own helper compares its own constants, as the check in generated protobuf code does.
-    helper = context.program.linker.finder.find(run.raised.raised_in)
+    helper = view.module(run.raised.raised_in)
     if not versions and helper and helper.owner and _VERSION.search(helper.name):
         versions = [helper.owner.name]
-    return None if run.trace.ends_in_absence else _fault(context, site, run.raised, versions)
+    return None if run.trace.ends_in_absence else _evidence(view, site, run.raised, versions)
 
 
-def _fault(context: ModuleContext, site: Site, exception: Raised, versions: list[str]) -> Fault | None:
+def _evidence(view: View, site: Site, exception: Raised, versions: list[str]) -> Evidence | None:
     importer = site.frame.module
     name = next((name for name in reversed(versions) if name != importer.dist_name), None)
     if name is None or (site.frame.function and name == "python"):
         return None
-    provider = installed_package(context.environment, name)
-    return Fault(
+    provider = installed_package(view.environment, name)
+    return Evidence(
         rule=RULE,
         site=site,
         failure=exception.lineage,
-        detail=" ".join(exception.message.split())[:_MESSAGE_CHARACTERS],
+        detail=one_line(exception.message),
         message=f"{importer.package} refuses to {'load' if site.runs_on_import else 'run this'} with {provider}",
         provider=provider,
         symbol=name,
-        is_deliberate=not site.runs_on_import or not _is_loaded_unasked(context, importer),
+        is_deliberate=True,
     )
 
 
-def _is_loaded_unasked(context: ModuleContext, module: Module) -> bool:
-    """A module that nothing imports may refuse, as a function may."""
-    program = context.program
-    route = program.routes.to_module(module, None)
-    return (
-        route is None
-        or route.root is not module
-        or module in program.starts.startup
-        or module in program.starts.asked_for
-    )
-
-
-def _raised_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
-    sources = context.program.linker.sources
-    for line in sources.mentions(module).version_raises:
-        frame = sources.frames_at(module, line)[-1]
-        for step in frame.scope.steps if frame.function else ():
-            if step.kind == "raise" and line_of(step.at) == line:
-                yield _at_raise(context, Site(frame, step.block, step.at), step)
-
-
-def _called_in_functions(context: ModuleContext, module: Module) -> Iterator[Fault | None]:
+def _demands(view: View, frame: Frame) -> Iterator[Evidence | None]:
     """`require("name")` and its like, whose table of minimum versions lies elsewhere."""
-    linker = context.program.linker
-    for callee, arguments, line in linker.sources.mentions(module).literal_calls:
-        frame = linker.sources.frames_at(module, line)[-1] if context.once(_may_refuse, callee, arguments) else None
-        node = linker.sources.node(frame.function) if frame and frame.function else None
-        if frame is None or node is None:
+    uses = {use.at: use for use in frame.scope.uses if use.call and DEMANDING.search(use.parts[-1])}
+    for call in view.summary(frame.function).of(ast.Call) if uses else ():
+        use = uses.get(start(call.func))
+        is_literal = bool(call.args) and string_of(call.args[0]) is not None
+        if use is None or not is_literal or last_name(call.func) != use.parts[-1]:
             continue
-        for call in (item for item in ast.walk(node) if isinstance(item, ast.Call) and item.lineno == line):
-            use = next((use for use in frame.scope.uses if use.call and line_of(use.at) == line), None)
-            if use and call.args and isinstance(call.args[0], ast.Constant):
-                run = linker.evaluator.attempt(frame, ast.unparse(call), use.block, use.at, by_default=True)
-                yield _from_run(context, site_of_use(frame, use), run)
+        if _checks_versions(view, view.resolve(frame, ".".join(use.parts), use.block, use.at)):
+            run = view.evaluator.attempt(frame, call, use.block, use.at, by_default=True)
+            yield _from_run(view, site_of_use(frame, use), run)
 
 
-def _may_refuse(context: ModuleContext, callee: str, arguments: str) -> bool:
-    linker = context.program.linker
-    function = linker.resolve_dotted(callee).value
-    if not isinstance(function, FunctionValue) or not function.binding or not function.binding.checks_versions:
+def _checks_versions(view: View, function: object) -> bool:
+    return isinstance(function, FunctionValue) and view.summary(function).matches(VERSION_WORD)
+
+
+def _may_refuse(view: View, callee: str, call: Code) -> bool:
+    """`call` is as the sieve saw it: a string with anything but a name in it is empty."""
+    function, node = view.qualified(callee).value, call.node
+    if not isinstance(function, FunctionValue) or not _checks_versions(view, function):
         return False
-    if arguments.lstrip("( \n").startswith('""'):  # the sieve dropped its text
+    if not isinstance(node, ast.Call) or Summary(node).quotes("") or len(Summary(node).of(ast.Name)) > 1:
         return True
-    run = linker.evaluator.attempt(function.frame, function.name + arguments, 0, END, by_default=True)
-    return run.raised is not None and bool(run.trace.versions) and not run.trace.ends_in_absence
+    run = view.evaluator.attempt(
+        function.frame, ast.Call(ast.Name(function.name, ast.Load()), node.args, node.keywords), 0, END, by_default=True
+    )
+    return run.raised is not None and not run.trace.ends_in_absence

@@ -192,5 +192,5 @@ class FactCache:
 
 
 def _key(kind: _Kind, digest: bytes, reading: Reading | None = None) -> str:
-    how = f"{reading.module} {reading.is_package:d}" if reading else ""
+    how = f"{reading.module} {reading.is_package:d}{reading.sieve:d}" if reading else ""
     return f"{kind} {digest.hex()} {how}{int(reading.depth) if reading and kind == 'mentions' else ''}"

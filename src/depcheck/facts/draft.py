@@ -22,3 +22,4 @@ class Draft(Fact):
     subclasses: list[Subclass]
     sieves_functions: bool
     has_unusual_f_string: bool
+    is_opaque: bool  # the sieve can vouch for none of it

@@ -7,24 +7,25 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from depcheck.facts import nomination
 from depcheck.facts.draft import Draft, Subclass
 from depcheck.facts.later_imports import inner_imports, registry_strings
 from depcheck.facts.lazy_imports import lazy_imports
 from depcheck.facts.library_loads import may_call_a_loader, may_open
-from depcheck.facts.model import Binding, ModuleFacts, Scope, Use, position, unreadable
+from depcheck.facts.logical_lines import LogicalLines
+from depcheck.facts.model import Binding, ModuleFacts, Scope, position, unreadable
 from depcheck.facts.outline import Outline
-from depcheck.facts.parsing import Unparsable, decode_source, parse, parse_lowered, parse_native, parse_statement
-from depcheck.facts.scopes import ScopeReader
+from depcheck.facts.parsing import Function, Unparsable, decode_source, parse, parse_lowered, parse_native
+from depcheck.facts.scopes import ScopeReader, has_own_importer
 from depcheck.facts.source_text import SourceText
 from depcheck.facts.spelling import Spellings, spellings_of
+from depcheck.facts.summary import Summary
 from depcheck.facts.tampering import tampering
 from depcheck.facts.uses import UseReader
 
 # Below this size, parsing function bodies too costs next to nothing, and shows syntax errors in them.
 _ALWAYS_PARSED_BYTES = 2048
 _OLD_SYNTAX = (re.compile(rb"""print +["'\w>]"""), re.compile(rb"""async(?<![\w"']async) *[=,).]"""))
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Depth(IntEnum):
@@ -41,77 +42,88 @@ class Reading(NamedTuple):
     module: str
     is_package: bool
     depth: Depth = Depth.FUNCTIONS
+    sieve: bool = True  # without it, every function is parsed: slow, and the judge of the sieve
 
     @property
     def package(self) -> str:
         return self.module if self.is_package else self.module.rpartition(".")[0]
 
 
-def extract(data: bytes, reading: Reading, *, cut: bool = True) -> tuple[ModuleFacts, Draft | None]:
-    """With `cut=False` the whole file goes through the parser: slower, and the judge of the fast path."""
+def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Draft | None]:
     try:
         text = decode_source(data)
-        outline, tree, source = _parse_skeleton(text, cut)
-        if outline.functions and (
+        outline, tree, source, is_whole = _parse_skeleton(text, reading.sieve)
+        if not is_whole and (
             len(text) < _ALWAYS_PARSED_BYTES or any(sign.search(outline.masked) for sign in _OLD_SYNTAX)
         ):
             parse(text)
         reader = ScopeReader(source, reading.package, outline=outline)
         reader.read(tree.body)
+        scope, spellings = reader.scope, spellings_of(reader.scope, reading.module)
+        nominees = _Nominees(text, outline, None if reading.sieve and not outline.has_unusual_f_string else tree)
+        summary = nominees.summary(nomination.naming_modules(outline))
+        imports = inner_imports(summary, outline.is_in_a_function, reading.package, spellings, has_own_importer(scope))
+        summary = nominees.summary(nomination.tampering(outline, spellings.targets))
     except Unparsable as problem:
         return unreadable(str(problem)), None
     except (RecursionError, MemoryError):
         return unreadable("is nested too deeply to be read"), None
-    spellings = spellings_of(reader.scope, reading.module)
-    imports = inner_imports(outline, reading.package, spellings)
     opens = may_open(data)
     facts = ModuleFacts(
-        reader.scope,
-        tampering(outline.masked, outline.source, reader.scope, spellings),
+        scope,
+        tampering(summary, reader.calls, spellings),
         imports,
-        registry_strings(outline),
+        registry_strings(summary),
         opens_library=opens,
         may_load=opens or may_call_a_loader(data),
         lazy_imports=lazy_imports(tree, reading.package) if b"lazy" in outline.masked else [],
+        postpones_annotations=any(step.module == "__future__" and "annotations" in step.names for step in scope.steps),
     )
-    return facts, _draft(outline, reader, spellings, reading.depth) if reading.depth else None
+    return facts, _draft(outline, reader, spellings, reading) if reading.depth else None
 
 
-def _draft(outline: Outline, reader: ScopeReader, spellings: Spellings, depth: Depth) -> Draft:
-    bound, is_deep = list(reader.scope.bindings), depth is Depth.FUNCTIONS
+class _Nominees:
+    """The statements on nominated lines, or else all that the file has."""
+
+    def __init__(self, text: str, outline: Outline, whole: ast.Module | None) -> None:
+        self._text, self._outline, self._whole, self._is_whole = text, outline, whole, False
+        self._lines: LogicalLines | None = None
+        self._summary = Summary()
+
+    def summary(self, lines: list[int]) -> Summary:
+        """Of these lines, and of those that were given before."""
+        if not self._is_whole and (lines or self._whole):
+            self._lines = self._lines or LogicalLines(self._outline)
+            statements = None if self._whole else self._lines.parse(lines)
+            if statements is None:
+                self._summary, self._is_whole = Summary(self._whole or parse(self._text)), True
+            for statement in statements or ():
+                self._summary.add(statement)
+        return self._summary
+
+
+def _draft(outline: Outline, reader: ScopeReader, spellings: Spellings, reading: Reading) -> Draft:
+    scope, is_deep = reader.scope, reading.depth is Depth.FUNCTIONS
     subclasses = [
         Subclass(name, binding.line, binding.end, list(members))
         for name, binding, members in reader.classes
-        if is_deep and binding.text not in ("", "object")
+        if is_deep and any(base.name != "object" for base in binding.bases)
     ]
-    return Draft(outline.masked, outline.functions, spellings, bound, subclasses, is_deep, outline.has_unusual_f_string)
+    is_unusual = outline.has_unusual_f_string
+    is_opaque = is_unusual or not reading.sieve or any(not scope.blocks[star.block].inert for star in scope.stars)
+    bound = list(scope.bindings)
+    return Draft(outline.masked, outline.functions, spellings, bound, subclasses, is_deep, is_unusual, is_opaque)
 
 
-def top_level_uses(text: str, package: str, eager: bool) -> list[Use]:
-    """The uses outside functions. Their blocks have the same numbers as in the module's facts."""
-    outline, tree, source = _parse_skeleton(text, cut=True)
+def top_level_scope(text: str, package: str, evaluates_annotations: bool, sieve: bool) -> Scope:
+    outline, tree, source, _ = _parse_skeleton(text, sieve)
     uses = UseReader(source)
-    reader = ScopeReader(source, package, outline=outline, on_expression=uses.read, evaluates_annotations=eager)
+    reader = ScopeReader(
+        source, package, outline=outline, on_expression=uses.read, evaluates_annotations=evaluates_annotations
+    )
     reader.read(tree.body)
-    return uses.uses
-
-
-def postpones_annotations(text: str) -> bool:
-    start = text.find("from __future__")
-    while start >= 0:
-        statement = text[start : start + 300]
-        if "annotations" in statement.partition(")" if "(" in statement.partition("\n")[0] else "\n")[0]:
-            return True
-        start = text.find("from __future__", start + 1)
-    return False
-
-
-def parse_function(lines: list[str], binding: Binding) -> tuple[Function, str]:
-    """One function out of its file's lines, and the text that the tree's positions refer to."""
-    node, parsed = parse_statement("\n".join(lines[binding.line - 1 : binding.end]), binding.line)
-    if not isinstance(node, Function):
-        raise Unparsable(f"has no function at line {binding.line}")
-    return node, parsed
+    reader.scope.uses = uses.uses
+    return reader.scope
 
 
 def function_scope(node: Function, parsed: str, package: str, evaluates_annotations: bool) -> Scope:
@@ -123,10 +135,16 @@ def function_scope(node: Function, parsed: str, package: str, evaluates_annotati
     given = node.args
     parameters = [*given.posonlyargs, *given.args, *filter(None, [given.vararg]), *given.kwonlyargs]
     parameters += filter(None, [given.kwarg])
+    defaults = dict(zip(given.kwonlyargs, given.kw_defaults, strict=True))
+    defaults.update(zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False))
     for parameter in parameters:
+        default = None if isinstance(defaults.get(parameter), ast.Constant) else defaults.get(parameter)
         plain = parameter.annotation and parameter not in (given.vararg, given.kwarg)
-        annotation = source.of(parameter.annotation) if plain and parameter.annotation else ""
-        reader.bind(parameter.arg, Binding("parameter", position(node.lineno), 0, "", annotation))
+        annotation = source.code(parameter.annotation if plain else None)
+        reader.bind(
+            parameter.arg,
+            Binding("parameter", position(node.lineno), 0, value=source.code(default), annotation=annotation),
+        )
     reader.read(node.body)
     annotations = [*(parameter.annotation for parameter in parameters), node.returns] if evaluates_annotations else []
     for expression in filter(None, [*given.defaults, *given.kw_defaults, *annotations]):
@@ -135,14 +153,15 @@ def function_scope(node: Function, parsed: str, package: str, evaluates_annotati
     return reader.scope
 
 
-def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceText]:
+def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceText, bool]:
+    """The last tells whether the tree has the bodies of its functions."""
     outline = Outline(text.encode("utf-8", "replace"))
     if cut and not outline.has_unusual_f_string:
         outline.cut_functions()
     if outline.functions:
         skeleton = outline.skeleton()
         try:
-            return outline, parse_native(skeleton.decode()), SourceText(skeleton)
+            return outline, parse_native(skeleton.decode()), SourceText(skeleton), False
         except Unparsable:
             pass
     tree, parsed = parse_lowered(text)
@@ -152,4 +171,4 @@ def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceTe
         outline.has_unusual_f_string = True
     if b"def" in outline.masked:
         outline.take_functions(tree)
-    return outline, tree, source
+    return outline, tree, source, True

@@ -60,3 +60,8 @@ def literal_import(call: ast.Call, package: str) -> LiteralImport | None:
     elif callee == "import_module" and any(keyword.arg != "package" for keyword in call.keywords):
         return None  # someone's own function of that name
     return LiteralImport(name, name) if MODULE_NAME.fullmatch(name) else None
+
+
+def named_in_startup_line(line: str) -> list[str]:
+    """The modules that a line of a .pth file imports. Many such lines keep their code in a string, for `exec`."""
+    return re.findall(r"""(?:import +|__import__\(["'])([\w.]+)""", line)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import libcst
@@ -14,7 +15,6 @@ from depcheck.facts.outline import deepest_nesting
 
 # Stand-ins for what cannot be rewritten. They name nothing, and the interpreter takes their values as unknown.
 _UNKNOWN = "0 @ 0"
-_UNKNOWN_TEXT = f'f"{{{_UNKNOWN}}}"'
 
 
 class _Edit(NamedTuple):
@@ -61,6 +61,13 @@ def is_refused(text: str) -> bool:
     return False
 
 
+def _fields(parts: Iterable[libcst.CSTNode]) -> Iterator[libcst.CSTNode]:
+    for part in parts:
+        if expression := getattr(part, "expression", None):
+            yield expression
+            yield from _fields(getattr(part, "format_spec", None) or ())
+
+
 class _Lowering(libcst.CSTVisitor):
     METADATA_DEPENDENCIES = (PositionProvider,)
 
@@ -70,20 +77,15 @@ class _Lowering(libcst.CSTVisitor):
         self.edits: list[_Edit] = []
         self.found: list[Occurrence] = []
         self.laziness: list[bool] = []
+        self._string_parts: set[libcst.CSTNode] = set()
 
     def on_visit(self, node: libcst.CSTNode) -> bool:
-        kind = type(node).__name__
         if isinstance(node, libcst.TypeParameters):
             defaults = any(parameter.default for parameter in node.params)
             self._replace(node, "", Feature.TYPE_DEFAULTS if defaults else Feature.TYPE_PARAMETERS)
             return False
-        if kind == "TemplatedString":
-            self._replace(node, _UNKNOWN_TEXT, Feature.TEMPLATE_STRING)
-            return False
-        if isinstance(node, libcst.FormattedString):
-            if needs_new_tokenizer(self.text[slice(*self._span(node))]):
-                self._replace(node, _UNKNOWN_TEXT, Feature.NESTED_F_STRING)
-            return False
+        if isinstance(node, libcst.BaseString) and node not in self._string_parts:
+            self._lower_string(node)
         if isinstance(node, libcst.TypeAlias):
             start = self._span(node)[0]
             self._edit(node, _Edit(start, self._span(node.name)[0], ""), Feature.TYPE_STATEMENT)
@@ -111,6 +113,26 @@ class _Lowering(libcst.CSTVisitor):
         if isinstance(node, libcst.ExceptHandler | libcst.ExceptStarHandler):
             self._parenthesise(node.type)
         return True
+
+    def _lower_string(self, node: libcst.BaseString) -> None:
+        """The fields stay where they are, as the items of a list, so that what they use is still seen."""
+        parts = [node]
+        while isinstance(joined := parts[-1], libcst.ConcatenatedString):
+            parts[-1:] = joined.left, joined.right
+            self._string_parts.update(parts[-2:])
+        f_strings = (self.text[slice(*self._span(part))] for part in parts if isinstance(part, libcst.FormattedString))
+        is_template = any(type(part).__name__ == "TemplatedString" for part in parts)
+        if not is_template and not any(map(needs_new_tokenizer, f_strings)):
+            return
+        (done, end), text = self._span(node), f"({_UNKNOWN} @ [(0"
+        fields = [self._span(field) for part in parts for field in _fields(getattr(part, "parts", ()))]
+        for (start, stop), after in [*((span, "), (") for span in fields), ((end, end), ")])")]:
+            self.edits.append(
+                _Edit(done, start, text + after[:-1] + "\n" * self.text.count("\n", done, start) + after[-1])
+            )
+            done, text = stop, ""
+        feature = Feature.TEMPLATE_STRING if is_template else Feature.NESTED_F_STRING
+        self.found.append(Occurrence(self._range(node).start.line, feature))
 
     def _parenthesise(self, caught: libcst.BaseExpression | None) -> None:
         if isinstance(caught, libcst.Tuple) and not caught.lpar:

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
 
+from depcheck.facts.code import Code
 from depcheck.facts.model import Shape
+
+# The checks hold themselves to these too, so they find nothing in a function that the sieve has passed over.
+DEMANDING = re.compile(r"(?i)import|require|version|depend")  # in the name of a function that may refuse a version
+VERSION_WORD = re.compile(r"ersion|VERSION|_ver\b")
 
 
 class Mentions(Struct, array_like=True, omit_defaults=True, gc=False):
-    """What the text seems to use, with imported names spelt out. It may hold too much: a hit is read precisely."""
+    """What the text seems to use, with imported names spelt out. It may hold too much: a hit is read precisely.
+
+    A function is given by its first line, and the top level by 0.
+    """
 
     chains: list[str] = []  # "numpy.float_"
-    calls: list[tuple[str, Shape]] = []
+    calls: list[tuple[str, str, Shape]] = []  # the callee's last name as written, and its full name
     inherited_calls: list[tuple[str, str, Shape]] = []  # class, method; on `self` or on `super()`
     receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on what seems an instance
-    literal_calls: list[tuple[str, str, int]] = []  # callee, arguments, line: `require("x>=1")`
-    version_raises: list[int] = []  # lines in functions that raise soon after mentioning a version
-    module_loops: list[int] = []  # lines of loops over imported names
+    literal_calls: list[tuple[str, Code, int]] = []  # callee, `f(arguments)`, function: `require("x>=1")`
+    version_raises: list[int] = []  # the functions that raise after they mention a version
+    unusual: list[int] = []  # the functions that the sieve cannot vouch for
     newest_syntax: tuple[int, int] = (3, 0)  # an upper bound on the Python that it needs

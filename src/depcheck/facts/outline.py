@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
@@ -35,14 +36,18 @@ _CODE_THEN_TEXT = re.compile(
     },
     re.DOTALL,
 )
-_FIELD = re.compile(rb"\{([A-Za-z_][\w.]*\w)")
+_FIELD = re.compile(rb"\{((?:[^{}]|\{[^{}]*\})*)\}")
+_INNER_STRING = re.compile(rb"""(?<![fF])'[^']*'|(?<![fF])"[^"]*\"""")
+_FIELD_NOISE = bytes.maketrans(b"'\"#\n", b"    ")
+_LONG_NAME = re.compile(rb"""(?:"{3}|'{3})([%s.:<>=-]+)(?:"{3}|'{3})""" % WORD)
 _UNUSUAL_FIELD = re.compile(rb"\{[^{}]*(?:\\|\Z)")
 _DEF = re.compile(rb"\n([ \t]*)(?=[ad])(async(?:[ \t]|\\\n)+)?def(?:[ \t]|\\\n)+([\w\x80-\xff]+)")
+_HEADER_END = re.compile(rb":[ \t]*\n")
 _DEDENT = rb"\n(?![ \t]{%d})(?<!\\\n)[ \t]*\S"
 _ONE_BRACKET = bytes.maketrans(b"[]{}", b"()()")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
 _HASH, _BRACE, _NEWLINE = b"#{\n"  # `in` finds a number much sooner than a string of one byte
-_F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR")
+_F_PREFIXES = (b"f", b"F", b"fr", b"Fr", b"fR", b"FR", b"t", b"T", b"tr")
 
 
 def _balanced(depth: int, flat: bytes = none_of(b"()\f")) -> bytes:
@@ -64,7 +69,7 @@ class Span(NamedTuple):
     head: bytes  # the line that stands for it in the skeleton
 
 
-_START = attrgetter("start_offset")
+_START, _LINE = attrgetter("start_offset"), attrgetter("line")
 
 
 class Masked:
@@ -72,35 +77,40 @@ class Masked:
 
     def __init__(self, masked: bytes, functions: list[Span]) -> None:
         self.masked, self.functions = masked, functions
-        self.flat = masked.translate(_ONE_BRACKET)
+        self.joined = masked.replace(b"\\\n", b"  ")  # with the same offsets, and no line that a backslash continues
+        self.flat = self.joined.translate(_ONE_BRACKET)
 
-    def line_at(self, offset: int) -> int:
-        """Counted from the last function that starts before it."""
-        index = bisect_right(self.functions, offset, key=_START)
-        line, start = (self.functions[index - 1].line - 1, _START(self.functions[index - 1])) if index else (0, 0)
-        return line + self.masked.count(b"\n", start, offset)
+    def lines_at(self, offsets: Iterable[int]) -> list[int]:
+        lines, line, done = [], 0, 0
+        for offset in sorted(offsets):
+            line, done = line + self.masked.count(b"\n", done, offset), offset
+            lines.append(line)
+        return lines
+
+    def depths(self) -> list[int]:
+        """How many brackets are open at the end of each line."""
+        lines = self.masked.translate(_ONE_BRACKET, _NOT_BRACKETS.replace(b"\n", b"")).replace(b"()", b"").split(b"\n")
+        return list(accumulate([2 * line.count(b"(") - len(line) if line else 0 for line in lines]))
 
     def function_at(self, offset: int) -> Span | None:
         index = bisect_right(self.functions, offset, key=_START)
         return self.functions[index - 1] if index and offset < self.functions[index - 1].end_offset else None
 
-    def functions_with(self, *signs: bytes) -> set[Span]:
-        found = set()
-        for sign in signs if self.functions else ():
-            offset = 0
-            while (offset := self.masked.find(sign, offset + 1)) >= 0:
-                if span := self.function_at(offset):
-                    found.add(span)
-                    offset = span.end_offset
-        return found
+    def is_in_a_function(self, line: int) -> bool:
+        index = bisect_right(self.functions, line, key=_LINE)
+        return bool(index) and line <= self.functions[index - 1].end
 
     def without_bodies(self) -> bytes:
         """Of each function, only what is evaluated when it is defined."""
         pieces, done = [], 0
         for span in self.functions:
             found = BALANCED.search(self.flat, span.start_offset, span.end_offset)
-            end = self.masked.find(b":\n", found.end() if found else span.end_offset, span.end_offset)
-            end = span.end_offset if end < 0 else end
+            colon = _HEADER_END.search(self.joined, found.end(), span.end_offset) if found else None
+            end = (
+                colon.start()
+                if colon and _is_balanced(self.flat[span.start_offset : colon.start()])
+                else span.end_offset
+            )
             pieces += [self.masked[done:end], b"\n" * self.masked.count(b"\n", end, span.end_offset)]
             done = span.end_offset
         return b"".join([*pieces, self.masked[done:]])
@@ -165,7 +175,7 @@ class Outline(Masked):
         found = BALANCED.match(self.flat, offset)
         if found and self.masked[offset] == ord("["):  # type parameters
             found = BALANCED.match(self.flat, found.end())
-        return self.masked[found.start() : found.end()].decode("utf-8", "replace") if found else ""
+        return self.joined[found.start() : found.end()].decode("utf-8", "replace") if found else ""
 
     def _mask(self, source: bytes) -> bytes:
         pieces = [b"\n"]
@@ -174,14 +184,27 @@ class Outline(Masked):
             if not text or text[0] == _HASH:
                 continue
             if _BRACE in text and code.endswith(_F_PREFIXES):
-                pieces.append(b'" %s "' % b" ".join(_FIELD.findall(text)))
-                if _UNUSUAL_FIELD.search(text.replace(b"{{", b"")):
-                    self.has_unusual_f_string = True
+                pieces.append(self._fields(text.replace(b"{{", b"")))
+            elif len(text) < 200 and (name := _LONG_NAME.fullmatch(text)):
+                pieces.append(b'"%s"' % name[1])
             else:
                 pieces.append(b'""')
             if _NEWLINE in text:
                 pieces.append(b"\\\n" * text.count(b"\n") + b" ")
         return b"".join(pieces).replace(b"\f", b"")
+
+    def _fields(self, f_string: bytes) -> bytes:
+        """The code in an f-string's braces, as `""[a, b]`."""
+        fields = b", ".join(_FIELD.findall(f_string))
+        fields = _INNER_STRING.sub(b"_", fields).translate(_FIELD_NOISE)
+        if _UNUSUAL_FIELD.search(f_string) or not _is_balanced(fields.translate(_ONE_BRACKET)):
+            self.has_unusual_f_string = True
+            return b'""'
+        return b'""[%s]' % fields
+
+
+def _is_balanced(flat: bytes) -> bool:
+    return flat.count(b"(") == flat.count(b")")
 
 
 def deepest_nesting(text: str) -> int:

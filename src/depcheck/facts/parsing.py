@@ -9,6 +9,8 @@ import warnings
 
 from depcheck import limits
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
 
 class Unparsable(Exception):
     """The source cannot be decoded or parsed. The message says why."""
@@ -100,12 +102,6 @@ def parse_expression(text: str) -> ast.expr | None:
     except Unparsable:
         return None
     return statement.value if isinstance(statement, ast.Expr) else None
-
-
-def is_bare_call(text: str, function: str) -> bool:
-    """Whether the expression is `function()`, however it is laid out."""
-    node = parse_expression(text) if function in text else None
-    return isinstance(node, ast.Call) and not (node.args or node.keywords) and dotted_name(node.func) == function
 
 
 def parse_statement(text: str, line: int = 1) -> tuple[ast.stmt, str]:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from depcheck.facts import flow
+from depcheck.facts.code import NO_CODE, Code
 from depcheck.facts.literal_imports import absolute_name, literal_import
 from depcheck.facts.model import (
     IN_CLASS,
@@ -20,27 +21,18 @@ from depcheck.facts.model import (
     Scope,
     Step,
     StepKind,
-    position,
+    finish,
+    start,
 )
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_text import SourceText
+from depcheck.facts.summary import MUTATORS
 
-MUTATORS = frozenset(
-    {"append", "extend", "insert", "update", "add", "setdefault", "remove", "pop", "discard", "clear", "sort"}
-)
 _SUPPRESSORS = ("suppress", "raises", "assertRaises")
 
 # Told of each expression that a statement evaluates, with its block and the names that a class body has bound.
 OnExpression = Callable[[ast.expr, int, Mapping[str, object]], None]
-
-
-def start(node: ast.stmt | ast.expr | ast.ExceptHandler) -> int:
-    return position(node.lineno, node.col_offset)
-
-
-def finish(node: ast.stmt | ast.expr) -> int:
-    return position(node.end_lineno or 0, node.end_col_offset or 0)
 
 
 class ScopeReader:
@@ -56,10 +48,9 @@ class ScopeReader:
     ) -> None:
         self.scope = Scope([Block("top", 0, 0)], {}, [], [])
         self.classes: list[tuple[str, Binding, Bindings]] = []  # those at the top level of the scope
+        self.calls: list[tuple[str, ast.Call]] = []  # whole statements, and decorators with the name that they bind
         self._source, self._package, self._in_function = source, package, in_function
-        self._masked = outline.masked if outline else b""
         self._spans = {span.line: span for span in outline.functions} if outline else {}
-        self._version_spans = outline.functions_with(b"ersion", b"VERSION") if outline else set()
         self._on_expression = on_expression
         self._evaluates_annotations = evaluates_annotations
         self._bindings = self.scope.bindings  # a class's own while its body is read
@@ -69,6 +60,9 @@ class ScopeReader:
 
     def read(self, body: Sequence[ast.stmt], block: int = 0) -> None:
         for statement in body:
+            if self._on_expression:
+                first = min([statement, *getattr(statement, "decorator_list", ())], key=start)
+                self.scope.statements.append((start(first), block))
             visit = _VISITORS.get(type(statement).__name__)
             following = visit(self, statement, block) if visit else None
             if following is not None and self._in_function:
@@ -80,13 +74,22 @@ class ScopeReader:
         if self._bindings is not self.scope.bindings and binding.kind in ("module", "from"):
             self.scope.bindings.setdefault(IN_CLASS + name, []).append(binding)
 
-    def _block(self, kind: BlockKind, parent: int, at: int, test: str = "", inert: bool = False) -> int:
+    def _block(self, kind: BlockKind, parent: int, at: int, test: Code = NO_CODE, inert: bool = False) -> int:
         blocks = self.scope.blocks
         blocks.append(Block(kind, parent, at, test, inert or blocks[parent].inert))
         return len(blocks) - 1
 
-    def _step(self, kind: StepKind, node: ast.stmt, block: int, text: str = "", names: tuple[str, ...] = ()) -> None:
-        self.scope.steps.append(Step(kind, start(node), block, text, names))
+    def _step(self, kind: StepKind, node: ast.stmt, block: int, code: Code = NO_CODE) -> None:
+        end = finish(node.test if isinstance(node, ast.If) else node)
+        self.scope.steps.append(Step(kind, start(node), end, block, code=code))
+
+    def _imports(self, kind: StepKind, node: ast.stmt, block: int, module: str, names: tuple[str, ...] = ()) -> None:
+        self.scope.steps.append(Step(kind, start(node), finish(node), block, module, names))
+
+    def _decorators(self, node: ast.FunctionDef | ast.ClassDef) -> tuple[Code, ...]:
+        if node.decorator_list and self._bindings is self.scope.bindings:
+            self.calls += [(node.name, call) for call in node.decorator_list if isinstance(call, ast.Call)]
+        return tuple(map(self._source.code, node.decorator_list))
 
     def _may_raise(self, node: ast.stmt, block: int) -> None:
         if self._in_try:
@@ -99,27 +102,26 @@ class ScopeReader:
 
     def _visit_Import(self, node: ast.Import, block: int) -> None:
         for alias in node.names:
-            self._step("import", node, block, alias.name)
+            self._imports("import", node, block, alias.name)
             bound = alias.name if alias.asname else alias.name.partition(".")[0]
             self.bind(alias.asname or bound, Binding("module", finish(node), block, bound))
 
     def _visit_ImportFrom(self, node: ast.ImportFrom, block: int) -> None:
         module = absolute_name(node.module or "", node.level, self._package)
-        self._step("import", node, block, module, tuple([alias.name for alias in node.names]))
+        self._imports("import", node, block, module, tuple([alias.name for alias in node.names]))
         at = finish(node)
         for alias in node.names:
             if alias.name == "*":
                 self.scope.stars.append(self.scope.steps[-1])
             else:
-                self.bind(alias.asname or alias.name, Binding("from", at, block, f"{module}:{alias.name}"))
+                self.bind(alias.asname or alias.name, Binding("from", at, block, module, alias.name))
 
     def _visit_FunctionDef(self, node: ast.FunctionDef, block: int) -> None:
         self._sees(block, *node.decorator_list)
-        decorators = tuple([self._source.of(decorator) for decorator in node.decorator_list])
-        binding = Binding("def", start(node), block, "", "", node.lineno, node.end_lineno or 0, decorators)
-        if span := self._spans.get(node.lineno):
-            binding.text, binding.end = span.parameters, span.end
-            binding.checks_versions = span in self._version_spans
+        span = self._spans.get(node.lineno)
+        end, parameters = (span.end, span.parameters) if span else (node.end_lineno or 0, "")
+        binding = Binding("def", start(node), block, line=node.lineno, end=end, _parameters=parameters)
+        binding.decorators = self._decorators(node)
         self.bind(node.name, binding)
 
     def _visit_ClassDef(self, node: ast.ClassDef, block: int) -> None:
@@ -129,12 +131,11 @@ class ScopeReader:
         outer, self._bindings = self._bindings, {}
         self.read(node.body, block)
         members, self._bindings = self._bindings, outer
-        text = self._source.of
-        bases = [*map(text, node.bases), *(f"{k.arg}={text(k.value)}" for k in node.keywords if k.arg)]
         last = node.end_lineno or 0
         end = span.end if (span := self._spans.get(last)) else last
-        binding = Binding("class", finish(node), block, ", ".join(bases), "", node.lineno, end)
-        binding.decorators = tuple(map(text, node.decorator_list))
+        binding = Binding("class", finish(node), block, line=node.lineno, end=end, decorators=self._decorators(node))
+        binding.bases = tuple(map(self._source.code, node.bases))
+        binding.metaclass = self._source.code(next((k.value for k in node.keywords if k.arg == "metaclass"), None))
         binding.members = msgspec.Raw(msgspec.msgpack.encode(members))
         self.bind(node.name, binding)
         if outer is self.scope.bindings:
@@ -146,22 +147,23 @@ class ScopeReader:
     def _visit_AnnAssign(self, node: ast.AnnAssign, block: int) -> None:
         if self._evaluates_annotations and not (self._in_function and self._bindings is self.scope.bindings):
             self._sees(block, node.annotation)
-        annotation = self._source.of(node.annotation)
+        annotation = self._source.code(node.annotation)
         if node.value:
             self._assign(node, [node.target], node.value, block, annotation)
         elif isinstance(node.target, ast.Name):
-            self.bind(node.target.id, Binding("declare", finish(node), block, "", annotation))
+            self.bind(node.target.id, Binding("declare", finish(node), block, annotation=annotation))
 
-    def _assign(self, node: ast.stmt, targets: list[ast.expr], value: ast.expr, block: int, note: str = "") -> None:
+    def _assign(
+        self, node: ast.stmt, targets: list[ast.expr], value: ast.expr, block: int, annotation: Code = NO_CODE
+    ) -> None:
         self._sees(block, value, *targets)
-        text = self._source.of(value)
-        kind: BindingKind = "assign"
-        if module := self._evaluate(node, value, text, block, needed=False):
-            kind, text = "module", module
+        module = self._evaluate(node, value, block, needed=False)
+        kind: BindingKind = "module" if module else "assign"
+        code = NO_CODE if module else self._source.code(value)
         if not isinstance(targets[0], ast.Name):
             self._may_raise(node, block)
         for target in targets:
-            self._store(node, target, Binding(kind, finish(node), block, text, note))
+            self._store(node, target, Binding(kind, finish(node), block, module, "", code, annotation))
 
     def _store(self, node: ast.stmt, target: ast.expr, binding: Binding) -> None:
         if isinstance(target, ast.Name):
@@ -169,8 +171,9 @@ class ScopeReader:
         elif isinstance(target, ast.Tuple | ast.List):
             exact = binding.kind == "assign" and not any(isinstance(item, ast.Starred) for item in target.elts)
             for index, item in enumerate(target.elts):
-                text = f"({binding.text}\n)[{index}]" if exact else binding.text
-                self._store(node, item, Binding("assign" if exact else "opaque", binding.at, binding.block, text))
+                part = Binding("assign" if exact else "opaque", binding.at, binding.block)
+                part.value = binding.value.item(index) if exact else binding.value
+                self._store(node, item, part)
         elif isinstance(target, ast.Starred):
             self._store(node, target.value, binding)
         elif isinstance(target, ast.Subscript):
@@ -181,7 +184,7 @@ class ScopeReader:
             changed = changed.value
         if isinstance(changed, ast.Name) and changed.id in self._bindings:
             statement = self._loop or node
-            binding = Binding("mutate", finish(statement), block, self._source.statement(statement))
+            binding = Binding("mutate", finish(statement), block, value=self._source.statement(statement))
             if self._bindings[changed.id][-1].at != binding.at:
                 self.bind(changed.id, binding)
 
@@ -199,26 +202,28 @@ class ScopeReader:
         self._sees(block, value)
         if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) and value.func.attr in MUTATORS:
             self._mutate(node, value.func.value, block)
-        self._evaluate(node, value, self._source.of(value), block, needed=True)
+        if isinstance(value, ast.Call):
+            self.calls.append(("", value))
+        self._evaluate(node, value, block, needed=True)
 
-    def _evaluate(self, node: ast.stmt, value: ast.expr, text: str, block: int, *, needed: bool) -> str | None:
+    def _evaluate(self, node: ast.stmt, value: ast.expr, block: int, *, needed: bool) -> str:
         """Note the steps of an expression. The result is the module that it stands for, if it imports one."""
+        module, text = "", self._source.of(value)
         if ":=" in text:
             self._bind_walrus(value, block)
-        module = None
-        if ("import" in text or "azy" in text) and b"\ndef import_module(" not in self._masked:
+        if ("import" in text or "azy" in text) and not has_own_importer(self.scope):
             for call in flow.certain_calls(value):
                 if found := literal_import(call, self._package):
-                    self._step("lazy" if found.lazy else "import", node, block, found.module)
+                    self._imports("lazy" if found.lazy else "import", node, block, found.module)
                     module = found.result if call is value else module
         if not module and (needed or (self._in_try and not isinstance(value, ast.Constant))):
-            self._step("evaluate", node, block, text)
+            self._step("evaluate", node, block, self._source.code(value))
         return module
 
     def _bind_walrus(self, value: ast.expr, block: int) -> None:
         for node in ast.walk(value):
             if isinstance(node, ast.NamedExpr):
-                self.bind(node.target.id, Binding("assign", finish(node), block, self._source.of(node.value)))
+                self.bind(node.target.id, Binding("assign", finish(node), block, value=self._source.code(node.value)))
 
     def _visit_Delete(self, node: ast.Delete, block: int) -> None:
         self._may_raise(node, block)
@@ -231,29 +236,29 @@ class ScopeReader:
 
     def _visit_Raise(self, node: ast.Raise, block: int) -> int:
         self._sees(block, node.exc, node.cause)
-        self._step("raise", node, block, self._source.of(node.exc) if node.exc else "")
+        self._step("raise", node, block, self._source.code(node.exc))
         return self._unreachable(node, block)
 
     def _visit_Return(self, node: ast.Return, block: int) -> int:
         if node.value:
             self._sees(block, node.value)
-            self._evaluate(node, node.value, self._source.of(node.value), block, needed=False)
+            self._evaluate(node, node.value, block, needed=False)
         return self._unreachable(node, block)
 
     def _unreachable(self, node: ast.stmt, block: int) -> int:
-        return self._block("if", block, finish(node), "False") if self._in_function else block
+        return self._block("if", block, finish(node), Code(_text="False")) if self._in_function else block
 
     def _visit_Assert(self, node: ast.Assert, block: int) -> int:
         self._sees(block, node.test)
-        test = self._source.of(node.test)
+        test = self._source.code(node.test)
         failed = self._block("else", block, start(node), test)
-        self._step("raise", node, failed, "AssertionError")
+        self._step("raise", node, failed, Code("AssertionError"))
         return self._block("if", block, start(node), test)
 
     def _visit_If(self, node: ast.If, block: int) -> int | None:
         self._sees(block, node.test)
-        test, at = self._source.of(node.test), finish(node.test)
-        if ":=" in test:
+        test, at = self._source.code(node.test), finish(node.test)
+        if ":=" in self._source.of(node.test):
             self._bind_walrus(node.test, block)
         if self._in_try:
             self._step("evaluate", node, block, test)
@@ -262,20 +267,20 @@ class ScopeReader:
         if node.orelse:
             self.read(node.orelse, self._block("else", block, at + 1, test, fixed is True))
         leaves = flow.exit_condition([node], self._source) if self._in_function else None
-        return self._block("else", block, at + 1, leaves) if leaves else None
+        return self._block("else", block, at + 1, Code(_text=leaves)) if leaves else None
 
     def _visit_For(self, node: ast.For | ast.While, block: int) -> None:
         head = node.test if isinstance(node, ast.While) else node.iter
         self._sees(block, head)
-        text = self._source.of(head)
+        code = self._source.code(head)
         outer, self._loop = self._loop, self._loop or node
         if outer is None and not self._in_function:
             self._step("run", node, block, self._source.statement(node))
         else:
             self._may_raise(node, block)
-        body = self._block("loop", block, finish(head), text)
+        body = self._block("loop", block, finish(head), code)
         if not isinstance(node, ast.While):
-            self._store(node, node.target, Binding("element", finish(head), body, text))
+            self._store(node, node.target, Binding("element", finish(head), body, value=code))
         self.read(node.body, body)
         self.read(node.orelse, self._block("loop", block, finish(head)))
         self._loop = outer
@@ -283,7 +288,7 @@ class ScopeReader:
     def _visit_Match(self, node: ast.Match, block: int) -> None:
         self._sees(block, node.subject)
         for case in node.cases:
-            test = flow.case_condition(self._source.of(node.subject), case)
+            test = Code(_text=flow.case_condition(self._source.of(node.subject), case))
             body = self._block("if", block, finish(node.subject), test)
             for pattern in ast.walk(case.pattern):
                 if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
@@ -299,21 +304,21 @@ class ScopeReader:
             manager = item.context_expr
             self._sees(block, manager)
             if item.optional_vars:
-                entered = Binding("opaque", finish(manager), block, self._source.of(manager))
+                entered = Binding("opaque", finish(manager), block, value=self._source.code(manager))
                 self._store(node, item.optional_vars, entered)
             if isinstance(manager, ast.Call) and (dotted_name(manager.func) or "").endswith(_SUPPRESSORS):
                 parent, block = block, self._block("try", block, start(node))
                 self._handler(block, parent, finish(node), manager.args)
                 self._in_try = True
             else:
-                block = self._block("with", block, start(node), self._source.of(manager))
+                block = self._block("with", block, start(node), self._source.code(manager))
         self.read(node.body, block)
         self._in_try = in_try
 
     def _handler(self, body: int, parent: int, at: int, caught: Sequence[ast.expr]) -> int:
         index = self._block("handler", parent, at)
         blocks = self.scope.blocks
-        blocks[index].partner, blocks[index].catches = body, tuple(map(self._source.of, caught))
+        blocks[index].partner, blocks[index].catches = body, tuple(map(self._source.code, caught))
         blocks[body].handlers += (index,)
         return index
 
@@ -325,7 +330,7 @@ class ScopeReader:
         for handler in node.handlers:
             caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [*filter(None, [handler.type])]
             index = self._handler(body, block, start(handler), caught)
-            self.scope.blocks[index].catches = self.scope.blocks[index].catches or ("BaseException",)
+            self.scope.blocks[index].catches = self.scope.blocks[index].catches or (Code("BaseException"),)
             self.scope.blocks[index].rethrows = flow.rethrows(handler.body)
             if handler.name:
                 self.bind(handler.name, Binding("opaque", start(handler), index))
@@ -349,6 +354,10 @@ class ScopeReader:
 
     def _visit_TypeAlias(self, node: Any, block: int) -> None:
         self.bind(node.name.id, Binding("opaque", finish(node), block))
+
+
+def has_own_importer(scope: Scope) -> bool:
+    return any(binding.kind == "def" for binding in scope.bindings.get("import_module", ()))
 
 
 _VISITORS: dict[str, Callable[[ScopeReader, Any, int], int | None]] = {

@@ -9,87 +9,148 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import repeat
 
+from depcheck.facts.code import Code
 from depcheck.facts.draft import Draft, Subclass
 from depcheck.facts.features import Feature, newest_sign
-from depcheck.facts.mentions import Mentions
+from depcheck.facts.mentions import DEMANDING, VERSION_WORD, Mentions
 from depcheck.facts.model import Shape
-from depcheck.facts.outline import BALANCED, Masked
-from depcheck.facts.spelling import ASSIGNED, Spellings, Words, occurrences
+from depcheck.facts.nomination import unusual_layouts
+from depcheck.facts.outline import BALANCED, Masked, Span
+from depcheck.facts.spelling import Spellings, Words, occurrences
 
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
-_DEMANDING = re.compile(r"(?i)import|require|version|depend")
 _INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\))\.(\w+)\(")
-_ANNOTATED = re.compile(
-    r"\b(\w+)\s*:\s*([^=:,*/)\s]*(?:[,*/)\s][^=:,*/)\s]*)*?)\s*(?==|,\s*\*{0,2}\w+\s*[:=,)]|,?\s*[*/]|,?\s*\)$)"
-)
-_ATTRIBUTE = re.compile(rb"(\w+)(\()?")
-_VERSION_TEST = re.compile(rb"if [^:]{0,200}(?:ersion|VERSION|_ver\b)|ersion(?:__|\(|\.parse)")
-_NAME_LOOP = re.compile(rb"for \w+ in [(\[]?\s*([\w.]+)\s*,\s*[\w.]+[\w.,\s]*[)\]:]")
+_ANNOTATED = re.compile(rb":(?:(?<=\w:)|(?<=\s:))(?=\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern)
+_ATTRIBUTE = re.compile(rb"\.(\w+)(\()?")
+_ALIAS = re.compile(rb"=(?<![=!<>]=)\s*([A-Za-z_][\w.]*)[ \t]*(?:[\n;]|\Z)|:=\s*([A-Za-z_][\w.]*)")
+_TARGETS = re.compile(rb"(\w+)\s*(?=[:=])")
+_NAME_LOOP = re.compile(rb"for\s+\w+\s+in\s*(?:\(\s*([\w.,\s]+)\)|([\w.]+\s*,[\w.,\s]*):)")
+_ELEMENTS = re.compile(rb"for\s+(\w+)\s+in\s+(\w+)\b")
+_VERSION_WORD = re.compile(VERSION_WORD.pattern.encode())
+_INNER_SUBCLASS = re.compile(rb"class(?<=[ \t]class)\s+\w+\s*[(\[]")
 _DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a string of one byte
-_VERSION_REACH = 500  # bytes of code before a `raise`
+_LONGEST_NAME = 200
 
 
 def mentions(draft: Draft) -> Mentions:
-    text, spellings = Masked(draft.masked, draft.functions), draft.spellings
-    newest = max(newest_sign(draft.masked), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
-    text = text if draft.sieves_functions else Masked(text.without_bodies(), [])
-    found, words = Mentions(newest_syntax=newest), Words(text.masked)
-    calls: dict[tuple[str, Shape], None] = {}
-    receivers: dict[tuple[str, str, Shape | None], None] = {}
-    spelt = {
-        word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
-        for word in words.starting_with({name.encode() for name in spellings.targets})
-    }
-    demanding = {name.encode(): f"{spellings.module}.{name}" for name in draft.bound if _DEMANDING.search(name)}
-    for word, openings in words.calls_of(spelt.keys() | demanding.keys()).items():
-        lists = list(filter(None, map(BALANCED.match, repeat(text.flat), openings)))
-        for callee in spelt.get(word, ()):
-            _read_calls(text, word, lists, callee, spellings.is_foreign(callee), calls, receivers)
-            if _DEMANDING.search(callee.rpartition(".")[2]):
-                found.literal_calls += _literal_calls(text, lists, callee)
-        if word in demanding:
-            found.literal_calls += _literal_calls(text, lists, demanding[word])
-    receivers.update(dict.fromkeys(_annotated_uses(text, spellings)))
-    found.chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
-    found.calls, found.receiver_uses = list(calls), list(receivers)
-    found.literal_calls = sorted(set(found.literal_calls))
-    found.inherited_calls = _inherited_calls(text, draft.subclasses)
-    found.version_raises = _version_raises(text)
-    found.module_loops = [
-        text.line_at(loop.start()) for loop in _NAME_LOOP.finditer(text.masked) if spellings.of(loop[1].decode())
-    ]
+    whole = Masked(draft.masked, draft.functions)
+    newest = max(newest_sign(whole.joined), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
+    if draft.is_opaque:
+        every = [span.line for span in draft.functions]
+        return Mentions(version_raises=every, unusual=[0, *every], newest_syntax=newest)
+    found = _Sieve(draft, whole if draft.sieves_functions else Masked(whole.without_bodies(), [])).run()
+    found.newest_syntax = newest
     return found
 
 
-def _read_calls(
-    text: Masked,
-    word: bytes,
-    argument_lists: list[re.Match[bytes]],
-    callee: str,
-    is_foreign: bool,
-    calls: dict[tuple[str, Shape], None],
-    receivers: dict[tuple[str, str, Shape | None], None],
-) -> None:
-    masked, is_capital = text.masked, callee.rpartition(".")[2][:1].isupper()
-    for arguments in argument_lists:
-        # Within a package, only keywords can be handed on to another distribution.
-        if is_foreign or is_capital or _EQUALS in arguments[0]:
-            calls[callee, _shape(arguments[0])] = None
-        if is_foreign and is_capital:
-            offset = arguments.start() - len(word)
-            if assigned := ASSIGNED.match(masked, masked.rfind(b"\n", 0, offset) + 1, offset):
-                end = next((span.end_offset for span in text.functions if span.end_offset > offset), offset)
-                receivers.update(dict.fromkeys(_receiver_uses(text, assigned[1], callee, offset, end)))
+class _Sieve:
+    def __init__(self, draft: Draft, text: Masked) -> None:
+        self._draft, self._text, self._spellings = draft, text, draft.spellings
+        self._calls: dict[tuple[str, str, Shape], None] = {}
+        self._receivers: dict[tuple[str, str, Shape | None], None] = {}
+        self._literal_calls: dict[tuple[str, Code, int], None] = {}
+        self._unusual = list(unusual_layouts(text))
+
+    def run(self) -> Mentions:
+        text, spellings, words = self._text, self._spellings, Words(self._text.joined)
+        _add_local_aliases(text, spellings)
+        spelt = {
+            word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
+            for word in words.starting_with({name.encode() for name in spellings.targets})
+        }
+        chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
+        own = {name.encode(): [f"{spellings.module}.{name}"] for name in self._draft.bound}
+        for word, openings in words.calls_of(spelt.keys() | own.keys()).items():
+            lists = [BALANCED.match(text.flat, opening) for opening in openings]
+            self._unusual += [opening for opening, found in zip(openings, lists, strict=True) if not found]
+            for callee in spelt.get(word) or own[word]:
+                self._read_calls(word, list(filter(None, lists)), callee, is_spelt=word in spelt)
+        self._read_annotations()
+        self._unusual += self._loops_over_names()
+        self._unusual += [found.start() for found in _INNER_SUBCLASS.finditer(text.joined)]
+        inherited = _inherited_calls(text, self._draft.subclasses)
+        raising = [span.line for span in _raising_after_a_version(text)]
+        calls, receivers, literal = list(self._calls), list(self._receivers), list(self._literal_calls)
+        return Mentions(chains, calls, inherited, receivers, literal, raising, self._unusual_functions())
+
+    def _unusual_functions(self) -> list[int]:
+        """With the functions within those classes that the sieve does not know."""
+        text, spans = self._text, self._draft.functions
+        found = set()
+        for offset, line in zip(sorted(self._unusual), text.lines_at(self._unusual), strict=True):
+            index = bisect_right(spans, line, key=lambda span: span.line)
+            found.add(spans[index - 1].line if index and line <= spans[index - 1].end else 0)
+            if text.joined.startswith(b"class", offset) and not text.function_at(offset):
+                found.update(span.line for span in text.functions)
+        return sorted(found)
+
+    def _read_calls(self, word: bytes, argument_lists: list[re.Match[bytes]], callee: str, is_spelt: bool) -> None:
+        text, last = self._text, callee.rpartition(".")[2]
+        written, is_foreign = word.rpartition(b".")[2].decode("utf-8", "replace"), self._spellings.is_foreign(callee)
+        is_capital, is_demanding = last[:1].isupper(), DEMANDING.search(written)
+        for arguments in argument_lists:
+            # Within a package, only a class or keywords can lead to another distribution.
+            may_cross = is_foreign or (is_spelt and (is_capital or _EQUALS in arguments[0] or _DOT in word))
+            span = text.function_at(arguments.start()) if is_demanding or is_capital or not may_cross else None
+            if may_cross or not span:
+                self._calls[written, callee, _shape(arguments[0])] = None
+            if is_demanding and span and arguments[0][1:].lstrip(b" \t\nrRuU")[:1] in (b'"', b"'"):
+                call = "f" + text.joined[arguments.start() : arguments.end()].decode("utf-8", "replace")
+                self._literal_calls[callee, Code("", "f", call), span.line] = None
+            if is_foreign and is_capital:
+                self._read_attribute(callee, arguments.end())
+                for variable in _targets_before(text, arguments.start() - len(word)) if span else ():
+                    self._read_receiver(variable, callee, span)
+
+    def _read_annotations(self) -> None:
+        text, spellings = self._text, self._spellings
+        type_names, foreign_types = spellings.foreign_type_names, cache(spellings.foreign_types)
+        signs = re.compile("|".join(map(re.escape, [*type_names, '""'])).encode()) if type_names else None
+        for found in _ANNOTATED.finditer(text.flat, text.functions[0].start_offset) if signs and text.functions else ():
+            if signs and signs.search(found[1]) and (span := text.function_at(found.start())):
+                before = text.flat[max(found.start() - _LONGEST_NAME, 0) : found.start()].split()
+                variable = re.split(rb"\W", before[-1])[-1]
+                if b'""' in found[1] and text.flat[found.start() + 1] != ord("\n"):  # the mask dropped its text
+                    self._unusual.append(found.start())
+                for target in foreign_types(found[1].decode("utf-8", "replace")) if variable else ():
+                    self._read_receiver(variable, target, span)
+                    loops = (
+                        _ELEMENTS.findall(text.flat, span.start_offset, span.end_offset) if _BRACKET in found[1] else ()
+                    )
+                    for element in (element for element, collection in loops if collection == variable):
+                        self._read_receiver(element, target, span)
+
+    def _read_receiver(self, variable: bytes, target: str, span: Span | None) -> None:
+        for offset in (
+            occurrences(self._text.joined, variable + b".", span.start_offset, span.end_offset) if span else ()
+        ):
+            self._read_attribute(target, offset + len(variable))
+
+    def _read_attribute(self, target: str, dot: int) -> None:
+        if attribute := _ATTRIBUTE.match(self._text.joined, dot):
+            arguments = BALANCED.match(self._text.flat, attribute.end() - 1) if attribute[2] else None
+            self._receivers[target, attribute[1].decode(), _shape(arguments[0]) if arguments else None] = None
+
+    def _loops_over_names(self) -> Iterator[int]:
+        for loop in _NAME_LOOP.finditer(self._text.flat):
+            if any(self._spellings.spelt_out(name.strip().decode()) for name in (loop[1] or loop[2]).split(b",")):
+                yield loop.start()
 
 
-def _literal_calls(text: Masked, argument_lists: list[re.Match[bytes]], callee: str) -> Iterator[tuple[str, str, int]]:
-    for arguments in argument_lists:
-        if arguments[0][1:].lstrip()[:1] in b"\"'" and arguments[0] != b"()":
-            written = text.masked[arguments.start() : arguments.end()].decode("utf-8", "replace")
-            yield callee, written, text.line_at(arguments.start())
+def _add_local_aliases(text: Masked, spellings: Spellings) -> None:
+    for found in _ALIAS.finditer(text.joined, text.functions[0].start_offset) if text.functions else ():
+        if targets := spellings.spelt_out((found[1] or found[2]).decode()):
+            for name in _targets_before(text, found.start(found.lastindex or 0)):
+                for target in targets:
+                    spellings.add(name.decode(), target)
+
+
+def _targets_before(text: Masked, value: int) -> list[bytes]:
+    """The names that a value may be assigned to."""
+    before = text.joined[text.joined.rfind(b"\n", 0, value) + 1 : value].rstrip()
+    return _TARGETS.findall(before) if before.endswith(b"=") else []
 
 
 @lru_cache(maxsize=4096)
@@ -97,7 +158,7 @@ def _shape(arguments: bytes) -> Shape:
     inner = arguments[1:-1]
     if _BRACKET in inner:
         inner = BALANCED.sub(b"_", inner)
-    if inner.find(b"lambda") >= 0 or inner.find(b"for ") >= 0:
+    if inner.find(b"lambda") >= 0 or inner.find(b"for") >= 0:
         inner = _LAMBDA_OR_LOOP.sub(b"_ ", inner)
     positional, keywords, star, double_star = 0, [], False, False
     for argument in inner.split(b","):
@@ -116,52 +177,19 @@ def _inherited_calls(text: Masked, classes: list[Subclass]) -> list[tuple[str, s
     lines = [span.line for span in text.functions]
     for cls in classes:
         methods = text.functions[bisect_right(lines, cls.line) : bisect_right(lines, cls.end)]
-        if not methods:
-            continue
-        start, end = methods[0].start_offset, methods[-1].end_offset
-        for call in _INHERITED_CALL.finditer(text.masked, start, end):
-            method = call[1].decode()
-            if call[0][1] == ord("e") and (
-                method in cls.members or text.masked.find(b"self.%s =" % call[1], start, end) >= 0
-            ):
-                continue
-            if arguments := BALANCED.match(text.flat, call.end() - 1):
-                found[cls.name, method, _shape(arguments[0])] = None
+        for call in (
+            _INHERITED_CALL.finditer(text.flat, methods[0].start_offset, methods[-1].end_offset) if methods else ()
+        ):
+            is_own = call[0].startswith(b"self") and call[1].decode() in cls.members
+            if not is_own and (arguments := BALANCED.match(text.flat, call.end() - 1)):
+                found[cls.name, call[1].decode(), _shape(arguments[0])] = None
     return list(found)
 
 
-def _annotated_uses(text: Masked, spellings: Spellings) -> Iterator[tuple[str, str, Shape | None]]:
-    type_names, foreign_types = spellings.foreign_type_names, cache(spellings.foreign_types)
-    for span in text.functions if type_names else ():
-        if ":" not in span.parameters or not any(map(span.parameters.__contains__, type_names)):
-            continue
-        for name, annotation in _ANNOTATED.findall(span.parameters):
-            for target in foreign_types(annotation):
-                variable = name.encode()
-                yield from _receiver_uses(text, variable, target, span.start_offset, span.end_offset)
-                if "[" in annotation:
-                    body = text.masked[span.start_offset : span.end_offset]
-                    for item in re.findall(rb"for (\w+) in (\w+)\b", body):
-                        if item[1] == variable:
-                            yield from _receiver_uses(text, item[0], target, span.start_offset, span.end_offset)
-
-
-def _receiver_uses(
-    text: Masked, variable: bytes, target: str, start: int, end: int
-) -> Iterator[tuple[str, str, Shape | None]]:
-    for offset in occurrences(text.masked, variable + b".", start, end):
-        if attribute := _ATTRIBUTE.match(text.masked, offset + len(variable) + 1):
-            arguments = BALANCED.match(text.flat, attribute.end() - 1) if attribute[2] else None
-            yield target, attribute[1].decode(), _shape(arguments[0]) if arguments else None
-
-
-def _version_raises(text: Masked) -> list[int]:
-    masked = text.masked
-    if not text.functions or not (b"ersion" in masked or b"VERSION" in masked):
-        return []
-    return [
-        text.line_at(offset)
-        for offset in occurrences(masked, b"raise ", text.functions[0].start_offset)
-        if (span := text.function_at(offset))
-        and _VERSION_TEST.search(masked, max(span.start_offset, offset - _VERSION_REACH), offset)
-    ]
+def _raising_after_a_version(text: Masked) -> Iterator[Span]:
+    offset = 0
+    while text.functions and (word := _VERSION_WORD.search(text.masked, offset)):
+        span = text.function_at(word.start())
+        offset = span.end_offset if span else word.end()
+        if span and text.masked.find(b"raise", word.end(), offset) >= 0:
+            yield span

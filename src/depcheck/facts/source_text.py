@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from depcheck import limits
+from depcheck.facts.code import NO_CODE, Code
+from depcheck.facts.parsing import dotted_name
 
 
 class SourceText:
@@ -19,6 +21,13 @@ class SourceText:
         """Empty for a node too long to be worth keeping, which then has no known value."""
         return self.between(node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
 
+    def code(self, node: ast.expr | None) -> Code:
+        if node is None:
+            return NO_CODE
+        if name := dotted_name(node):
+            return Code(name)
+        return Code("", (isinstance(node, ast.Call) and dotted_name(node.func)) or "", self.of(node))
+
     def between(self, line: int, column: int, end_line: int, end_column: int) -> str:
         lines = self.lines
         if line == end_line:
@@ -27,10 +36,10 @@ class SourceText:
             text = b"\n".join([lines[line - 1][column:], *lines[line : end_line - 1], lines[end_line - 1][:end_column]])
         return text.decode("utf-8", "replace") if len(text) <= limits.EXPRESSION_BYTES else ""
 
-    def statement(self, node: ast.stmt) -> str:
+    def statement(self, node: ast.stmt) -> Code:
         """With its indentation, so that the lines after the first still fit."""
         before = self.lines[node.lineno - 1][: node.col_offset]
-        return (before.decode() if before.isspace() else "") + self.of(node)
+        return Code(_text=(before.decode() if before.isspace() else "") + self.of(node))
 
     def without(self, strings: Sequence[ast.expr]) -> bytes:
         """The whole text with these strings emptied, and every line where it was."""

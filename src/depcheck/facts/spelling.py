@@ -13,7 +13,6 @@ from depcheck.facts.model import IN_CLASS, Fact, Scope, is_under_main
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.\"'") | set(range(128, 256))
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte == ord("(") else ord(" ") for byte in range(256))
 _HEAD, _TAIL = itemgetter(0), itemgetter(2)
-ASSIGNED = re.compile(rb"[ \t]+(\w+)(?::[^=\n]+)? *= *$")  # what stands before a value in a function
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
@@ -97,10 +96,12 @@ def spellings_of(scope: Scope, module: str) -> Spellings:
             if binding.kind in ("module", "from"):
                 for_types = scope.blocks[binding.block].inert and not is_under_main(scope, binding.block)
                 known = found.type_targets if for_types else found.targets
-                known.setdefault(name.removeprefix(IN_CLASS), []).append(binding.text.replace(":", "."))
-            elif binding.kind == "class" and binding.text:
+                known.setdefault(name.removeprefix(IN_CLASS), []).append(
+                    f"{binding.module}.{binding.symbol}".rstrip(".")
+                )
+            elif binding.kind == "class" or binding.may_take_any_keyword:
                 found.add(name, f"{module}.{name}")
-            elif binding.kind == "assign" and len(binding.text) < 100 and _DOTTED.fullmatch(binding.text):
-                for target in found.spelt_out(binding.text):
+            elif binding.kind == "assign" and binding.value.name:
+                for target in found.spelt_out(binding.value.name):
                     found.add(name, target)
     return found

@@ -1,93 +1,103 @@
-"""Signs that a file writes into namespaces, or changes how imports are found."""
+"""What a file writes into other namespaces, and how it changes the import system."""
 
 from __future__ import annotations
 
+import ast
+import builtins
 import re
+from collections.abc import Iterator
 
-from depcheck.facts.byte_classes import none_of
-from depcheck.facts.model import Scope, Tampering
+from depcheck.facts.model import Tampering
+from depcheck.facts.parsing import dotted_name
 from depcheck.facts.spelling import Spellings
+from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Summary, is_of_sys, last_name, string_of
 
-_DOT_THEN_EQUALS = re.compile(rb"\.%s{0,300}=[^\n]*" % none_of(b"=\n"))
-_ATTRIBUTE_STORE = re.compile(rb"\n(?!self\.)([A-Za-z_]\w*\.[\w.]+(?:[ \t]*=[ \t]*[\w.]+)*)[ \t]*(?::[^=\n]+)?=(?!=)")
-# After a colon or a semicolon on the same line, or one of several targets.
-_CROWDED_STORE = re.compile(
-    rb"\n(?:(?:if |elif |else\b|except\b|try\b|with )[^\n:]*:|(?=[\w.]+, *[\w.]+[\w., ]* = ))([\w., ]+)=(?!=)"
-)
-_LATER_STORE = re.compile(rb";([\w., ]+)=(?!=)")
-_DOTTED = re.compile(rb"\w+(?:\.\w+)+")
-_SETATTR = re.compile(rb"""setattr\(\s*([\w.]+)\s*,\s*(?:["'](\w+)["']\s*,)?""")
-_DICT_STORE = re.compile(rb"""\.__dict__(?:\[(?:["'](\w+)["']|[^\]\n]*)\] *=(?!=)|\.(?:update|setdefault)\()""")
-_MODULES_STORE = re.compile(rb"modules(?:\[([^\n]*?)\][ \t]*=(?!=)|\.setdefault\(\s*([^,]*),|\.update\()")
-_MODULES_ATTRIBUTE = re.compile(rb"""modules\[["']([\w.]+)["']\]\.(\w+) *=(?!=)""")
-_PACKAGE_ATTRIBUTE = re.compile(rb"modules\[__package__\]\.(\w+) *=(?!=)")
-_GLOBAL = re.compile(rb"global(?<!\wglobal) +([\w, ]+)")
-_PATH_EDIT = re.compile(rb"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))|addsitedir\(")
-_FINDER = re.compile(rb"sys\.meta_path(?:\.(?:insert|append|extend)\(|(?:\[[^\n]*\])? *\+?=(?!=))")
-_NAMESPACE_WORDS = (b"globals()", b"vars()", b"locals()", b"exec(", b"modules[", b"modules.get(", b"module(__name__")
-_FIRST_ARGUMENT = re.compile(r"""([\w.]+)\(\s*(?:["']([\w.]+)["']|(?:\w+\.)*(\w+))\s*[,)]""")
+_ADDING = (ASSIGNED, ITEM_ASSIGNED, "insert", "append", "extend", "update", "setdefault")
 _ONLY_LOOKS = re.compile(
     r"(?i)register|dispatch|overload|wraps|implements|doc|isinstance|issubclass|append|add$|set_module$"
 )
-_LITERAL = re.compile(r"""["']([\w.]+)["']""")
+_MODULE_NAME = re.compile(r"[\w.]*")
 
 
-def tampering(masked: bytes, source: bytes, scope: Scope, spellings: Spellings) -> Tampering:
+def tampering(summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spellings: Spellings) -> Tampering:
+    """Each call comes with the name that it decorates, if any."""
+
+    def adds_to(attribute: str) -> bool:
+        return any(
+            change.how in _ADDING and is_of_sys(change.target, attribute) for change in summary.changes(attribute)
+        )
+
+    stores = (one for one in summary.changes("modules") if one.how in _ADDING[1:] and is_of_sys(one.target, "modules"))
     return Tampering(
-        sorted(_patches(masked, spellings)),
-        sorted(_aliases(masked, source, spellings.module)) if b"modules" in masked else [],
-        sorted({name.strip().decode() for names in _GLOBAL.findall(masked) for name in names.split(b",")}),
-        any(word in masked for word in _NAMESPACE_WORDS),
-        bool(_PATH_EDIT.search(masked)) if b"sys.path" in masked or b"addsitedir" in masked else False,
-        bool(_FINDER.search(masked)),
-        sorted(_handouts(scope)),
+        sorted(set(_patches(summary, spellings))),
+        sorted({module_key(store.key, spellings.module) for store in stores}),
+        sorted({name for node in summary.of(ast.Global) for name in node.names}),
+        adds_to("path") or bool(summary.calls("addsitedir")),
+        adds_to("meta_path") or any(map(_hands_over_the_finders, summary.of(ast.Call))),
+        sorted(set(_handouts(top_level_calls))),
     )
 
 
-def _handouts(scope: Scope) -> set[str]:
-    calls = [("", step.text) for step in scope.steps if step.kind == "evaluate"]
-    calls += [(name, text) for name, items in scope.bindings.items() for item in items for text in item.decorators]
-    matches = ((name, call) for name, text in calls if (call := _FIRST_ARGUMENT.match(text)))
-    return {call[3] or f"{call[2]}:{name}" for name, call in matches if not _ONLY_LOOKS.search(call[1])}
+def _hands_over_the_finders(call: ast.Call) -> bool:
+    return any(is_of_sys(item, "meta_path") for item in call.args) and not hasattr(builtins, last_name(call.func))
 
 
-def _patches(masked: bytes, spellings: Spellings) -> set[str]:
-    # A store has a dot before an equals sign. Few lines do, and the patterns are slow to turn a line down.
-    ends = _DOT_THEN_EQUALS.finditer(masked)
-    lines = [masked[masked.rfind(b"\n", 0, end.start()) + 1 : end.end()].lstrip() for end in ends]
-    stores = b"\n" + b"\n".join(lines)
-    written = {target.strip() for targets in _ATTRIBUTE_STORE.findall(stores) for target in targets.split(b"=")}
-    for targets in (*_CROWDED_STORE.findall(stores), *_LATER_STORE.findall(stores)):
-        written.update(_DOTTED.findall(targets))
-    written.update(owner + b"." + (name or b"*") for owner, name in _SETATTR.findall(masked))
-    for found in _DICT_STORE.finditer(masked):
-        owner = re.split(rb"[^\w.]", masked[max(0, found.start() - 100) : found.start()])[-1]
-        written.add(owner + b"." + (found[1] or b"*"))
-    patches = {target for name in written if b"." in name for target in spellings.spelt_out(name.decode())}
-    package = spellings.module.rpartition(".")[0]
-    patches.update(f"{package}.{name.decode()}" for name in _PACKAGE_ATTRIBUTE.findall(masked))
-    patches.update(f"{module.decode()}.{name.decode()}" for module, name in _MODULES_ATTRIBUTE.findall(masked))
-    return patches
-
-
-def _aliases(masked: bytes, source: bytes, module: str) -> set[str]:
-    if not any(masked[: found.start()].endswith(b"sys.") for found in _MODULES_STORE.finditer(masked)):
-        return set()
-    # The mask drops the constant parts of f-strings, so keys are read from the source.
-    return {
-        _key((found[1] or found[2] or b"").decode("utf-8", "replace").strip(), module)
-        for found in _MODULES_STORE.finditer(source)
-        if source[max(0, found.start() - 4) : found.start()] == b"sys."
-    }
-
-
-def _key(text: str, module: str) -> str:
+def module_key(key: ast.expr | None, module: str) -> str:
     """A key of sys.modules as a name, or as its constant start and "*"."""
-    text = re.sub(r"""^__name__ *\+ *(["'])""", lambda found: found[1] + module, text)
-    text = text.replace("{__name__}", module)
-    if text in ("__name__", "__spec__.name"):
-        return module
-    if literal := _LITERAL.fullmatch(text.removeprefix("f")):
-        return literal[1]
-    start = re.match(r"""f?["']([\w.]*)""", text)
-    return f"{start[1] if start else ''}*"
+    text = _constant_start(key, module)
+    known = _MODULE_NAME.match(text)
+    return text if known and known[0] == text else f"{known[0] if known else ''}*"
+
+
+def _constant_start(key: ast.expr | None, module: str) -> str:
+    match key:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.FormattedValue(value=value):
+            return _constant_start(value, module)
+        case ast.JoinedStr(values=parts):
+            return "".join(_constant_start(part, module) for part in parts)
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            return _constant_start(left, module) + _constant_start(right, module)
+        case ast.BinOp(left=ast.Constant(value=str(text))) | ast.Call(ast.Attribute(ast.Constant(value=str(text)))):
+            return f"{text}*"
+    return module if key and dotted_name(key) in ("__name__", "__spec__.name") else "*"
+
+
+def _patches(summary: Summary, spellings: Spellings) -> Iterator[str]:
+    attributes = summary.of(ast.Attribute)
+    written = [
+        (node.value, node.attr)
+        for node in attributes
+        if isinstance(node.ctx, ast.Store)
+        and not isinstance(summary.parent(node), ast.AugAssign)
+        and summary.change_of(node)
+    ]
+    written += [
+        (call.args[0], string_of(call.args[1]) or "*") for call in summary.calls("setattr") if len(call.args) > 1
+    ]
+    written += [
+        (change.target.value, string_of(change.key) or "*")
+        for change in summary.changes("__dict__")
+        if change.how in _ADDING[1:] and isinstance(change.target, ast.Attribute)
+    ]
+    for owner, name in written:
+        if name == "*" or name.isidentifier():
+            yield from (f"{target}.{name}" for target in _owners(owner, spellings))
+
+
+def _owners(owner: ast.expr, spellings: Spellings) -> list[str]:
+    if isinstance(owner, ast.Subscript) and last_name(owner.value) == "modules":
+        if dotted_name(owner.slice) == "__package__":
+            return [spellings.module.rpartition(".")[0]]
+        return [*filter(None, [string_of(owner.slice)])]
+    return spellings.spelt_out(dotted_name(owner) or "")
+
+
+def _handouts(calls: list[tuple[str, ast.Call]]) -> Iterator[str]:
+    for decorated, call in calls:
+        if call.args and (callee := dotted_name(call.func)) and not _ONLY_LOOKS.search(callee):
+            if dotted_name(call.args[0]):
+                yield last_name(call.args[0])
+            elif (module := string_of(call.args[0])) and _MODULE_NAME.fullmatch(module):
+                yield f"{module}:{decorated}"

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from depcheck.facts.code import Code
 from depcheck.facts.model import IN_CLASS, Shape, Use, position
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_text import SourceText
 
 CALLED = "()"
+_VERSION = re.compile(r"v?\d+(\.\d+)*")
 
 
 class _Place(NamedTuple):
     block: int
     hidden: Mapping[str, object]  # names that mean something else here; a tuple holds the names looped over
-    tests: tuple[tuple[str, bool], ...] = ()
+    tests: tuple[tuple[Code, bool], ...] = ()
     deferred: bool = False
 
 
@@ -58,6 +61,11 @@ class UseReader:
                 self._visit(node.test, place)
                 self._visit(node.body, self._under(place, node.test, True))
                 self._visit(node.orelse, self._under(place, node.test, False))
+            case ast.Subscript(ast.Dict() | ast.Tuple() | ast.List() as table, selector):
+                self._visit(selector, place)
+                self._table(table, self._source.of(selector), place)
+            case ast.Dict(keys=[_, _, *_]) if all(map(_is_a_version, node.keys)):
+                self._table(node, "__selector__", place)
             case ast.Lambda():
                 names = {item.arg: None for item in ast.walk(node.args) if isinstance(item, ast.arg)}
                 self._visit(node.args, place)
@@ -68,8 +76,19 @@ class UseReader:
                 for child in ast.iter_child_nodes(node):
                     self._visit(child, place)
 
+    def _table(self, table: ast.Dict | ast.Tuple | ast.List, selector: str, place: _Place) -> None:
+        """A function that a table only names is called when its key is chosen."""
+        items = table.values if isinstance(table, ast.Dict) else table.elts
+        keys = table.keys if isinstance(table, ast.Dict) else map(ast.Constant, range(len(items)))
+        for key, item in zip(keys, items, strict=True):
+            first = len(self.uses)
+            self._visit(ast.Tuple([*filter(None, [key]), item]), place)
+            for use in self.uses[first:] if key and isinstance(item, ast.Name | ast.Lambda) else ():
+                if use.deferred or use.at == position(item.lineno, item.col_offset):
+                    use.tests += ((Code(_text=f"({selector}\n) == ({ast.unparse(key or item)})"), True),)
+
     def _under(self, place: _Place, test: ast.expr, holds: bool) -> _Place:
-        return place._replace(tests=(*place.tests, (self._source.of(test), holds)))
+        return place._replace(tests=(*place.tests, (self._source.code(test), holds)))
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp, place: _Place) -> None:
         for clause in node.generators:
@@ -109,6 +128,12 @@ class UseReader:
             assert isinstance(looping, tuple)
             at = position(node.lineno, node.col_offset)
             self.uses.append(Use(tuple(parts), at, place.block, place.tests, call, place.deferred, looping))
+
+
+def _is_a_version(key: ast.expr | None) -> bool:
+    if isinstance(key, ast.Tuple):
+        return all(map(_is_a_version, key.elts))
+    return isinstance(key, ast.Constant) and (isinstance(key.value, int) or bool(_VERSION.fullmatch(str(key.value))))
 
 
 def _skips_classes(call: ast.expr) -> bool:

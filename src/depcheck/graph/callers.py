@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from depcheck.facts.model import Use, line_of
@@ -41,7 +40,21 @@ class Callers:
             result = worst(result, self._definition(frame.function))
         if linker.guards.state(frame, binding.block, binding.at) is State.DEAD and result.exposure < Exposure.DEAD:
             return Verdict(Exposure.DEAD, "the `try` that defines it fails first")
-        return worst(result, linker.guards.decorator_verdict(function))
+        return worst(result, linker.guards.decorator_verdict(function), self._by_owner(function))
+
+    def _by_owner(self, method: FunctionValue) -> Verdict:
+        """A class that its package chooses only for another version has methods that were written for that one."""
+        verdicts = (
+            (self._sites.verdict(site_of_use(*pair), None) for pair in self.references(method.owner))
+            if method.owner
+            else ()
+        )
+        reason = None
+        for verdict in verdicts:
+            if verdict.exposure is not Exposure.DEAD:
+                return OPEN
+            reason = reason or verdict.reason
+        return Verdict(Exposure.UNSURE, f"its class is not chosen: {reason}") if reason else OPEN
 
     def _by_callers(self, function: FunctionValue, failure: Lineage | None, met: _Met, depth: int) -> Verdict:
         # What calls a special method is not written out, but what makes the object is.
@@ -51,7 +64,7 @@ class Callers:
             failure = None
         best: Verdict | None = None
         is_called = False
-        for frame, use in self._references(subject):
+        for frame, use in self.references(subject):
             site, is_called = site_of_use(frame, use), is_called or use.call is not None
             found = self._at_reference(site, failure if use.call else None, met, depth)
             if found.exposure is Exposure.OPEN and not use.call and failure and self._catches_somewhere(frame, failure):
@@ -86,25 +99,20 @@ class Callers:
         return any(self._linker.guards.catcher(frame, body, failure) for body in bodies)
 
     def _is_quoted(self, function: FunctionValue) -> bool:
-        return bool(self._sites.lines_with(function.frame.module, rf"""["':]{re.escape(function.name)}["']"""))
+        strings = self._linker.sources.file(function.frame.module).strings_with(function.name)
+        return function.name in (text.rpartition(":")[2] for text in strings)
 
-    def _references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
-        home = subject.frame.module
-        for module in self._users(home) if subject.frame.function is None else [home]:
+    def references(self, subject: FunctionValue | ClassValue) -> Iterator[tuple[Frame, Use]]:
+        definer = subject.frame.module
+        for module in self._users(definer) if subject.frame.function is None else [definer]:
             yield from self._references_in(module, subject)
 
     def _find_references(self, module: Module, subject: FunctionValue | ClassValue) -> list[tuple[Frame, Use]]:
-        name = subject.name
-        if name not in self._linker.sources.text(module):
-            return []
         is_method = isinstance(subject, FunctionValue) and subject.owner is not None
-        word = rf"{re.escape(name)}\b(?<!def {re.escape(name)})(?<!class {re.escape(name)})"
         return [
             (frame, use)
-            for frame, use in self._sites.uses_on(module, self._sites.lines_using(module, word))
-            if name in use.parts
-            and not frame.scope.blocks[use.block].inert
-            and self._means(frame, use, subject, is_method)
+            for frame, use in self._sites.uses(module, [subject.name])
+            if not frame.scope.blocks[use.block].inert and self._means(frame, use, subject, is_method)
         ]
 
     def _means(self, frame: Frame, use: Use, subject: FunctionValue | ClassValue, is_method: bool) -> bool:
@@ -113,7 +121,7 @@ class Callers:
             return index > 0
         if isinstance(subject, ClassValue) and subject.binding.line <= line_of(use.at) <= subject.binding.end:
             return frame.module is not subject.frame.module
-        value = self._linker.names.resolve(frame, ".".join(use.parts[: index + 1]), use.block, use.at).value
+        value = self._linker.names.resolve(frame, ".".join(use.parts[: index + 1]), use.block, use.at)
         return value is subject or (index == 0 and not isinstance(value, FunctionValue | ClassValue))
 
     def _users(self, module: Module) -> list[Module]:

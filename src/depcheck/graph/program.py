@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from depcheck.environment.model import Environment
+from depcheck.facts.model import Use
+from depcheck.graph.imports import Import, imports_of
 from depcheck.graph.reach import Reach, Way
 from depcheck.graph.roots import SCRIPT_GROUPS, choose_distributions, choose_roots
 from depcheck.graph.routes import EXPOSURES, Route, Routes
 from depcheck.graph.selection import Selection
 from depcheck.graph.setting import setting_of
 from depcheck.graph.sites import Site
+from depcheck.graph.usage import Usage
 from depcheck.model import Impact
 from depcheck.modules.module import Module
 from depcheck.modules.projects import open_project
@@ -20,9 +23,9 @@ from depcheck.progress import Progress, silent
 from depcheck.queries.archive import Archive
 from depcheck.queries.store import Store
 from depcheck.resolve.answers import Exposure
-from depcheck.resolve.failures import NO_MODULE
+from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
-from depcheck.resolve.values import Lineage, lineage_of
+from depcheck.resolve.values import NO_MODULE, Lineage, lineage_of, one_line
 
 __all__ = ["Program", "Route"]
 
@@ -35,23 +38,30 @@ class Program:
         store: Store,
         jobs: int | None = 1,
         variables: Mapping[str, str] | None = None,
+        sieve: bool = True,
     ) -> None:
         projects = [open_project(path, environment) for path in selection.sources]
         choice = choose_distributions(environment, selection)
-        setting = setting_of(environment, choice.is_default, sorted(selection.ruled_out), variables, projects)
+        setting = setting_of(environment, (choice.is_default, sorted(selection.ruled_out), sieve), variables, projects)
         likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
-        linker = self.linker = Linker(environment, store, jobs, projects, variables, Archive(store, setting, likeness))
+        archive = Archive(store, setting, likeness)
+        linker = self.linker = Linker(environment, store, jobs, projects, variables, archive, sieve)
         self.starts = choose_roots(environment, linker.finder, choice, selection, projects)
         roles, dist_names = self.starts.roles(), self.starts.dist_names
         linker.finder.roles_in = lambda top: (
             roles.get(top),
-            sorted(dist_names.intersection(linker.packages.dist_names(top))),
+            *(
+                sorted(chosen.intersection(linker.packages.dist_names(top)))
+                for chosen in (dist_names, self.starts.wholly_used)
+            ),
         )
         own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
         self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))
         self.reach = Reach(self.linker, self.starts, selection.ruled_out)
         self.routes = Routes(self.linker, self.starts, self.reach)
         self.sites = self.routes.sites
+        self.usage = Usage(linker, self.starts, self.reach, self.routes)
+        self.imports = linker.ledger.memo(self._imports)
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
         self._checked: list[Module] = []
         self._impacts = linker.ledger.asked("impact", self._spread)
@@ -93,6 +103,17 @@ class Program:
     def checks_functions_of(self, module: Module) -> bool:
         return self.starts.checks_functions_of(module)
 
+    def is_the_users(self, module: Module) -> bool:
+        return module.owner is None and module in self.starts.modules and module not in self.starts.side
+
+    def uses(self, module: Module, words: Collection[str]) -> Iterator[tuple[Frame, Use]]:
+        """The checked uses that have one of these words, and all those that the sieve cannot vouch for."""
+        unusual = self.linker.sources.mentions(module).unusual
+        return self.sites.uses(module, words, self.checks_functions_of(module), unusual)
+
+    def _imports(self, module: Module) -> list[Import]:
+        return imports_of(self.linker, module, self.is_root(module), self.checks_functions_of(module))
+
     def route(self, module_name: str, exception: str = "ImportError", line: int | None = None) -> Route | None:
         """How an exception, raised as a module loads or on one of its lines, would strike. None when it cannot."""
         module = self.reached.get(module_name)
@@ -112,7 +133,10 @@ class Program:
             return Route(
                 "startup" if starts else "first-use", "guarded", self.routes.sketch(module), local.reason, module
             )
-        route = self.routes.to_module(module, failure if site.runs_on_import else None)
+        thrown = None if site.deferred else self.linker.guards.rethrown(site.frame, site.block, failure)
+        route = self.routes.to_module(module, (thrown.lineage if thrown else failure) if site.runs_on_import else None)
+        if route and thrown and not route.rethrown:
+            route = replace(route, rethrown=(thrown.lineage[0], one_line(thrown.message)))
         if route and not site.runs_on_import:
             route = replace(route, when="first-use")
         if route and local.exposure > EXPOSURES.index(route.exposure):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Raw, Struct, msgpack
 
 from depcheck.facts.extract import Depth
-from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, position
+from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering
 from depcheck.graph.roots import Roots
 from depcheck.modules.module import Module, ancestors
 from depcheck.progress import Progress
@@ -58,7 +58,7 @@ class _Links(Fact):
     tampering: Tampering | None = None
 
 
-_IMPLICIT = Step("import", 0, 0)
+_IMPLICIT = Step("import", 0, 0, 0)
 _NO_TAMPERING = Tampering()
 
 
@@ -176,26 +176,26 @@ class Reach:
             links += self._later(module, facts)
         elif self._roots.are_default:
             for step in facts.inner_imports:
-                self._providers.setdefault(step.text, linker.fact_cache.turn)
+                self._providers.setdefault(step.module, linker.fact_cache.turn)
         return _Links(links, None if facts.tampering == _NO_TAMPERING else facts.tampering)
 
     def _later(self, module: Module, facts: ModuleFacts) -> Iterator[_Link]:
         find = self._linker.finder.find
         for step in facts.inner_imports:
             yield from self._import(Way.LATER, step)
-        for text, line in facts.strings:
+        for text, at in facts.strings:
             name, colon, _ = text.partition(":")
             target = find(name) or (None if colon else find(name.rpartition(".")[0]))
             if target and not target.is_stdlib and (colon or target.dist_name == module.dist_name):
-                yield _Link(target.name, Way.REGISTRY if colon else Way.MENTION, Step("lazy", position(line), 0, name))
+                yield _Link(target.name, Way.REGISTRY if colon else Way.MENTION, Step("lazy", at, at, 0, name))
 
     def _import(self, way: Way, step: Step) -> list[_Link]:
         find = self._linker.finder.find
-        target = find(step.text)
+        target = find(step.module)
         if target is None:
-            nearest = next(filter(None, map(find, ancestors(step.text))), None)
+            nearest = next(filter(None, map(find, ancestors(step.module))), None)
             return [_Link(nearest.name, way, step)] if nearest else []
-        submodules = filter(None, (find(f"{step.text}.{name}") for name in step.names)) if target.locations else ()
+        submodules = filter(None, (find(f"{step.module}.{name}") for name in step.names)) if target.locations else ()
         return [_Link(module.name, way, step) for module in (target, *submodules)]
 
     def _read_lazy_links(self, importer: Module) -> list[_Link]:
@@ -205,10 +205,12 @@ class Reach:
             if link.way not in (Way.TOP_LEVEL, Way.LATER):
                 continue
             step = _step(link.held)
-            target = linker.finder.find(step.text)
+            target = linker.finder.find(step.module)
             if target is None:
-                loaded = [*filter(None, [linker.replacements.alias_target(step.text)])]
-            elif link.imported == step.text and step.names and not target.is_stdlib and linker.dynamic.is_lazy(target):
+                loaded = [*filter(None, [linker.replacements.alias_target(step.module)])]
+            elif (
+                link.imported == step.module and step.names and not target.is_stdlib and linker.dynamic.is_lazy(target)
+            ):
                 loaded = [name for symbol in step.names for name in linker.names.lookup(target.name, symbol).loads]
             else:
                 continue

@@ -44,9 +44,18 @@ class Roots:
     empty: list[str] = field(default_factory=list)  # root distributions whose code lies somewhere unknown
     lost: set[str] = field(default_factory=set)  # the files of their main packages that are gone
     are_default: bool = False
+    wholly_used: set[str] = field(default_factory=set)  # of default roots: engines, and the user's own code
 
     def checks_functions_of(self, module: Module) -> bool:
         return self.are_default or module.dist_name in self.dist_names
+
+    def uses_all_of(self, module: Module) -> bool:
+        """Whether it is in use with no evidence, because the user named its package."""
+        return not self.are_default or module.dist_name in self.wholly_used
+
+    def is_chosen_by_default(self, module: Module) -> bool:
+        """Whether it is a root only because its whole package is."""
+        return module not in self.startup and module not in self.asked_for
 
     def is_run(self, module: Module) -> bool:
         """Whether the user is sure to load it: a root's main package or script, or a module that they name."""
@@ -95,6 +104,7 @@ def choose_roots(
     environment: Environment, finder: Finder, choice: Choice, selection: Selection, projects: Iterable[Project]
 ) -> Roots:
     roots, installers = Roots(are_default=choice.is_default), choice.installers
+    roots.wholly_used.update(environment.installed if selection.everything else selection.always)
     for distribution in choice.distributions:
         roots.names.append(distribution.name)
         roots.dist_names.add(distribution.name)
@@ -238,6 +248,7 @@ def _add_project(roots: Roots, finder: Finder, project: Project) -> None:
     for name, path in project.modules():
         module = finder.adopt(name, project, path)
         roots.dist_names.add(module.dist_name)
+        roots.wholly_used.add(module.dist_name)
         roots.modules[module] = None
         if not project.only and (_NOT_THE_PRODUCT.search(name) or name.startswith(("benchmark", "noxfile"))):
             roots.side.add(module)

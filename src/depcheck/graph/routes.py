@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import heapq
 from collections import deque
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from functools import cached_property
 from itertools import count, groupby
 from typing import Literal, NamedTuple
 
-from depcheck.facts.model import END, line_of
-from depcheck.facts.parsing import is_bare_call
+from depcheck.facts.model import END, Step, line_of
 from depcheck.graph.callers import Callers
 from depcheck.graph.cycles import Replay
+from depcheck.graph.imports import Import
 from depcheck.graph.reach import Edge, Reach, Way
 from depcheck.graph.roots import SCRIPT_GROUPS, Roots
 from depcheck.graph.sites import Site, Sites
@@ -21,7 +22,7 @@ from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.answers import OPEN, Exposure, Verdict, worst
 from depcheck.resolve.linker import Linker
-from depcheck.resolve.values import Lineage
+from depcheck.resolve.values import Lineage, one_line
 
 _FAR = 1 << 40
 _RANK_COST = 1 << 12
@@ -38,6 +39,7 @@ class Route:
     last_importer: Module | None = None
     is_direct: bool = False  # loading the root is enough to get there
     is_eager: bool = False  # that, or calling a function that runs as it starts
+    rethrown: tuple[str, str] | None = None  # the class and the message that a handler on the way raises instead
 
 
 class _Trail(NamedTuple):
@@ -85,12 +87,12 @@ class Routes:
         steps = self._linker.sources.facts(module).scope.steps
         return function is not None and (
             any((one.module, one.attribute) == (module.name, function) for one in scripts)
-            or any(not step.block and step.kind == "evaluate" and is_bare_call(step.text, function) for step in steps)
+            or any(not step.block and step.code.callee == function and _takes_nothing(step) for step in steps)
         )
 
     def _find_route(self, name: str, *failure: str) -> Route | None:
         module = self._linker.finder.find(name)
-        return self._route(self._search(module, failure or None)) if module else None
+        return self._route(self._search(module, failure or None), failure) if module else None
 
     def _draw(self, name: str) -> tuple[bool, tuple[Location, ...]]:
         (distances, arrivals), module = self._distances, self._reach.modules.get(name)
@@ -114,8 +116,7 @@ class Routes:
         return self._edges.get(f"{_key(edge)} {failure}", self._weigh, edge, failure)
 
     def _weigh(self, edge: Edge, failure: Lineage | None) -> Verdict:
-        site = None if self._is_hidden(edge) else self._site(edge)
-        verdict = self.within_module(site, failure) if site else Verdict(Exposure.DEAD)
+        verdict = Verdict(Exposure.DEAD) if self._is_hidden(edge) else self.within_module(self._site(edge), failure)
         if edge.way is Way.MENTION:
             verdict = worst(verdict, Verdict(Exposure.UNSURE, "only a string names it"))
         where = f"the import at {edge.importer.file}:{line_of(edge.step.at)} is guarded"
@@ -125,19 +126,16 @@ class Routes:
         """`from package import name` loads no submodule of that name when the package binds the name itself."""
         self._linker.finder.note(edge.importer)
         package, _, name = edge.imported.name.rpartition(".")
-        if package != edge.step.text or name not in edge.step.names or edge.importer.name == package:
+        if package != edge.step.module or name not in edge.step.names or edge.importer.name == package:
             return False
         answer = self._linker.names.lookup(package, name)
         return answer.certain and not answer.loads
 
-    def _site(self, edge: Edge) -> Site | None:
+    def _site(self, edge: Edge) -> Site:
         self._linker.finder.note(edge.importer)
-        frame, step = self._linker.sources.frame(edge.importer), edge.step
-        if edge.way >= Way.REGISTRY:
-            return self.sites.on_line(edge.importer, line_of(step.at))._replace(deferred=True)
-        if edge.way is Way.TOP_LEVEL or (step.kind == "lazy" and step in frame.scope.steps):
-            return Site(frame, step.block, step.at, deferred=step.kind == "lazy")
-        return self.sites.of_import(edge.importer, step)
+        step, steps = edge.step, self._linker.sources.facts(edge.importer).scope.steps
+        is_top_level = edge.way is Way.TOP_LEVEL or (step.kind == "lazy" and step in steps)
+        return self.sites.of_import(Import(edge.importer, step, "top level" if is_top_level else "function"))
 
     @cached_property
     def _distances(self) -> tuple[dict[Module, int], dict[Module, Edge]]:
@@ -271,21 +269,21 @@ class Routes:
             if edge.way is Way.TOP_LEVEL
             else Site(self._linker.sources.frame(edge.importer), 0, END, deferred=True)
         )
-        return site is not None and self.sites.verdict(site, None).is_accident
+        return self.sites.verdict(site, None).is_accident
 
     def _function_of(self, edge: Edge) -> str | None:
         return self._functions.get(_key(edge), self._find_function, edge)
 
     def _find_function(self, edge: Edge) -> str | None:
-        site = self._site(edge)
-        return site.frame.function_name if site else None
+        return self._site(edge).frame.function_name
 
-    def _route(self, start: _Trail | None) -> Route | None:
+    def _route(self, start: _Trail | None, failure: Lineage) -> Route | None:
         if start is None:
             return None
         chain: list[Location] = []
         is_direct, is_eager, last_importer = True, True, None
         trail: _Trail | None = start
+        under_try: list[Edge] = []
         while trail and (edge := trail.edge):
             if edge.way is not Way.PARENT:
                 function = self._function_of(edge) if edge.way > Way.TOP_LEVEL else None
@@ -294,24 +292,43 @@ class Routes:
                 is_eager &= edge.way is Way.TOP_LEVEL or (
                     edge.way is Way.LATER and self.runs_at_start(edge.importer, function)
                 )
+                under_try = [*under_try, edge] if edge.way is Way.TOP_LEVEL and edge.step.block else under_try
+                under_try = [] if edge.way > Way.TOP_LEVEL else under_try
             trail = trail.rest
+        rethrown = None
+        for edge in reversed(under_try) if failure else ():
+            frame = self._linker.sources.frame(edge.importer)
+            if found := self._linker.guards.rethrown(frame, edge.step.block, failure):
+                failure, rethrown = found.lineage, (found.lineage[0], one_line(found.message))
         exposure = EXPOSURES[start.verdict.exposure]
         when: When = "startup" if is_direct and start.is_start else "first-use"
         return Route(
-            when, exposure, tuple(chain), start.verdict.reason, start.module, last_importer, is_direct, is_eager
+            when,
+            exposure,
+            tuple(chain),
+            start.verdict.reason,
+            start.module,
+            last_importer,
+            is_direct,
+            is_eager,
+            rethrown,
         )
 
 
 def _key(edge: Edge) -> str:
     step = edge.step
-    return f"{edge.importer.name} {edge.imported.name} {edge.way:d} {step.at} {step.kind} {step.text} {step.names}"
+    return f"{edge.importer.name} {edge.imported.name} {edge.way:d} {step.at} {step.kind} {step.module} {step.names}"
 
 
 def _described(route: Route | None) -> object:
     if route is None:
         return None
-    last = route.last_importer and route.last_importer.name
-    return route.when, route.exposure, route.chain, route.reason, route.root.name, last, route.is_direct, route.is_eager
+    names = route.root.name, route.last_importer and route.last_importer.name
+    return route.when, route.exposure, route.chain, route.reason, names, route.is_direct, route.is_eager, route.rethrown
+
+
+def _takes_nothing(step: Step) -> bool:
+    return step.kind == "evaluate" and isinstance(call := step.code.node, ast.Call) and not (call.args or call.keywords)
 
 
 EXPOSURES: tuple[Literal["open", "unsure", "guarded"], ...] = ("open", "unsure", "guarded")

@@ -1,4 +1,4 @@
-"""What every kept result rests on. A scan in another setting starts afresh."""
+"""The setting of a scan: the Python version and the options. If it changes, every stored result is dropped."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from depcheck.queries.store import whole_code_version
 
 def setting_of(
     environment: Environment,
-    has_default_roots: bool,
-    ruled_out: Sequence[str],
+    options: tuple[object, ...],
     variables: Mapping[str, str] | None,
     projects: Sequence[Project],
 ) -> str:
@@ -29,6 +28,6 @@ def setting_of(
     )
     stubs = os.stat(os.path.join(stdlib.typeshed_folder(), "VERSIONS"))
     ours = whole_code_version(), stdlib.typeshed_folder(), stubs.st_ino, stubs.st_mtime_ns
-    asked = has_default_roots, ruled_out, sorted((environment.variables if variables is None else variables).items())
+    asked = options, sorted((environment.variables if variables is None else variables).items())
     prefix = ascii(f"{(environment.prefix or '').rstrip('/')}/")[1:-1]
     return ascii((ours, asked)) + ascii(target).replace(f"'{prefix}", "'")

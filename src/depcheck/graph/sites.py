@@ -1,12 +1,14 @@
-"""Places in the code, found from a line or a word, and what guards each within its module."""
+"""Places in the code, found from a position or a word, and what guards each within its module."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from depcheck.facts.model import END, Step, Use, line_of
+from depcheck.facts.code import Code
+from depcheck.facts.model import Step, Use, line_of, position
+from depcheck.graph.imports import Import
 from depcheck.graph.reach import Reach
 from depcheck.modules.module import Module, ancestors
 from depcheck.resolve.answers import OPEN, Exposure, Failure, Verdict, worst
@@ -14,15 +16,14 @@ from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import Lineage
 
-_NO_USE = re.compile(r"(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*")
-_INSISTS = re.compile(r"(?i)[\w.]*(requir|ensure|assert|check|raise|verify)")
+_INSISTS = re.compile(r"(?i)requir|ensure|assert|check|raise|verify")
 
 
 class Site(NamedTuple):
     frame: Frame
     block: int
     at: int
-    tests: tuple[tuple[str, bool], ...] = ()
+    tests: tuple[tuple[Code, bool], ...] = ()
     deferred: bool = False  # in a lambda, a generator expression or a lazy loader
     precedes_all: bool = False  # it strikes as the file is compiled, before any line runs
 
@@ -43,65 +44,50 @@ class Sites:
     def __init__(self, linker: Linker, reach: Reach) -> None:
         self._linker, self._reach = linker, reach
 
-    def of_import(self, module: Module, seen: Step) -> Site | None:
-        """The place of an import that the sieve saw in a function. None when it was no import after all."""
-        line = line_of(seen.at)
-        frame = self._linker.sources.frames_at(module, line)[-1]
-        for step in frame.scope.steps:
-            if step.text == seen.text and step.kind == seen.kind and line_of(step.at) == line:
-                return Site(frame, step.block, step.at, deferred=step.kind == "lazy")
-        # A call of import_module within a larger expression is no step of its own.
-        calls = (use for use in frame.scope.uses if use.call and line_of(use.at) == line)
-        return next((site_of_use(frame, use) for use in calls if re.search("import|azy", use.parts[-1])), None)
+    def of_import(self, statement: Import) -> Site:
+        step, is_lazy = statement.step, statement.step.kind == "lazy"
+        if statement.place == "top level":
+            return Site(self._linker.sources.frame(statement.importer), step.block, step.at, deferred=is_lazy)
+        site = self.at(statement.importer, step.at)
+        # A call of import_module may stand under a condition within its statement.
+        use = next((use for use in site.frame.scope.uses if step.at <= use.at < step.end and use.call), None)
+        return site._replace(tests=use.tests if use else (), deferred=is_lazy or bool(use and use.deferred))
+
+    def at(self, module: Module, at: int) -> Site:
+        """The statement that holds a position."""
+        sources = self._linker.sources
+        frames = sources.frames_at(module, line_of(at))
+        start, block = sources.with_uses(frames[-1]).statement_at(at)
+        if not start and frames[-1].function:  # in a function's header
+            frames.pop()
+            start, block = sources.with_uses(frames[-1]).statement_at(at)
+        return Site(frames[-1], block, start)
 
     def on_line(self, module: Module, line: int) -> Site:
-        """The place of whatever stands on a line, as nearly as the facts tell."""
-        frame = self._linker.sources.frames_at(module, line)[-1]
-        uses = frame.scope.uses if frame.function else self._linker.sources.top_level_uses(module)
-        items: list[Use | Step] = [*uses, *frame.scope.steps]
-        placed = [(item.at, item.block) for item in items if line_of(item.at) <= line]
-        bound = [
-            (item.at, item.block)
-            for items in frame.scope.bindings.values()
-            for item in items
-            if line_of(item.at) >= line
-        ]
-        exact = [place for place in placed if line_of(place[0]) == line]
-        at, block = min(exact or bound, default=max(placed, default=(0, 0)))
-        return Site(frame, block, at)
+        return self.at(module, position(line + 1) - 1)
 
-    def lines_with(self, module: Module, pattern: str) -> list[int]:
-        text, lines, line, done = self._linker.sources.text(module), [], 1, 0
-        for found in re.finditer(pattern, text):
-            line += text.count("\n", done, found.start())
-            done = found.start()
-            lines.append(line)
-        return lines
+    def frames_of(self, module: Module, functions: Iterable[int]) -> Iterator[Frame]:
+        """Of the outermost functions that start on these lines, and of all within them."""
+        sources = self._linker.sources
+        for line in sorted(set(functions)):
+            for frame in sources.frames_at(module, line)[1:2]:
+                yield from (frame, *sources.frames_within(frame, frame.scope.bindings))
 
-    def lines_using(self, module: Module, word: str) -> list[int]:
-        """As `lines_with`, less the lines that are all import or comment: nothing need be parsed for them."""
-        line = self._linker.sources.line
-        found = dict.fromkeys(self.lines_with(module, word))
-        return [number for number in found if not _NO_USE.fullmatch(line(module, number) or "")]
-
-    def uses_on(self, module: Module, lines: Iterable[int], in_functions: bool = True) -> Iterator[tuple[Frame, Use]]:
-        """Every use in the scopes that hold these lines."""
+    def uses(
+        self, module: Module, words: Collection[str], in_functions: bool = True, whole: Collection[int] = ()
+    ) -> Iterator[tuple[Frame, Use]]:
+        """Those that have one of the words, and all in the functions `whole`, where 0 stands for the top level."""
         sources = self._linker.sources
         top = sources.frame(module)
-        frames: dict[Frame, None] = {}
-        for line in lines:
-            function = sources.function_at(top, line)
-            if function is None or in_functions:
-                frames.update(dict.fromkeys(sources.frames_at(module, line)[1:] or [top]))
-            elif function.binding and line <= function.binding.line + function.binding.text.count("\n"):
-                frames.update(dict.fromkeys(filter(None, [sources.function_frame(function)])))
-        for frame in frames:
-            if frame.function is None:
-                yield from ((frame, use) for use in sources.top_level_uses(module))
-                continue
-            if in_functions:
-                yield from ((frame, use) for use in frame.scope.uses)
-            yield from self._header_uses(frame)
+        frames = dict.fromkeys([*([top] if 0 in whole else []), *self.frames_of(module, whole)], True)
+        for line in sources.file(module).lines_with(*words) if words else ():
+            for frame in sources.frames_at(module, line)[1:] or [top]:
+                frames.setdefault(frame, False)
+        for frame, is_whole in frames.items():
+            found = [(frame, use) for use in sources.with_uses(frame).uses] if in_functions or frame is top else []
+            if frame.function and (in_functions or frame.parent is top):
+                found += self._header_uses(frame)
+            yield from (pair for pair in found if is_whole or any(part in words for part in pair[1].parts))
 
     def _header_uses(self, frame: Frame) -> Iterator[tuple[Frame, Use]]:
         function = frame.function
@@ -112,7 +98,7 @@ class Sites:
                 yield function.frame, Use(use.parts, use.at, function.binding.block, use.tests, use.call, use.deferred)
 
     def verdict(self, site: Site, failure: Lineage | None) -> Verdict:
-        """Conditions, handlers, and earlier statements that stop the code for want of an optional package."""
+        """Conditions, handlers, and earlier statements that stop the code because an optional package is absent."""
         linker, frame = self._linker, site.frame
         if site.precedes_all:
             return OPEN
@@ -125,28 +111,33 @@ class Sites:
         linker, frame = self._linker, site.frame
         # What start-up needs is no option: once it is installed, the next fault would strike.
         is_optional = not self._reach.is_always_loaded(frame.module.name)
-        stopped_at = linker.failures.of_module(frame.module).absence_at if is_optional else END
-        if stopped_at < (site.at if site.runs_on_import else END) and (line := line_of(stopped_at)) != site.line:
-            return Verdict(Exposure.GUARDED, f"the module stops at line {line}, for want of a package", True)
+        stop = linker.failures.of_module(frame.module).absence if is_optional else None
+        if stop and (stop.end < site.at or not (site.runs_on_import or stop.at <= site.at <= stop.end)):
+            return _accident(f"the module stops at line {line_of(stop.at)}")
         for package in ancestors(frame.module.name) if is_optional else ():
             if (
                 (failure := linker.failures.load_failure(package))
                 and failure.is_optional
                 and failure.file != frame.module.file
             ):
-                return Verdict(Exposure.GUARDED, f"{package} does not load, for want of a package", True)
+                return _accident(f"{package} does not load")
         for step in frame.scope.steps if site.block or frame.function else ():
-            if line_of(step.at) >= site.line:
+            if step.at >= site.at:
                 break
-            if frame.is_within(site.block, step.block) and self._stops(frame, step):
-                return Verdict(Exposure.GUARDED, f"line {line_of(step.at)} fails first, for want of a package", True)
+            if step.end < site.at and frame.is_within(site.block, step.block) and self._stops(frame, step):
+                return _accident(f"line {line_of(step.at)} fails first")
         return OPEN
 
     def _stops(self, frame: Frame, step: Step) -> bool:
         linker = self._linker
         if step.kind == "import":
-            result = linker.failures.importing(frame.module, step.text, step.names, 0)
+            result = linker.failures.importing(frame.module, step.module, step.names)
             return isinstance(result, Failure) and result.is_optional
-        if step.kind == "evaluate" and frame.function and _INSISTS.match(step.text):
-            return linker.evaluator.attempt(frame, step.text, step.block, step.at).raised is not None
+        if step.kind == "evaluate" and frame.function and step.code.callee:  # a helper that insists on something
+            raised = linker.evaluator.attempt(frame, step.code, step.block, step.at).raised
+            return raised is not None and bool(raised.raised_in or _INSISTS.search(step.code.callee))
         return False
+
+
+def _accident(what: str) -> Verdict:
+    return Verdict(Exposure.GUARDED, f"{what}, because a package is not installed", is_accident=True)

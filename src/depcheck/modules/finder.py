@@ -11,6 +11,7 @@ from depcheck import limits
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.binary_names import mentions
+from depcheck.facts.source_file import SourceFile, shares_its_path
 from depcheck.model import STDLIB
 from depcheck.modules import stdlib
 from depcheck.modules.module import Module, ModuleKind
@@ -19,8 +20,6 @@ from depcheck.trees.base import Kind, Tree
 from depcheck.trees.local import LocalTree
 
 _FOREIGN_SUFFIX = re.compile(r"(\.(cpython|pypy|graalpy|abi3)[\w-]*\.so|(\.[\w-]+)?\.pyd)")
-_SHARES_ITS_PATH = re.compile(rb"^[^#\n]*(?:extend_path|declare_namespace)\(", re.MULTILINE)
-_NAMESPACE_STUB_BYTES = 4096
 
 
 class Finder:
@@ -165,7 +164,9 @@ class Finder:
         tree = package.tree
         portions = [f"{folder}/{stem}" for held, folder in places if held is tree and stem in self._list(tree, folder)]
         try:
-            shared = len(portions) > 1 and _SHARES_ITS_PATH.search(tree.read(package.path, _NAMESPACE_STUB_BYTES))
+            shared = len(portions) > 1 and shares_its_path(
+                SourceFile.of(tree.read(package.path, limits.SOURCE_FILE_BYTES))
+            )
         except OSError:
             return package
         return replace(package, locations=tuple(dict.fromkeys([*package.locations, *portions]))) if shared else package

@@ -112,3 +112,9 @@ def may_be_built_in(name: str) -> bool:
 def stub_path(name: str) -> str | None:
     base = os.path.join(typeshed_folder(), *name.split("."))
     return next(filter(os.path.isfile, (f"{base}.pyi", os.path.join(base, "__init__.pyi"))), None)
+
+
+def is_newer(module: str, python: tuple[int, int]) -> bool:
+    """Whether a standard module comes only with a later Python. A function that imports it serves that one."""
+    span = lifetime(module)
+    return span is not None and span[0] > python

@@ -33,7 +33,8 @@ def analyse(
     progress: Progress,
 ) -> tuple[Report, Program]:
     def work() -> tuple[Report, Program]:
-        program = Program(environment, selection, store, request.jobs, launch.variables if launch else None)
+        variables = launch.variables if launch else None
+        program = Program(environment, selection, store, request.jobs, variables, request.sieve)
         with closing(program.linker.fact_cache):
             program.link(progress)
             load_search = search_for_loads(environment, program, request.sieve)

@@ -155,6 +155,18 @@ class Ledger:
             member.inputs, member.rests_on = member.inputs | self.bit((_RETRACTED,)), _SETTLED
             table.pop(key, None)
 
+    def fill(self, table: Table, key: object, stand_in: Result, work: Callable[[Result], Result]) -> Result:
+        """For results whose stand-in depends on the key, or is filled in as the work goes on. `work` is given it."""
+        entry: Entry[Result] | None = table.get(key)
+        if entry:
+            return self.use(entry)
+        entry = table[key] = self.begin(stand_in)
+        try:
+            entry.value = work(stand_in)
+        finally:
+            self.end(entry, table, key)
+        return entry.value
+
     def memo(self, work: Callable[..., Result], *stand_in: Result) -> Callable[..., Result]:
         """As `functools.cache`. A call that leads back to itself gets the stand-in, which must be safe to believe."""
         table: dict[tuple[object, ...], Entry[Result]] = self.table()

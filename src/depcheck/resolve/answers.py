@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
 
+from depcheck.facts.model import line_of
 from depcheck.resolve.values import OPAQUE, Lineage, Value
 
 Condition = Literal["another platform", "an optional package"]
+
+
+class Cause(Enum):
+    """The reasons for an answer that change what is made of it."""
+
+    COMPILED = auto()  # the name may come from a binary
+    COPIED = auto()  # the module copies names from somewhere
+    EDITED_PATH = auto()
+    ANY_CHILD = auto()  # the package makes up submodules
+    OLD_FINDER = auto()  # only a finder that this Python no longer asks would serve the module
 
 
 class Answer(NamedTuple):
@@ -18,8 +29,9 @@ class Answer(NamedTuple):
     value: Value = OPAQUE  # what it is, when that is a module, a class or a function
     loads: tuple[str, ...] = ()  # modules that a lazy provider imports to serve it
     raises: Lineage | None = None  # what a provider raises for it, when not the usual
-
     only_with: Condition | None = None  # what a missing name would be defined with
+    cause: Cause | None = None
+    name: str = ""  # of a dotted name, the part that is missing; `value` is then what it was looked up on
 
 
 PRESENT = Answer("present")
@@ -27,8 +39,8 @@ PERHAPS = Answer("present", certain=False)
 MISSING = Answer("missing")
 
 
-def unknown(reason: str) -> Answer:
-    return Answer("unknown", reason)
+def unknown(reason: str, cause: Cause | None = None) -> Answer:
+    return Answer("unknown", reason, cause=cause)
 
 
 class State(IntEnum):
@@ -53,10 +65,7 @@ class Verdict(NamedTuple):
     exposure: Exposure
     reason: str | None = None
     is_accident: bool = False  # the code stops earlier, which nobody meant as a guard
-
-    @property
-    def is_caught(self) -> bool:
-        return self.exposure is Exposure.GUARDED and "catches it" in (self.reason or "")
+    is_caught: bool = False  # by a `try`
 
 
 OPEN = Verdict(Exposure.OPEN)
@@ -73,11 +82,15 @@ class Failure:
     lineage: Lineage
     detail: str
     file: str
-    line: int
+    at: int
     module: str | None = None  # the module that is missing, or is looked in
     symbol: str | None = None
     is_absence: bool = False  # it comes down to a package that is not installed, or is for another platform
     is_optional: bool = False  # and no requirement on the way promised that package
+
+    @property
+    def line(self) -> int:
+        return line_of(self.at)
 
     @property
     def exception(self) -> str:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from depcheck.facts.code import Code
 from depcheck.facts.model import Binding
-from depcheck.facts.parsing import dotted_name, parse_expression
+from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import last_name, string_of
+from depcheck.modules.module import Module
 from depcheck.queries.ledger import Entry
 from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, unknown
 from depcheck.resolve.values import ClassValue
@@ -21,7 +23,6 @@ _INERT_BASES = ("object", "Generic", "Protocol", "ABC")
 _ENUMS = ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag")
 _PLAIN_METACLASSES = ("ABCMeta", "type")
 PLAIN_DECORATORS = ("dataclass", "final", "unique", "total_ordering", "runtime_checkable")
-_FILLS_CLASSES = re.compile(r"setattr\((?!self\b)|locals\(\)|vars\(\)|_member_map_|extend_enum")
 
 
 class Ancestry(NamedTuple):
@@ -38,27 +39,24 @@ class Ancestry(NamedTuple):
         return self.known >= 1 << 30
 
 
-def decorator_name(text: str) -> str:
-    return text.partition("(")[0].rpartition(".")[2].strip()
+def decorator_name(decorator: Code) -> str:
+    return decorator.head.rpartition(".")[2]
 
 
 class Classes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._ancestries: dict[ClassValue, Entry[Ancestry]] = linker.ledger.table()
-        self._fills_classes = cache(lambda module: bool(_FILLS_CLASSES.search(linker.sources.text(module))))
+        self._fills_classes = cache(self._sets_computed_attributes)
         self.member = linker.ledger.memo(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:
-        ledger = self._linker.ledger
         if entry := self._ancestries.get(cls):
-            return ledger.use(entry)
-        entry = self._ancestries[cls] = ledger.begin(Ancestry((cls,), known=1))  # for a class that inherits from itself
-        try:
-            entry.value = self._linearise(cls)
-        finally:
-            ledger.end(entry, self._ancestries, cls)
-        return entry.value
+            return self._linker.ledger.use(entry)
+        # The stand-in is for a class that inherits from itself.
+        return self._linker.ledger.fill(
+            self._ancestries, cls, Ancestry((cls,), known=1), lambda _: self._linearise(cls)
+        )
 
     def defines(self, cls: ClassValue, name: str) -> bool:
         return any(name in self._linker.sources.members(base) for base in self.ancestry(cls).classes)
@@ -83,17 +81,16 @@ class Classes:
         if any(self.defines(cls, hook) for hook in ("__getattr__", "__getattribute__")):
             return unknown(f"{cls.name} has a __getattr__")
         # Anyone may set attributes on an instance, so any mention of the name in the class's files may be that.
-        texts = map(self._linker.sources.text, {base.frame.module for base in self.ancestry(cls).classes})
-        if any(sign in text for text in texts for sign in (name, "setattr(", "__dict__")):
+        files = map(self._linker.sources.file, dict.fromkeys(base.frame.module for base in self.ancestry(cls).classes))
+        if any(file.mentions("setattr", "__dict__") or file.has_word(name) for file in files):
             return PERHAPS
         return self.member(cls, name)
 
     def is_patched(self, cls: ClassValue, name: str) -> bool:
         """Whether some code assigns the attribute from outside the class's body."""
         linker = self._linker
-        assignment = re.compile(rf"\.(?<!self\.){re.escape(name)} *(?::[^=\n]+)?=[^=]")
         for base in self.ancestry(cls).classes:
-            if assignment.search(linker.sources.text(base.frame.module)):
+            if any(last_name(store.value) != "self" for store in linker.sources.file(base.frame.module).stores(name)):
                 return True
         return any(
             linker.patches.touches(base.frame.module, f"{base.name}.{ending}")
@@ -112,7 +109,7 @@ class Classes:
         if not ancestry.is_complete or ancestry.has_metaclass or name in ("register", "name", "value"):
             return unknown(f"not all bases of {cls.name} are known")
         for base in ancestry.classes:
-            decorated = any(decorator_name(text) not in PLAIN_DECORATORS for text in base.binding.decorators)
+            decorated = any(decorator_name(code) not in PLAIN_DECORATORS for code in base.binding.decorators)
             members = linker.sources.members(base)
             if decorated or "__init_subclass__" in members or self._has_slot(members, name):
                 return unknown(f"{base.name} is completed when it is created")
@@ -122,23 +119,30 @@ class Classes:
             return unknown(f"{cls.name} is handed to code that may add to it")
         return PERHAPS if self.is_patched(cls, name) else MISSING
 
-    def _has_slot(self, members: dict[str, list[Binding]], name: str) -> bool:
-        return any(
-            name in binding.text or "'" not in binding.text.replace('"', "'")
-            for binding in members.get("__slots__", ())
-            if binding.text != "()"
+    def _sets_computed_attributes(self, module: Module) -> bool:
+        file = self._linker.sources.file(module)
+        return (
+            any(call.args and last_name(call.args[0]) != "self" for call in file.calls("setattr"))
+            or any(not call.args for call in file.calls("locals", "vars"))
+            or file.mentions("_member_map_", "extend_enum")
         )
 
+    def _has_slot(self, members: dict[str, list[Binding]], name: str) -> bool:
+        for slots in (binding.value.node for binding in members.get("__slots__", ())):
+            items = getattr(slots, "elts", getattr(slots, "keys", [slots]))
+            if any(string_of(item) in (name, None) for item in items):
+                return True
+        return False
+
     def _linearise(self, cls: ClassValue) -> Ancestry:
-        text = cls.binding.text
-        if not text:
-            return Ancestry((cls,))
-        written, metaclass = _bases(text)
+        metaclass = cls.binding.metaclass
         orders: list[list[ClassValue | None]] = []  # None stands for the unknown bases
-        found = Ancestry((cls,), has_metaclass=metaclass is not None and not metaclass.endswith(_PLAIN_METACLASSES))
-        for name in written:
-            answer = self._linker.names.resolve(cls.frame, name, cls.binding.block, cls.binding.at - 1)
-            base, short = answer.value, name.rpartition(".")[2]
+        found = Ancestry((cls,), has_metaclass=bool(metaclass) and not metaclass.name.endswith(_PLAIN_METACLASSES))
+        for name in map(_base_name, cls.binding.bases):
+            root, *attributes = name.split(".")
+            found_root = self._linker.names.find(cls.frame, root, cls.binding.block, cls.binding.at - 1)
+            answer = self._linker.names.follow(found_root, attributes)
+            base, short = answer.value if answer.status != "missing" else None, name.rpartition(".")[2]
             if answer.status == "missing" and isinstance(builtin := getattr(builtins, name, None), type):
                 if builtin is not object:
                     found = found._replace(builtins=(*found.builtins, builtin))
@@ -166,16 +170,9 @@ class Classes:
         return found._replace(classes=tuple(filter(None, order)), known=known)
 
 
-@cache
-def _bases(text: str) -> tuple[list[str], str | None]:
-    """The dotted names of a class's bases ("?" for any other expression), and of its metaclass."""
-    if re.fullmatch(r"[\w., ]+", text):
-        return [name.strip() for name in text.split(",")], None
-    call = parse_expression(f"f({text})")
-    if not isinstance(call, ast.Call):
-        return ["?"], None
-    names = [dotted_name(base.value if isinstance(base, ast.Subscript) else base) or "?" for base in call.args]
-    return names, next((dotted_name(item.value) or "?" for item in call.keywords if item.arg == "metaclass"), None)
+def _base_name(base: Code) -> str:
+    """ "?" for an expression that is neither a dotted name nor one with type arguments."""
+    return base.name or (isinstance(node := base.node, ast.Subscript) and dotted_name(node.value)) or "?"
 
 
 def _merge(orders: list[list[ClassValue | None]]) -> list[ClassValue | None]:

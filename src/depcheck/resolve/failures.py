@@ -6,22 +6,23 @@ import builtins
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from depcheck import limits
-from depcheck.facts.model import END, Step, line_of
+from depcheck.facts.code import Code
+from depcheck.facts.model import END, Step
+from depcheck.facts.summary import Summary
 from depcheck.modules.module import Module, ancestors
 from depcheck.queries.ledger import Entry
 from depcheck.queries.results import Kept
-from depcheck.resolve.answers import Failure, State
+from depcheck.resolve.answers import Cause, Failure, State
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.importable import ON_AN_EDITED_PATH
-from depcheck.resolve.values import Lineage, Raised, Unknown, builtin_lineage, lineage_of
+from depcheck.resolve.values import IMPORT_ERROR, NO_MODULE, Lineage, Raised, Unknown, builtin_lineage, lineage_of
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
-IMPORT_ERROR, NO_MODULE = lineage_of("ImportError"), lineage_of("ModuleNotFoundError")
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "PackageNotFoundError", "DistributionNotFound")
 _MAY_IMPORT = re.compile(r"(?i)import|require|load|check|version|distribution")
 
@@ -32,17 +33,18 @@ class Outcome:
 
     failure: Failure | None = None
     failed_at: int = END
+    failed_end: int = END
     doubted_at: int = END  # the first statement that may fail
-    absence_at: int = END  # the first that fails for a package that is not installed
+    absence: Step | None = None  # the first that fails because a package is not installed
 
     @property
     def is_doubted(self) -> bool:
         return self.doubted_at < self.failed_at
 
 
-def only_import_errors(caught: list[str], code: str) -> bool:
+def only_import_errors(caught: list[str], code: Summary) -> bool:
     """Whether handlers catch nothing that this code, which cannot be followed, is likely to raise."""
-    return all(name.endswith(_IMPORT_ERRORS) for name in caught) and not _MAY_IMPORT.search(code)
+    return all(name.endswith(_IMPORT_ERRORS) for name in caught) and not code.matches(_MAY_IMPORT)
 
 
 class Failures:
@@ -86,20 +88,13 @@ class Failures:
 
     def outcome(self, frame: Frame, body: int) -> Outcome:
         """Of a `try` body."""
-        if entry := self._bodies.get((frame, body)):
-            return self._ledger.use(entry)
-        entry = self._bodies[frame, body] = self._ledger.begin(Outcome())
-        try:
-            self._work_out(frame, body, entry.value)
-        finally:
-            self._ledger.end(entry, self._bodies, (frame, body))
-        return entry.value
+        return self._ledger.fill(self._bodies, (frame, body), Outcome(), partial(self._work_out, frame, body))
 
     def _request_imports(self, frame: Frame) -> None:
         """The workers read the later ones while the first is weighed."""
         linker = self._linker
         for step in frame.scope.steps if not linker.sources.has_depth(frame.module) else ():
-            if step.kind == "import" and not step.block and (imported := linker.finder.locate(step.text)):
+            if step.kind == "import" and not step.block and (imported := linker.finder.locate(step.module)):
                 linker.sources.request(imported)
 
     def _is_entered_by_its_package(self, name: str) -> bool:
@@ -107,54 +102,57 @@ class Failures:
         linker, (parent, _, last) = self._linker, name.rpartition(".")
         packages = filter(None, map(linker.finder.find, ancestors(name)))
         steps = (step for package in packages for step in linker.sources.facts(package).scope.steps)
-        is_named = any(step.text == name or (step.text == parent and last in step.names) for step in steps)
+        is_named = any(step.module == name or (step.module == parent and last in step.names) for step in steps)
         return is_named or not self._loading.keys().isdisjoint(ancestors(name))
 
-    def _work_out(self, frame: Frame, body: int, outcome: Outcome) -> None:
+    def _work_out(self, frame: Frame, body: int, outcome: Outcome) -> Outcome:
         try:
             self._run(frame, body, outcome)
         except RecursionError:  # at the far end of an enormous chain of imports
             outcome.doubted_at = 0
+        return outcome
 
-    def thrown_by(self, frame: Frame, handler: int) -> Lineage | None:
+    def thrown_by(self, frame: Frame, handler: int) -> Raised | None:
         """The exception that a handler puts in the place of the one that it caught."""
-        for step in frame.scope.steps:
-            if step.kind == "raise" and step.text and frame.is_within(step.block, handler):
-                return self._lineage(frame, step)
-        return None
+        raises = (step for step in frame.scope.steps if step.kind == "raise" and frame.is_within(step.block, handler))
+        step = next((step for step in raises if step.code), None)
+        if step is None or (lineage := self._lineage(frame, step)) is None:
+            return None
+        said = self._linker.evaluator.evaluate(frame, step.code, step.block, step.at)
+        return Raised(lineage, said.message if isinstance(said, Raised) else "")
 
     def first_attempt(self, frame: Frame, block: int) -> Failure | None:
         """For a line in a handler, the failure that led there."""
         handlers = (held for _, held in frame.enclosing(block) if held.kind == "handler")
         return self.outcome(frame, handler.partner).failure if (handler := next(handlers, None)) else None
 
-    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], line: int) -> Failure | bool:
+    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], at: int = 0) -> Failure | bool:
         """The failure of an import statement; or else whether it might fail."""
         linker, file = self._linker, importer.file if importer else ""
         result = self._import_module(importer, name)
         if isinstance(result, Failure):
-            return result if result.file else replace(result, file=file, line=line)
+            return result if result.file else replace(result, file=file, at=at)
         for symbol in symbols:
             if symbol == "*":
                 continue
             answer = linker.names.lookup(name, symbol)
             is_missing = answer.status == "missing" and answer.certain
-            if is_missing and linker.modules.status(f"{name}.{symbol}", importer).reason != ON_AN_EDITED_PATH:
+            if is_missing and linker.modules.status(f"{name}.{symbol}", importer).cause is not Cause.EDITED_PATH:
                 detail = f"cannot import name {symbol!r} from {name!r}"
                 absent = answer.only_with is not None or linker.modules.is_absence(f"{name}.{symbol}")
-                return Failure(IMPORT_ERROR, detail, file, line, name, symbol, absent, absent)
+                return Failure(IMPORT_ERROR, detail, file, at, name, symbol, absent, absent)
             result = result or answer.status != "present" or not answer.certain
-            for loaded in answer.loads or self._own_submodule(importer, name, symbol, line):
+            for loaded in answer.loads or self._own_submodule(importer, name, symbol, at):
                 if failure := self.load_failure(loaded):
                     return failure
         return result
 
-    def _own_submodule(self, importer: Module | None, name: str, symbol: str, line: int) -> tuple[str, ...]:
+    def _own_submodule(self, importer: Module | None, name: str, symbol: str, at: int) -> tuple[str, ...]:
         """What `from . import x` loads in a package's `__init__.py`, whatever `x` is bound to in the end."""
-        if importer is None or importer.name != name or not line or not self._linker.finder.find(f"{name}.{symbol}"):
+        if importer is None or importer.name != name or not at or not self._linker.finder.find(f"{name}.{symbol}"):
             return ()
         scope = self._linker.sources.facts(importer).scope
-        may_be_bound = any(line_of(one.at) < line for one in (*scope.bindings.get(symbol, ()), *scope.stars[:1]))
+        may_be_bound = any(one.at < at for one in (*scope.bindings.get(symbol, ()), *scope.stars[:1]))
         return () if may_be_bound or "__getattr__" in scope.bindings else (f"{name}.{symbol}",)
 
     def _import_module(self, importer: Module | None, name: str) -> Failure | bool:
@@ -195,7 +193,7 @@ class Failures:
 
     def _run(self, frame: Frame, body: int, outcome: Outcome) -> None:
         guards, steps, blocks = self._linker.guards, frame.scope.steps, frame.scope.blocks
-        caught = [name for index in blocks[body].handlers for name in blocks[index].catches]
+        caught = frame.caught_by(body)
         for step in steps[bisect_left(steps, blocks[body].at, key=lambda step: step.at) if body else 0 :]:
             if body and not frame.is_within(step.block, body):
                 break
@@ -215,9 +213,9 @@ class Failures:
                 outcome.doubted_at = min(outcome.doubted_at, step.at)
                 continue
             if outcome.failure is None:
-                outcome.failure, outcome.failed_at = result, step.at
+                outcome.failure, outcome.failed_at, outcome.failed_end = result, step.at, step.end
             if result.is_optional:
-                outcome.absence_at = step.at
+                outcome.absence = step
             if result.is_optional or body:
                 return
 
@@ -233,9 +231,8 @@ class Failures:
         return False
 
     def _step(self, frame: Frame, step: Step, caught: list[str]) -> Failure | bool:
-        line = line_of(step.at)
         if step.kind == "import":
-            result = self.importing(frame.module, step.text, step.names, line)
+            result = self.importing(frame.module, step.module, step.names, step.at)
             if isinstance(result, Failure) and result.is_absence and step.block:
                 # A fallback that is not installed does not make the first choice's failure optional.
                 attempt = self.first_attempt(frame, step.block)
@@ -249,37 +246,41 @@ class Failures:
             return self._raise(frame, step)
         if step.kind == "lazy":
             return False
-        if step.text.isidentifier() and self._is_undefined(frame, step):
-            return Failure(lineage_of("NameError"), f"name {step.text!r} is not defined", frame.module.file, line)
-        run = self._linker.evaluator.attempt(frame, step.text, step.block, step.at) if step.kind == "evaluate" else None
+        if step.code.name.isidentifier() and self._is_undefined(frame, step):
+            return Failure(
+                lineage_of("NameError"), f"name {step.code.name!r} is not defined", frame.module.file, step.at
+            )
+        run = self._linker.evaluator.attempt(frame, step.code, step.block, step.at) if step.kind == "evaluate" else None
         if run and isinstance(run.raised, Raised):
-            return Failure(run.raised.lineage, run.raised.message, frame.module.file, line, is_absence=run.met_absence)
+            return Failure(
+                run.raised.lineage, run.raised.message, frame.module.file, step.at, is_absence=run.met_absence
+            )
         return (run is None or run.is_risky or isinstance(run.value, Unknown)) and not only_import_errors(
-            caught, step.text
+            caught, step.code.summary
         )
 
     def _is_undefined(self, frame: Frame, step: Step) -> bool:
         """A bare name in a `try` asks whether a build or a shell has defined it."""
-        linker, name = self._linker, step.text
+        linker, name = self._linker, step.code.name
         if linker.names.find(frame, name, step.block, step.at).status != "missing" or hasattr(builtins, name):
             return False
-        return name not in ("__file__", "__path__", "__builtins__") and not linker.patches.replaces("builtins", name)
+        return name not in ("__file__", "__path__", "__builtins__") and not linker.patches.adds("builtins", name)
 
     def _raise(self, frame: Frame, step: Step) -> Failure | bool:
         attempt = self.first_attempt(frame, step.block)
-        lineage = self._lineage(frame, step) if step.text else None
+        lineage = self._lineage(frame, step) if step.code else None
         if attempt:
             return replace(attempt, lineage=lineage or attempt.lineage)
-        if lineage is None and not step.text:
+        if lineage is None and not step.code:
             return True
         lineage = lineage or lineage_of("Exception")
         # A module that declines to load under some condition is, as a rule, asking for a package or a platform.
         conditional = any(held.kind in ("if", "else") for _, held in frame.enclosing(step.block))
         return Failure(
-            lineage, step.text, frame.module.file, line_of(step.at), frame.module.name, None, conditional, conditional
+            lineage, str(step.code), frame.module.file, step.at, frame.module.name, None, conditional, conditional
         )
 
     def _lineage(self, frame: Frame, step: Step) -> Lineage | None:
-        name = step.text.partition("(")[0].strip()
+        name = step.code.head
         evaluator = self._linker.evaluator
-        return builtin_lineage(name) or evaluator.lineage(evaluator.evaluate(frame, name, step.block, step.at))
+        return builtin_lineage(name) or evaluator.lineage(evaluator.evaluate(frame, Code(name), step.block, step.at))

@@ -39,6 +39,11 @@ class Frame(Struct, eq=False):
             yield block, blocks[block]
             block = blocks[block].parent
 
+    def caught_by(self, body: int) -> list[str]:
+        """The classes that the handlers of a `try` name. One that is no dotted name is empty."""
+        blocks = self.scope.blocks
+        return [caught.name for index in blocks[body].handlers for caught in blocks[index].catches]
+
     def is_within(self, block: int, outer: int) -> bool:
         blocks = self.scope.blocks
         while block > outer:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from depcheck.facts.code import Code
 from depcheck.facts.model import Block, is_main_test, line_of
+from depcheck.facts.summary import Summary, last_name
 from depcheck.resolve.answers import OPEN, Exposure, State, Verdict, worst
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.values import ClassValue, Doubt, FunctionValue, Lineage, Unknown, builtin_lineage
+from depcheck.resolve.values import ClassValue, Doubt, FunctionValue, Lineage, Raised, Unknown, builtin_lineage
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
@@ -19,10 +22,8 @@ _DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNo
 _INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
 _GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
-_BROAD_HANDLER = re.compile(
-    r"\n( +)except(?:[^\n]*\b(?:\w*Exception|ImportError|AttributeError)\b[^\n]*)?:((?:\n\1 [^\n]*|\n)*)"
-)
-_SWALLOWING_CODE = re.compile(r"\bexcept\b|\bsuppress\(|\breturn (?!False\b|None\b)\S")
+_BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
+_CONDITION_CHARACTERS = 80
 
 
 class Guards:
@@ -30,8 +31,8 @@ class Guards:
         self._linker = linker
         self._decided = linker.ledger.memo(self._decide, State.UNSURE)
 
-    def state(self, frame: Frame, block: int, at: int, given: int = 0) -> State:
-        """Whether a position is reached, supposing that the block `given` is."""
+    def state(self, frame: Frame, block: int, at: int, given: int = 0, *, by_default: bool = False) -> State:
+        """Whether a position is reached, supposing that the block `given` is. `by_default`: and no variable is set."""
         if not block:
             return State.LIVE
         if frame.scope.blocks[block].inert:
@@ -40,7 +41,13 @@ class Guards:
         for index, held in reversed(list(frame.enclosing(block))):
             if given and frame.is_within(given, index):
                 continue
-            result = max(result, self._own_state(frame, index, held, at))
+            state = self._own_state(frame, index, held, at)
+            if by_default and state is State.UNSURE and held.kind in ("if", "else"):
+                truth = self._linker.evaluator.test(frame, held.test, held.parent, held.at, by_default=True).value
+                state = (
+                    state if not isinstance(truth, bool) else State.LIVE if truth is (held.kind == "if") else State.DEAD
+                )
+            result = max(result, state)
             if result is State.DEAD:
                 break
         return result
@@ -51,7 +58,7 @@ class Guards:
         block: int,
         at: int,
         failure: Lineage | None,
-        tests: Iterable[tuple[str, bool]] = (),
+        tests: Iterable[tuple[Code, bool]] = (),
     ) -> Verdict:
         """What stands, within one scope, between a position and its failure being felt."""
         result = OPEN
@@ -75,23 +82,32 @@ class Guards:
         """The handler that takes an exception, and whether that is certain."""
         for index in body.handlers:
             handler = frame.scope.blocks[index]
-            for text in handler.catches:
-                names = self._caught_names(frame, text, handler)
+            for caught in handler.catches:
+                names = self._caught_names(frame, caught, handler)
                 if names is None:
                     return index, False
                 if not names.isdisjoint(failure):
                     return index, True
         return None
 
-    def _caught_names(self, frame: Frame, text: str, handler: Block) -> set[str] | None:
-        if lineage := builtin_lineage(text):
+    def rethrown(self, frame: Frame, block: int, failure: Lineage) -> Raised | None:
+        """What leaves the scope in the place of a failure, after the handlers that raise an exception of their own."""
+        found = None
+        for _, held in frame.enclosing(block):
+            catcher = self.catcher(frame, held, found.lineage if found else failure) if held.kind == "try" else None
+            if catcher and catcher[1] and frame.scope.blocks[catcher[0]].rethrows == "always":
+                found = self._linker.failures.thrown_by(frame, catcher[0]) or found
+        return found
+
+    def _caught_names(self, frame: Frame, caught: Code, handler: Block) -> set[str] | None:
+        if lineage := builtin_lineage(caught.name):
             return {lineage[0]}
         evaluator = self._linker.evaluator
-        return evaluator.exception_names(evaluator.evaluate(frame, text, handler.parent, handler.at), text)
+        return evaluator.exception_names(evaluator.evaluate(frame, caught, handler.parent, handler.at), caught.name)
 
     def _stops_for_absence(self, frame: Frame, body: int, at: int) -> bool:
         outcome = self._linker.failures.outcome(frame, body)
-        return bool(outcome.failure and outcome.failure.is_absence and line_of(outcome.failed_at) < line_of(at))
+        return bool(outcome.failure and outcome.failure.is_absence and outcome.failed_end < at)
 
     def _own_state(self, frame: Frame, index: int, block: Block, at: int) -> State:
         if block.kind == "try":
@@ -117,7 +133,7 @@ class Guards:
             return State.ON_INPUT if truth is True or (frame.function and not asks) else State.UNSURE
         return self._condition(frame, block.test, block.kind == "if", block.parent, block.at)
 
-    def _condition(self, frame: Frame, test: str, wanted: bool, block: int, at: int) -> State:
+    def _condition(self, frame: Frame, test: Code, wanted: bool, block: int, at: int) -> State:
         truth = self._linker.evaluator.truth(frame, test, block, at)
         if isinstance(truth, Unknown):
             return State.ON_INPUT if truth.doubt is Doubt.INPUT else State.UNSURE
@@ -125,15 +141,12 @@ class Guards:
 
     def _is_idle_fallback(self, frame: Frame, handler: Block) -> bool:
         """Code for another version is expected not to fit this one."""
-        catches = (
-            text for index in frame.scope.blocks[handler.partner].handlers for text in frame.scope.blocks[index].catches
-        )
-        is_fallback = any(text in _VERSION_ERRORS for text in catches)
+        is_fallback = any(name in _VERSION_ERRORS for name in frame.caught_by(handler.partner))
         return is_fallback and self._linker.failures.outcome(frame, handler.partner).failure is None
 
     def _by_default(self, frame: Frame, block: Block) -> Verdict:
         """A line that runs unless some environment variable is set is as good as unguarded."""
-        run = self._linker.evaluator.attempt(frame, f"bool({block.test})", block.parent, block.at, by_default=True)
+        run = self._linker.evaluator.test(frame, block.test, block.parent, block.at, by_default=True)
         if run.value is (block.kind == "if") or (isinstance(run.value, Unknown) and run.value.doubt is Doubt.INPUT):
             return OPEN
         if isinstance(run.value, bool) and run.trace.versions:  # a test of versions, which a variable could override
@@ -143,8 +156,8 @@ class Guards:
     def _after_try(self, frame: Frame, index: int, block: Block) -> State:
         body = frame.scope.blocks[block.partner]
         outcome = self._linker.failures.outcome(frame, block.partner)
-        caught = (text for handler in body.handlers for text in frame.scope.blocks[handler].catches)
-        doubted = State.ON_INPUT if frame.function and all(text in _DATA_ERRORS for text in caught) else State.UNSURE
+        is_about_data = frame.function and all(name in _DATA_ERRORS for name in frame.caught_by(block.partner))
+        doubted = State.ON_INPUT if is_about_data else State.UNSURE
         if block.kind == "no-exception":
             return State.DEAD if outcome.failure else doubted if outcome.is_doubted else State.LIVE
         if outcome.failure is None:
@@ -163,9 +176,9 @@ class Guards:
             elif held.kind == "try" and (catcher := self.catcher(frame, held, failure)):
                 rethrows = frame.scope.blocks[catcher[0]].rethrows
                 if rethrows == "always":
-                    failure = self._linker.failures.thrown_by(frame, catcher[0]) or failure
+                    failure = getattr(self._linker.failures.thrown_by(frame, catcher[0]), "lineage", failure)
                 elif rethrows == "never" and catcher[1]:
-                    return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it")
+                    return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it", is_caught=True)
                 else:
                     result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
         return result
@@ -174,20 +187,20 @@ class Guards:
         """A decorator may skip a function, catch what it raises, or compile it as another language."""
         linker, frame = self._linker, function.frame
         for binding in filter(None, (function.binding, function.owner.binding if function.owner else None)):
-            for name in (text.partition("(")[0] for text in binding.decorators):
-                value = linker.names.resolve(frame, name, binding.block, binding.at - 1).value
+            for name in (decorator.head for decorator in binding.decorators):
+                value = linker.names.resolve(frame, name, binding.block, binding.at - 1)
                 is_read = isinstance(value, FunctionValue) and not value.frame.module.is_stdlib
-                if _GUARDING_DECORATOR.search(name) or (is_read and _swallows(linker.sources.span_text(value))):
+                if _GUARDING_DECORATOR.search(name) or (is_read and _swallows(linker.sources.summary(value))):
                     return Verdict(Exposure.UNSURE, f"@{name} may guard it")
         return OPEN
 
     def _may_swallow(self, frame: Frame, block: Block) -> bool:
-        linker, name = self._linker, block.test.partition("(")[0]
-        manager = linker.names.resolve(frame, name, block.parent, block.at).value
+        linker, name = self._linker, block.test.head
+        manager = linker.names.resolve(frame, name, block.parent, block.at)
         if isinstance(manager, ClassValue) and not manager.frame.module.is_stdlib:
             manager = linker.classes.member(manager, "__exit__").value
         if isinstance(manager, FunctionValue) and not manager.frame.module.is_stdlib:
-            return bool(_SWALLOWING_CODE.search(linker.sources.span_text(manager)))
+            return _may_stop_exceptions(linker.sources.summary(manager))
         return bool(_MAY_SWALLOW.search(getattr(manager, "name", name)))
 
 
@@ -195,13 +208,25 @@ def _verdict(state: State, block: Block) -> Verdict:
     if state <= State.ON_INPUT:
         return OPEN
     line = line_of(block.at)
-    what = f"`{' '.join(block.test.split())[:80]}`" if block.test else "an exception"
-    if state is State.UNSURE and _INSPECTS_A_SIGNATURE.search(block.test):
+    condition = str(block.test)
+    what = f"`{condition}`" if len(condition) <= _CONDITION_CHARACTERS else "the condition"
+    what = what if condition else "an exception"
+    if state is State.UNSURE and block.test.summary.matches(_INSPECTS_A_SIGNATURE):
         return Verdict(Exposure.GUARDED, f"{what} at line {line} asks what the callee takes")
     if state is State.UNSURE:
         return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
     return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")
 
 
-def _swallows(code: str) -> bool:
-    return any("raise" not in body for _, body in _BROAD_HANDLER.findall(code))
+def _swallows(function: Summary) -> bool:
+    for handler in function.of(ast.ExceptHandler):
+        is_broad = not handler.type or any(last_name(node).endswith(_BROAD_ERRORS) for node in ast.walk(handler.type))
+        if is_broad and not Summary(*handler.body).of(ast.Raise):
+            return True
+    return False
+
+
+def _may_stop_exceptions(manager: Summary) -> bool:
+    results = (node.value for node in manager.of(ast.Return) if node.value)
+    is_true = any(not isinstance(value, ast.Constant) or value.value for value in results)
+    return is_true or bool(manager.of(ast.ExceptHandler) or manager.calls("suppress"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -11,23 +12,20 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from depcheck import limits
+from depcheck.facts.parsing import dotted_name
+from depcheck.facts.source_file import shares_its_path
+from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Change, Summary, is_of_sys, string_of
 from depcheck.modules import stdlib
 from depcheck.modules.module import Module, ancestors
-from depcheck.resolve.answers import PRESENT, Answer, unknown
+from depcheck.resolve.answers import PRESENT, Answer, Cause, unknown
 from depcheck.resolve.values import ModuleValue
 from depcheck.settings.package_rules import package_rules
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
-ON_AN_EDITED_PATH = "it may be found through an edit of sys.path"
-ANY_CHILD = "its package puts computed names into sys.modules"
 _ALWAYS_THERE = ("__main__", "__mp_main__")
 _DECORATION = re.compile(r"^(python-?|py-?)|(-?python|-?py|-cu\d+|-binary|-headless)$")
-_QUOTED = re.compile(r"""["']/?([\w./-]+)["']""")
-_PREPENDS = re.compile(r"sys\.path(?:\.insert\(|\[0?:0\]| *= *\[)")
-_PATH_EDIT = re.compile(r"__path__(?:\.(?:append|insert|extend)\(|(?:\[.*\])?(?: *:[^=\n]+)? *\+?=(?!=))")
-_PLAIN_PATH_SHARING = re.compile(r"__path__(?: *:[^=\n]+)? *= *(?:[^\n]*extend_path\(|\[\])")
 
 
 class Modules:
@@ -35,7 +33,6 @@ class Modules:
         self._linker = linker
         memo, asked = linker.ledger.memo, linker.ledger.asked
         self._provided_otherwise = memo(self._other_ways, unknown("its finder asks for it"))
-        self.quoted_in = cache(self._read_quoted)
         self._requirements = memo(self._required_by)
         self._name_templates = cache(self._read_name_templates)
         self._is_shared_namespace = cache(self._is_shared)
@@ -57,7 +54,7 @@ class Modules:
             and self.is_absence(name)
             and self.may_be_bundled(self.first_missing(name), importer)
         ):
-            return unknown(ON_AN_EDITED_PATH)
+            return unknown("it may be found through an edit of sys.path", Cause.EDITED_PATH)
         return answer
 
     def first_missing(self, name: str) -> str:
@@ -93,11 +90,7 @@ class Modules:
         """A folder with no `__init__.py` inside a regular package belongs to that package alone."""
         sources = self._linker.sources
         lineage = [package, *filter(None, map(self._linker.finder.find, ancestors(package.name)))]
-        return all(
-            part.kind == "namespace"
-            or any(call in sources.text(part) for call in ("extend_path(", "declare_namespace("))
-            for part in lineage
-        )
+        return all(part.kind == "namespace" or shares_its_path(sources.file(part)) for part in lineage)
 
     def _other_ways(self, name: str) -> Answer:
         linker, patches = self._linker, self._linker.patches
@@ -110,12 +103,9 @@ class Modules:
             target = linker.replacements.alias_target(aliased)
             if not linker.finder.find(aliased) or target:
                 return self.status(target + name[len(aliased) :]) if target else unknown(f"{aliased} is an alias")
-        reason = (
-            (self._from_parent(parents[0], name) if parents else None)
-            or self._unread_distribution(name)
-            or self._computed_alias(name)
-        )
-        return unknown(reason) if reason else linker.finders.serve(name, parents)
+        if reason := (self._from_parent(parents[0], name) if parents else None) or self._unread_distribution(name):
+            return unknown(reason)
+        return self._computed_alias(name) or linker.finders.serve(name, parents)
 
     def _from_parent(self, parent: Module, name: str) -> str | None:
         linker = self._linker
@@ -129,8 +119,7 @@ class Modules:
             return None
         if linker.sources.facts(parent).problem:
             return f"{parent.name} could not be read"
-        text = linker.sources.text(parent)
-        if len(_PATH_EDIT.findall(text)) > len(_PLAIN_PATH_SHARING.findall(text)):
+        if any(map(_moves_the_path, linker.sources.file(parent).changes("__path__"))):
             return f"{parent.name} edits its __path__"
         if linker.patches.replaces(parent.name, "__path__", parent.name) or linker.writes.copies_a_namespace(parent):
             return f"the __path__ of {parent.name} is replaced"
@@ -139,7 +128,7 @@ class Modules:
             return f"{parent.name} is an alias of {target}" if moved.status != "missing" else None
         child = name[len(parent.name) + 1 :].partition(".")[0]
         for binding in linker.sources.frame(parent).scope.bindings.get(child, ()):
-            origin = linker.finder.find(binding.text.partition(":")[0]) if binding.kind == "from" else None
+            origin = linker.finder.find(binding.module) if binding.kind == "from" else None
             if origin and origin.kind == "extension":
                 return f"{origin.name} is compiled, and may create submodules"
         return None
@@ -157,33 +146,32 @@ class Modules:
                 return f"it may be part of {distribution.name}, which could not be read"
         return None
 
-    def _computed_alias(self, name: str) -> str | None:
+    def _computed_alias(self, name: str) -> Answer | None:
         """A computed key opens its constant prefix; with none, the names just below the module that sets it."""
         linker, is_open = self._linker, False
         for prefix, writer_name in linker.patches.alias_prefixes(name):
             writer = None if prefix else linker.finder.find(writer_name)
             if writer is None:
                 if prefix and name.startswith(prefix):
-                    return f"{writer_name} puts computed names into sys.modules"
+                    return unknown(f"{writer_name} puts computed names into sys.modules")
             elif not linker.sources.facts(writer).tampering.installs_finder:  # or else that is its loader at work
-                if name in self.quoted_in(writer) or any(one.fullmatch(name) for one in self._name_templates(writer)):
-                    return f"{writer_name} puts computed names into sys.modules"
+                if linker.sources.file(writer).quotes(name) or any(
+                    one.fullmatch(name) for one in self._name_templates(writer)
+                ):
+                    return unknown(f"{writer_name} puts computed names into sys.modules")
                 is_open = is_open or self.first_missing(name).rpartition(".")[0] == writer_name
-        return ANY_CHILD if is_open else None
+        return unknown("its package puts computed names into sys.modules", Cause.ANY_CHILD) if is_open else None
 
     def _read_name_templates(self, module: Module) -> list[re.Pattern[str]]:
         """The f-strings that spell a module below this one, and have more to them than one field."""
-        text = self._linker.sources.text(module).replace("{__name__}", module.name)
-        templates = set(re.findall(rf"""f["']({re.escape(module.name)}\.[\w.{{}}]*\{{[\w.{{}}]*)["']""", text))
-        split = (re.split(r"\{[^}]*\}", template) for template in sorted(templates))
-        return [
-            re.compile(r"[\w.]+".join(map(re.escape, parts)))
-            for parts in split
-            if len(parts) < 5 and "".join(parts) != f"{module.name}."
-        ]
-
-    def _read_quoted(self, module: Module) -> frozenset[str]:
-        return frozenset(_QUOTED.findall(self._linker.sources.text(module)))
+        file, patterns = self._linker.sources.file(module), []
+        for template in file.f_strings_with("__name__", module.name.rpartition(".")[2]):
+            pieces = (_piece(part, module.name) for part in template.values)
+            parts = "".join(pieces).split("*")
+            is_below = parts[0].startswith(f"{module.name}.") and "".join(parts) != f"{module.name}."
+            if is_below and 1 < len(parts) < 5:
+                patterns.append(re.compile(r"[\w.]+".join(map(re.escape, parts))))
+        return patterns
 
     def may_be_bundled(self, name: str, importer: Module) -> bool:
         """Whether a package that edits sys.path, and that the importer belongs to or requires, ships such a module."""
@@ -193,14 +181,12 @@ class Modules:
         if importer.owner is None:
             return linker.is_project_name(top) or (bool(editors) and not linker.finder.find(name))
         if linker.finder.find(name):  # to shadow an installed package, the edit must name the folder
-            named = {
-                part
-                for editor in editors
-                if _PREPENDS.search(linker.sources.text(editor))
-                for text in self.quoted_in(editor)
-                for part in text.split("/")[-1:]
-            }
-            return bool(named) and not named.isdisjoint(self._holders(importer.dist_name, top))
+            files = [file for file in map(linker.sources.file, editors) if any(map(_prepends, file.changes("path")))]
+            folders = self._holders(importer.dist_name, top) if files else ()
+            quoted = (
+                (folder, text) for folder in folders if folder for file in files for text in file.strings_with(folder)
+            )
+            return any(text.rpartition("/")[2] == folder for folder, text in quoted)
         return any(
             linker.patches.path_editors(dist_name, importer.name)
             and dist_name in linker.environment.installed
@@ -242,6 +228,23 @@ class Modules:
         owner = self._linker.environment.installed[distribution]
         start = len(owner.location) + 1
         return "".join([path[start:].partition(".")[0] + "\n" for path in owner.files if path.endswith((".py", ".so"))])
+
+
+def _moves_the_path(change: Change) -> bool:
+    """Whether a change of `__path__` is more than the usual way to share it, or to make a package of a module."""
+    if change.how != ASSIGNED:
+        return change.how in (ITEM_ASSIGNED, "append", "insert", "extend")
+    is_empty = isinstance(change.value, ast.List) and not change.value.elts
+    return not is_empty and not shares_its_path(Summary(change.value))
+
+
+def _prepends(change: Change) -> bool:
+    return is_of_sys(change.target, "path") and change.how in ("insert", ASSIGNED, ITEM_ASSIGNED)
+
+
+def _piece(part: ast.expr, module: str) -> str:
+    is_own_name = isinstance(part, ast.FormattedValue) and dotted_name(part.value) == "__name__"
+    return module if is_own_name else string_of(part) or "*"
 
 
 def plain_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The parts of linking, which call on each other as the code that they read does."""
+"""The parts that answer what a name stands for. They call on each other as the code that they read does."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from depcheck.queries.archive import Archive
 from depcheck.queries.store import Store
 from depcheck.resolve.answers import Answer
 from depcheck.resolve.classes import Classes
-from depcheck.resolve.dotted import Dotted
 from depcheck.resolve.dynamic.finders import Finders
 from depcheck.resolve.dynamic.hooks import Dynamic
 from depcheck.resolve.dynamic.patches import Patches
@@ -28,7 +27,6 @@ from depcheck.resolve.interpreter.evaluator import Evaluator
 from depcheck.resolve.names import Names
 from depcheck.resolve.signatures import Signatures
 from depcheck.resolve.sources import Sources
-from depcheck.resolve.values import ModuleValue
 
 
 class Linker:
@@ -42,6 +40,7 @@ class Linker:
         projects: Sequence[Project] = (),
         variables: Mapping[str, str] | None = None,
         archive: Archive | None = None,
+        sieve: bool = True,
     ) -> None:
         self.store, self.archive = store, archive or Archive(store)
         self.ledger = self.archive.ledger
@@ -53,11 +52,10 @@ class Linker:
         self.finder = NotingFinder(environment, projects, self.ledger, self.packages)
         # What the user's own files and folders could be imported as, by a script that lies beside them.
         self.is_project_name = self.ledger.asked("project name", {part for parts in own for part in parts}.__contains__)
-        self.sources = Sources(self.fact_cache, self.ledger, environment.python.version)
+        self.sources = Sources(self.fact_cache, self.ledger, environment.python.version, sieve)
         self.patches = Patches(self)
         self.modules = Modules(self)
         self.names = Names(self)
-        self.dotted = Dotted(self)
         self.classes = Classes(self)
         self.signatures = Signatures(self)
         self.dynamic = Dynamic(self)
@@ -69,12 +67,5 @@ class Linker:
         self.evaluator = Evaluator(self)
 
     def resolve_dotted(self, dotted: str) -> Answer:
-        """Whether a module, or a name within one, exists."""
-        return with_deep_stack(lambda: self._resolve_dotted(dotted))
-
-    def _resolve_dotted(self, dotted: str) -> Answer:
-        parent, _, name = dotted.rpartition(".")
-        if self.finder.find(dotted) or not parent:
-            return self.modules.status(dotted)._replace(value=ModuleValue(dotted))
-        owner = self._resolve_dotted(parent)
-        return self.names.attribute(owner.value, name) if owner.status == "present" else owner
+        """`Names.qualified`, for callers outside a scan."""
+        return with_deep_stack(lambda: self.names.qualified(dotted))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from depcheck import limits
+from depcheck.facts.code import Code
 from depcheck.facts.model import END, Binding, Step
 from depcheck.modules.module import Module
-from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, State, unknown
+from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Cause, State, unknown
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.memo import Memo
 from depcheck.resolve.star_index import StarIndex
@@ -18,7 +21,6 @@ from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Unkn
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
-DOTTED = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 EVERY_MODULE_HAS = frozenset(
     {*dir(type(re)), "__name__", "__file__", "__package__", "__spec__", "__loader__", "__cached__", "__builtins__"}
 )
@@ -38,6 +40,7 @@ class Names:
         self._use = linker.ledger.use
         self._memo = Memo(linker.ledger)
         self._stars = StarIndex(linker)
+        self.qualified = linker.ledger.memo(self._qualified)
         self._resolving: set[int] = set()
         self._lists: dict[Module, tuple[Value, frozenset[str] | None]] = {}  # each `__all__` as last seen, and as a set
 
@@ -54,14 +57,32 @@ class Names:
             return self._linker.classes.member(value, name)
         return unknown("what it is looked up on is not known")
 
-    def resolve(self, frame: Frame, dotted: str, block: int, at: int) -> Answer:
+    def follow(self, start: Answer, attributes: Iterable[str]) -> Answer:
+        """Look up one attribute after another. This is the one way from a dotted name to its value."""
+        for name in attributes:
+            if start.status == "missing":
+                break
+            owner, start = start.value, self.attribute(start.value, name)
+            if start.status == "missing":
+                start = start._replace(name=name, value=owner)
+        return start
+
+    def resolve(self, frame: Frame, dotted: str, block: int = 0, at: int = END) -> Value:
         """What a dotted name stands for at a position."""
-        if not DOTTED.fullmatch(dotted):
-            return PRESENT
         root, *attributes = dotted.split(".")
-        answer = self.find(frame, root, block, at)
-        for attribute in attributes:
-            answer = self.attribute(answer.value, attribute)
+        answer = self.follow(self.find(frame, root, block, at), attributes) if root else MISSING
+        return PRESENT.value if answer.status == "missing" else answer.value
+
+    def _qualified(self, dotted: str) -> Answer:
+        """What a name that starts with a top-level module stands for."""
+        linker, (parent, _, name) = self._linker, dotted.rpartition(".")
+        if not parent or dotted.count(".") >= limits.MODULE_NAME_PARTS:
+            return linker.modules.status(dotted)._replace(value=ModuleValue(dotted))
+        owner = self.qualified(parent)
+        answer = self.follow(owner, [name])
+        # `from a.b import c` reaches the submodule `b` even where `a.b` is something else.
+        if answer.status != "present" and not isinstance(owner.value, ModuleValue) and linker.finder.find(parent):
+            return self.follow(Answer("present", value=ModuleValue(parent)), [name])
         return answer
 
     def scope_of(self, frame: Frame, name: str, block: int, at: int) -> tuple[Frame, int, int]:
@@ -140,18 +161,18 @@ class Names:
         if kind in ("def", "class"):
             return Answer("present", value=linker.sources.definition(frame, name, binding, owner))
         if kind == "module":
-            return Answer("present", value=ModuleValue(binding.text))
+            return Answer("present", value=ModuleValue(binding.module))
         if kind == "from":
-            module, _, symbol = binding.text.partition(":")
+            module, symbol = binding.module, binding.symbol
             if module == frame.module.name and linker.finder.find(f"{module}.{symbol}"):
                 return Answer("present", value=ModuleValue(f"{module}.{symbol}"))
             answer = self.lookup(module, symbol)
             if answer is _IN_PROGRESS and linker.finder.find(f"{module}.{symbol}"):
                 return Answer("present", value=ModuleValue(f"{module}.{symbol}"))
             return Answer("present", value=answer.value)
-        if kind == "assign" and owner is None and id(binding) not in self._resolving and len(binding.text) < 200:
+        if kind == "assign" and owner is None and id(binding) not in self._resolving and binding.value.name:
             self._resolving.add(id(binding))
-            value = self.resolve(frame, binding.text, binding.block, binding.at - 1).value
+            value = self.resolve(frame, binding.value.name, binding.block, binding.at - 1)
             self._resolving.discard(id(binding))
             return Answer("present", value=value)
         return PRESENT
@@ -174,7 +195,7 @@ class Names:
     def _imports_only_itself(self, frame: Frame, name: str, binding: Binding) -> bool:
         """`from . import x` in a package's `__init__.py` cannot supply the `x` that it asks for."""
         module = frame.module.name
-        is_own = binding.kind == "from" and frame.function is None and binding.text == f"{module}:{name}"
+        is_own = frame.function is None and (binding.module, binding.symbol) == (module, name)
         return is_own and self._linker.modules.status(f"{module}.{name}").status == "missing"
 
     def _state(self, frame: Frame, binding: Binding, seen_from: int) -> State:
@@ -184,7 +205,7 @@ class Names:
         if state is State.DEAD and binding.kind == "from" and frame.scope.blocks[binding.block].kind == "try":
             # `from m import a, b` binds `a` before it fails on `b`.
             failure = self._linker.failures.outcome(frame, binding.block).failure
-            module, _, symbol = binding.text.partition(":")
+            module, symbol = binding.module, binding.symbol
             if failure and failure.module == module and failure.symbol not in (None, symbol):
                 return State.UNSURE if self.lookup(module, symbol).status != "missing" else state
         return state
@@ -219,20 +240,20 @@ class Names:
         state = linker.guards.state(frame, star.block, star.at + 1)
         if state is State.DEAD:
             return MISSING
-        module = linker.finder.find(star.text)
+        module = linker.finder.find(star.module)
         if module is None:
-            found = linker.modules.status(star.text, frame.module).status
-            return MISSING if found == "missing" and star.block else unknown(f"it may come from {star.text}")
+            found = linker.modules.status(star.module, frame.module).status
+            return MISSING if found == "missing" and star.block else unknown(f"it may come from {star.module}")
         # A cycle of star imports adds nothing.
         answer = self._memo.answer((module, name), self._star_export, MISSING)
         return answer if state is State.LIVE else answer._replace(certain=False)
 
-    def _exports(self, frame: Frame, decorator: str) -> bool:
+    def _exports(self, frame: Frame, decorator: Code) -> bool:
         """Whether a decorator may add what it decorates to `__all__`."""
-        value = self.resolve(frame, decorator.partition("(")[0], 0, END).value
+        value = self.resolve(frame, decorator.head)
         if isinstance(value, FunctionValue | ClassValue):
-            return "__all__" in self._linker.sources.span_text(value)
-        return decorator.partition("(")[0] not in ("staticmethod", "property")
+            return self._linker.sources.summary(value).mentions("__all__")
+        return decorator.head not in ("staticmethod", "property")
 
     def _star_export(self, module: Module, name: str) -> Answer:
         frame = self._linker.sources.frame(module)
@@ -244,8 +265,8 @@ class Names:
             if name not in listed:
                 if not is_sure and name[0] != "_" and (bare := self._in_namespace(module, name)).status != "missing":
                     return bare._replace(certain=False)  # there may be no `__all__` at all
-                decorators = [text for binding in frame.scope.bindings.get(name, ()) for text in binding.decorators]
-                return PERHAPS if any(self._exports(frame, text) for text in decorators) else MISSING
+                decorators = [code for binding in frame.scope.bindings.get(name, ()) for code in binding.decorators]
+                return PERHAPS if any(self._exports(frame, code) for code in decorators) else MISSING
             answer = self.lookup(module.name, name)
             return PERHAPS if answer.status == "missing" else answer
         if self._memo.is_open((module.name, name)):
@@ -256,7 +277,7 @@ class Names:
             return self._in_namespace(module, name)
         answer = self.lookup(module.name, name)
         if answer.status == "missing" and not answer.certain:
-            return unknown(f"it may come from {module.name}, which is compiled")
+            return unknown(f"it may come from {module.name}, which is compiled", Cause.COMPILED)
         return answer._replace(certain=False) if answer.status == "present" and has_list else answer
 
     def _in_namespace(self, module: Module, name: str) -> Answer:
@@ -268,16 +289,14 @@ class Names:
         answer = self.find(linker.sources.frame(module), name, 0, END)
         if answer.status != "missing":
             return answer
-        if linker.patches.replaces(module.name, name) or (
-            module.locations and linker.finder.find(f"{module.name}.{name}")
-        ):
+        if linker.patches.adds(module.name, name) or (module.locations and linker.finder.find(f"{module.name}.{name}")):
             return PERHAPS
         return linker.writes.lookup(module, name) or MISSING
 
 
 def _is_plain(frame: Frame, binding: Binding) -> bool:
     if binding.kind == "from":
-        return binding.text.partition(":")[0] != frame.module.name
+        return binding.module != frame.module.name
     return binding.kind in ("def", "class", "assign", "module")
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from depcheck.facts.model import END, Binding, Use
@@ -16,7 +14,6 @@ from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
 
 _COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
-_ASKS_WHAT_IT_IS = re.compile(r"\b(?:hasattr|getattr|type)\((?=\s*(\w+))")
 
 
 class Receiver(NamedTuple):
@@ -31,7 +28,7 @@ def receivers(linker: Linker, frame: Frame, use: Use) -> Iterator[Receiver]:
     attributes = tuple(rest)
 
     def looped(listed: tuple[str, ...]) -> Iterator[Receiver]:
-        values = (names.resolve(frame, name, use.block, use.at).value for name in listed)
+        values = (names.resolve(frame, name, use.block, use.at) for name in listed)
         doubt = "the receiver is one of several modules in a loop"
         return (Receiver(value, attributes, False, doubt) for value in values if isinstance(value, ModuleValue))
 
@@ -40,15 +37,15 @@ def receivers(linker: Linker, frame: Frame, use: Use) -> Iterator[Receiver]:
         return
     if CALLED in use.parts:
         split = use.parts.index(CALLED)
-        made = names.resolve(frame, ".".join(use.parts[:split]), use.block, use.at).value
-        if _makes_its_own_instances(linker, made):
+        made = names.resolve(frame, ".".join(use.parts[:split]), use.block, use.at)
+        if _makes_foreign_instances(linker, frame, use.parts[0], made):
             yield Receiver(made, use.parts[split + 1 :], True)
         return
     answer = names.find(frame, root, use.block, use.at)
     if answer.value is not OPAQUE:
         yield Receiver(answer.value, attributes)
     elif attributes and (binding := _only_binding(linker, frame, root, use.block, use.at)):
-        if binding.kind == "element" and (listed := listed_names(parse_expression(binding.text))):
+        if binding.kind == "element" and (listed := listed_names(binding.value.node)):
             yield from looped(listed)
         elif frame.function and not _is_narrowed(linker, frame, root):
             yield from _typed(linker, frame, binding, attributes)
@@ -60,16 +57,16 @@ def _only_binding(linker: Linker, frame: Frame, name: str, block: int, at: int) 
 
 
 def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str, ...]) -> Iterator[Receiver]:
-    node = parse_expression(binding.text) if binding.text and binding.kind in ("assign", "element") else None
+    node = binding.value.node if binding.kind in ("assign", "element") else None
     if binding.kind == "assign" and isinstance(node, ast.Call):
-        made = linker.names.resolve(frame, dotted_name(node.func) or "", binding.block, binding.at - 1).value
-        if _makes_its_own_instances(linker, made):
+        made = linker.names.resolve(frame, binding.value.callee, binding.block, binding.at - 1)
+        if _makes_foreign_instances(linker, frame, binding.value.callee, made):
             yield Receiver(made, attributes, True, "the object may have been changed since it was made")
         return
-    annotations = _alternatives(parse_expression(binding.annotation) if binding.annotation else None)
+    annotations = _alternatives(binding.annotation.node)
     if binding.kind == "element" and isinstance(node, ast.Name):
         source = _only_binding(linker, frame, node.id, binding.block, binding.at - 1)
-        collections = _alternatives(parse_expression(source.annotation) if source and source.annotation else None)
+        collections = _alternatives(source.annotation.node if source else None)
         annotations = [element for collection in collections for element in _alternatives(_element_type(collection))]
     classes = [_named_class(linker, frame, dotted_name(annotation) or "") for annotation in annotations]
     first = classes[0] if classes and all(classes) else None
@@ -81,21 +78,26 @@ def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str
 
 def _is_alike(left: Value, right: Value) -> bool:
     if isinstance(left, FunctionValue) and isinstance(right, FunctionValue) and left.binding and right.binding:
-        return left.binding.text == right.binding.text
+        return left.binding.parameters == right.binding.parameters
     return left is right
 
 
 def _named_class(linker: Linker, frame: Frame, dotted: str) -> ClassValue | None:
     """Annotations also see what is imported for type checkers only."""
-    value = linker.names.resolve(frame, dotted, 0, END).value
-    root, _, rest = dotted.partition(".")
+    value, (root, *attributes) = linker.names.resolve(frame, dotted), dotted.split(".")
     top = linker.sources.frame(frame.module)
     hidden = [item for item in top.scope.bindings.get(root, ()) if top.scope.blocks[item.block].inert]
     if not isinstance(value, ClassValue) and len(hidden) == 1:
-        value = linker.names.bound(top, root, hidden[0]).value
-        for attribute in filter(None, rest.split(".")):
-            value = linker.names.attribute(value, attribute).value
-    return value if isinstance(value, ClassValue) else None
+        answer = linker.names.follow(linker.names.bound(top, root, hidden[0]), attributes)
+        value = answer.value if answer.status == "present" else OPAQUE
+    is_third_party = isinstance(value, ClassValue) and not value.frame.module.is_stdlib
+    return value if is_third_party and _is_imported_from_afar(linker, frame, root) else None
+
+
+def _is_imported_from_afar(linker: Linker, frame: Frame, dotted: str) -> bool:
+    root = dotted.partition(".")[0]
+    bindings = linker.names.scope_of(frame, root, 0, END)[0].scope.bindings.get(root, ())
+    return any(one.module.partition(".")[0] not in ("", frame.module.name.partition(".")[0]) for one in bindings)
 
 
 def _alternatives(node: ast.expr | None) -> list[ast.expr]:
@@ -127,18 +129,16 @@ def _element_type(node: ast.expr) -> ast.expr:
 def _is_narrowed(linker: Linker, frame: Frame, name: str) -> bool:
     """Whether the function asks what the object is. Only a test that encloses the use would matter, but any may."""
     assert frame.function
-    return name in _asked_about(linker.sources.span_text(frame.function))
+    asking = linker.sources.summary(frame.function).calls("hasattr", "getattr", "type")
+    return any(call.args and dotted_name(call.args[0]) == name for call in asking)
 
 
-@lru_cache(maxsize=8)
-def _asked_about(code: str) -> list[str]:
-    return _ASKS_WHAT_IT_IS.findall(code)
-
-
-def _makes_its_own_instances(linker: Linker, value: Value) -> bool:
+def _makes_foreign_instances(linker: Linker, frame: Frame, written: str, value: Value) -> bool:
     classes = linker.classes
     return (
         isinstance(value, ClassValue)
+        and value.name[:1].isupper()
+        and _is_imported_from_afar(linker, frame, written)
         and not classes.defines(value, "__new__")
         and not classes.ancestry(value).has_metaclass
     )

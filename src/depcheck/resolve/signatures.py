@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from depcheck.facts.model import END, Shape, position
-from depcheck.facts.parameters import parameters_of, read_parameters
+from depcheck.facts.code import NO_CODE, Code
+from depcheck.facts.model import END, Shape, start
+from depcheck.facts.parameters import parameters_of
 from depcheck.facts.parsing import dotted_name
 from depcheck.modules.module import Module
 from depcheck.resolve.classes import PLAIN_DECORATORS, decorator_name
@@ -26,6 +27,7 @@ _TRANSPARENT = frozenset(
     "deprecated no_type_check".split()
 )
 _FORWARDING_DEPTH = 4
+_NO_FIELD = re.compile("ClassVar|KW_ONLY")
 
 
 class Signature(Struct, frozen=True):
@@ -106,19 +108,12 @@ class Signatures:
             return True  # a marker that a compiler of some kind rewrites
         if function.owner is None:
             return linker.patches.touches(signature.module, function.name)
-        text = linker.sources.text(signature.module)
-        hooks = [linker.classes.inherited(function.owner, "__init_subclass__")]
-        wrapped = any(
-            hook
-            and isinstance(hook.value, FunctionValue)
-            and re.search(rf"setattr|{function.name}\b", linker.sources.span_text(hook.value))
-            for hook in hooks
-        )
+        hook = linker.classes.inherited(function.owner, "__init_subclass__")
         return (
-            wrapped
+            linker.sources.summary(hook and hook.value).mentions("setattr", function.name)
             or linker.patches.hands_out(function.owner)
             or linker.classes.is_patched(function.owner, function.name)
-            or f"self.{function.name} =" in text
+            or bool(linker.sources.file(signature.module).stores(function.name))
         )
 
     def _of(self, callee: Value) -> Signature | None:
@@ -137,7 +132,7 @@ class Signatures:
         classes = self._linker.classes
         ancestry = classes.ancestry(cls)
         for base in ancestry.classes[skip : ancestry.known]:
-            decorators = [decorator_name(text) for text in base.binding.decorators]
+            decorators = list(map(decorator_name, base.binding.decorators))
             if base.frame.module.kind != "source" or any(
                 name not in (*PLAIN_DECORATORS, "deprecated") for name in decorators
             ):
@@ -160,29 +155,28 @@ class Signatures:
         ancestry = linker.classes.ancestry(cls)
         fields: dict[str, tuple[bool, bool]] = {}  # whether each is required, and by keyword only
         for base in reversed(ancestry.classes):
-            marks = [text for text in base.binding.decorators if decorator_name(text) == "dataclass"]
-            if not marks:
+            mark = next((code for code in base.binding.decorators if decorator_name(code) == "dataclass"), None)
+            if mark is None:
                 continue
-            if not ancestry.is_complete or "init=" in marks[0] or not self._is_standard(base.frame, marks[0]):
+            if not ancestry.is_complete or "init" in _keywords(mark) or not self._is_standard(base.frame, mark):
                 return None
-            by_keyword = "kw_only=True" in marks[0]
+            by_keyword = _keywords(mark).get("kw_only") is True
             for name, bindings in linker.sources.members(base).items():
-                annotation = next((binding.annotation for binding in bindings if binding.annotation), "")
+                annotation = next((binding.annotation for binding in bindings if binding.annotation), NO_CODE)
                 if annotation and any(binding.block != base.binding.block for binding in bindings):
                     return None
-                default = next((binding.text or "…" for binding in reversed(bindings) if binding.kind != "declare"), "")
-                by_keyword = by_keyword or annotation.endswith("KW_ONLY")
-                if "init=False" in default:
+                default = next((binding for binding in reversed(bindings) if binding.kind != "declare"), None)
+                is_field = default is not None and default.value.callee.rpartition(".")[2] == "field"
+                options = _keywords(default.value) if default else {}
+                by_keyword = by_keyword or annotation.name.endswith("KW_ONLY")
+                if options.get("init") is False:
                     fields.pop(name, None)
-                elif annotation and "ClassVar" not in annotation and not annotation.endswith("KW_ONLY"):
-                    bare_field = re.match(r"(dataclasses\.)?field\(", default) and "default" not in default
+                elif annotation and not annotation.summary.matches(_NO_FIELD):
+                    is_bare = is_field and not options.keys() & {"default", "default_factory", None}
                     inherited = any(
                         name in linker.sources.members(other) for other in ancestry.classes if other is not base
                     )
-                    fields[name] = (
-                        bool(bare_field) or not (default or inherited),
-                        by_keyword or "kw_only=True" in default,
-                    )
+                    fields[name] = is_bare or not (default or inherited), by_keyword or options.get("kw_only") is True
         return Signature(
             f"{cls.name}.__init__",
             cls.frame.module,
@@ -191,11 +185,11 @@ class Signatures:
             required=frozenset(name for name, (required, _) in fields.items() if required),
         )
 
-    def _is_standard(self, frame: Frame, decorator: str) -> bool:
+    def _is_standard(self, frame: Frame, decorator: Code) -> bool:
         """Whether a decorator is the standard library's own, and not another of the same name."""
-        root = decorator.partition("(")[0].partition(".")[0]
+        root = decorator.head.partition(".")[0]
         origins = frame.scope.bindings.get(root, [])
-        modules = [self._linker.finder.find(origin.text.partition(":")[0]) for origin in origins]
+        modules = [self._linker.finder.find(origin.module) for origin in origins]
         return all(module and (module.is_stdlib or module.name == "typing_extensions") for module in modules)
 
     def _read_function(self, function: FunctionValue) -> Signature | None:
@@ -203,21 +197,18 @@ class Signatures:
         if binding is None or frame.module.kind != "source":
             return None
         if not all(
-            decorator_name(text) in _TRANSPARENT and self._is_standard(frame, text) for text in binding.decorators
+            decorator_name(code) in _TRANSPARENT and self._is_standard(frame, code) for code in binding.decorators
         ):
             return None
-        node = None if binding.text else self._linker.sources.node(function)
-        given = parameters_of(node.args) if node else read_parameters(binding.text)
+        given = binding.parameters
+        if given is None and (node := self._linker.sources.node(function)):
+            given = parameters_of(node.args)
         name = f"{function.owner.name}.{function.name}" if function.owner else function.name
         return given and Signature(name, frame.module, *given, function)
 
     def _read_forwarding(self, function: FunctionValue) -> tuple[Signature, set[str]] | None:
         """The one callee that always gets a function's `**kwargs`, and the keys that are named on the way."""
-        sources = self._linker.sources
-        name = re.search(r"\*\*(\w+)", function.binding.text) if function.binding and function.binding.text else None
-        if name and sources.span_text(function).count(name[0]) != 2:
-            return None
-        node = sources.node(function)
+        node = self._linker.sources.node(function)
         if node is None or node.args.kwarg is None:
             return None
         kwargs, named, calls = node.args.kwarg.arg, set(), []
@@ -253,8 +244,8 @@ class Signatures:
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=method) if function.owner:
                 return self.of_method(function.owner, method, skip=1)
         frame = self._linker.sources.function_frame(function)
-        at = position(call.lineno, call.col_offset) if frame else END
-        return self.of(self._linker.names.resolve(frame or function.frame, dotted_name(call.func) or "", 0, at).value)
+        at = start(call) if frame else END
+        return self.of(self._linker.names.resolve(frame or function.frame, dotted_name(call.func) or "", 0, at))
 
 
 def _count_mismatch(signature: Signature, call: Shape) -> Mismatch | None:
@@ -281,4 +272,10 @@ def _count_mismatch(signature: Signature, call: Shape) -> Mismatch | None:
 
 
 def _is_decorated(function: FunctionValue, name: str) -> bool:
-    return function.binding is not None and name in function.binding.decorators
+    return function.binding is not None and name in map(decorator_name, function.binding.decorators)
+
+
+def _keywords(call: Code) -> dict[str | None, object]:
+    """With their values, where those are constants."""
+    keywords = node.keywords if isinstance(node := call.callee and call.node, ast.Call) else ()
+    return {keyword.arg: getattr(keyword.value, "value", None) for keyword in keywords}

@@ -1,57 +1,48 @@
-"""Each module's facts and text, and its functions, which are parsed only when asked for."""
+"""Each module's facts, and the summaries of its file, functions and classes, which are parsed only when asked for."""
 
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 
 import msgspec
 
 from depcheck import limits
 from depcheck.facts.cache import LAST_TURN, FactCache
 from depcheck.facts.compiling import Refusal
-from depcheck.facts.extract import (
-    Depth,
-    Function,
-    Reading,
-    function_scope,
-    parse_function,
-    postpones_annotations,
-    top_level_uses,
-)
+from depcheck.facts.extract import Depth, Reading
 from depcheck.facts.mentions import Mentions
-from depcheck.facts.model import Binding, Bindings, ModuleFacts, Scope, Use, is_under_main, unreadable
-from depcheck.facts.outline import Outline
-from depcheck.facts.parsing import Unparsable, decode_source, parse
+from depcheck.facts.model import Binding, Bindings, ModuleFacts, Scope, is_under_main, unreadable
+from depcheck.facts.parsing import Function, Unparsable, decode_source
+from depcheck.facts.source_file import SourceFile
+from depcheck.facts.summary import Summary
 from depcheck.model import Unchecked
 from depcheck.modules.module import Module
 from depcheck.queries.ledger import Ledger
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.values import ClassValue, FunctionValue
+from depcheck.resolve.values import ClassValue, FunctionValue, Value
 
 _MEMBERS = msgspec.msgpack.Decoder(dict[str, list[Binding]])
 _NO_SOURCE = unreadable("has no source")
-_TEXTS_KEPT = 512
+_FILES_KEPT = 256
 
 
 class Sources:
-    def __init__(self, fact_cache: FactCache, ledger: Ledger, python: tuple[int, int]) -> None:
-        self._fact_cache, self._ledger, self._python = fact_cache, ledger, python
+    def __init__(self, fact_cache: FactCache, ledger: Ledger, python: tuple[int, int], sieve: bool) -> None:
+        self._fact_cache, self._ledger, self._python, self._sieve = fact_cache, ledger, python, sieve
         self._facts: dict[Module, ModuleFacts] = {}
         self.scripts: set[Module] = set()  # those that may be run as well as imported
         self._frames: dict[Module, Frame] = {}
         self._depths: dict[Module, Depth] = {}
         self._definitions: dict[int, FunctionValue | ClassValue] = {}
-        self._members: dict[ClassValue, Bindings] = {}
-        self._function_frames: dict[FunctionValue, Frame | None] = {}
-        self._nodes: dict[FunctionValue, Function | None] = {}
-        self.text = lru_cache(_TEXTS_KEPT)(self._read_text)
-        self._lines = lru_cache(64)(lambda module: self.text(module).split("\n"))
+        self.members = cache(self._read_members)
+        self.function_frame = cache(self._read_function)
+        self._nodes = cache(self._read_node)
+        self._summaries = lru_cache(_FILES_KEPT)(lambda definition: Summary(self._nodes(definition)))
+        self.file = lru_cache(_FILES_KEPT)(self._read_file)
         self._last_mentions = lru_cache(1)(lambda it: fact_cache.mentions(it.tree, it.source, self._reading(it)))
-        self.top_level_uses = lru_cache(None)(self._read_top_level_uses)
+        self.top_level = cache(self._read_top_level)
 
     def deepen(self, module: Module, depth: Depth) -> None:
         """Its own uses are wanted too, and not only the names that it provides."""
@@ -107,10 +98,6 @@ class Sources:
             found = self._frames[module] = Frame(module, scope)
         return found
 
-    def line(self, module: Module, number: int) -> str | None:
-        lines = self._lines(module)
-        return lines[number - 1].strip()[: limits.QUOTED_LINE_CHARACTERS] if 0 < number <= len(lines) else None
-
     def definition(
         self, frame: Frame, name: str, binding: Binding, owner: ClassValue | None = None
     ) -> FunctionValue | ClassValue:
@@ -122,31 +109,24 @@ class Sources:
             self._definitions[id(binding)] = found
         return found
 
-    def members(self, cls: ClassValue) -> Bindings:
-        found = self._members.get(cls)
-        if found is None:
-            found = self._members[cls] = _MEMBERS.decode(cls.binding.members)
-        return found
-
-    def span_text(self, definition: FunctionValue | ClassValue) -> str:
-        binding = definition.binding
-        return self.between(definition.frame.module, binding.line, binding.end) if binding else ""
-
-    def between(self, module: Module, first: int, last: int) -> str:
-        return "\n".join(self._lines(module)[first - 1 : last])
+    def summary(self, definition: Value) -> Summary:
+        """Of a function or a class, less its decorators. Empty for any other value."""
+        return self._summaries(definition) if isinstance(definition, FunctionValue | ClassValue) else Summary()
 
     def node(self, function: FunctionValue) -> Function | None:
-        if function.node:
-            return function.node
-        if function not in self._nodes:
-            parsed = self._parse_function(function)
-            self._nodes[function] = parsed[0] if parsed else None
-        return self._nodes[function]
+        return node if isinstance(node := self._nodes(function), Function) else None
 
-    def function_frame(self, function: FunctionValue) -> Frame | None:
-        if function not in self._function_frames:
-            self._function_frames[function] = self._read_function(function)
-        return self._function_frames[function]
+    def with_uses(self, frame: Frame) -> Scope:
+        return frame.scope if frame.function else self.top_level(frame.module)
+
+    def frames_within(self, frame: Frame, bindings: Bindings, owner: ClassValue | None = None) -> Iterator[Frame]:
+        """Of all the functions that these bindings define, however deep."""
+        for name, binding in ((name, one) for name, bound in bindings.items() for one in bound if one.line):
+            found = self.definition(frame, name, binding, owner)
+            if isinstance(found, ClassValue):
+                yield from self.frames_within(frame, self.members(found), found)
+            elif inner := self.function_frame(found):
+                yield from (inner, *self.frames_within(inner, inner.scope.bindings))
 
     def frames_at(self, module: Module, line: int) -> list[Frame]:
         """The module's frame, and then that of each function that holds the line, from the outside in."""
@@ -172,64 +152,46 @@ class Sources:
                 return found
             owner, bindings = found, self.members(found)
 
-    def tree_around(self, module: Module, telltale: re.Pattern[str], names: Sequence[str] = ()) -> ast.Module:
-        """The module's tree, less the bodies of the functions that have neither the pattern nor one of the names."""
-        outline = Outline(self.text(module).encode("utf-8", "replace"))
-        outline.cut_functions()
-        bodies = [outline.masked[span.start_offset : span.end_offset].decode() for span in outline.functions]
-        outline.functions = [
-            span
-            for span, body in zip(outline.functions, bodies, strict=True)
-            if not telltale.search(body) and not any(name in body for name in names)
-        ]
-        for text in (outline.skeleton().decode(), self.text(module)):
-            with suppress(Unparsable):
-                return parse(text)
-        return ast.Module([], [])
-
     def _reading(self, module: Module) -> Reading:
         """A file's name may be any bytes, but facts hold only UTF-8."""
         name = module.name.partition(":")[0].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-        return Reading(name, bool(module.locations), self._depths.get(module, Depth.NONE))
+        return Reading(name, bool(module.locations), self._depths.get(module, Depth.NONE), self._sieve)
 
-    def _read_text(self, module: Module) -> str:
+    def _read_file(self, module: Module) -> SourceFile:
+        text = ""
         try:
-            return decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
+            text = decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
         except (OSError, Unparsable):
             if module in self._facts and not self._facts[module].problem:
                 self._ledger.remark(Unchecked(module.file, "could not be read a second time"))
-            return ""
+        return SourceFile(text, sieve=self._sieve)
 
-    def _parse_function(self, function: FunctionValue) -> tuple[Function, str] | None:
-        try:
-            return parse_function(self._lines(function.frame.module), function.binding) if function.binding else None
-        except Unparsable:
-            return None
+    def _read_members(self, cls: ClassValue) -> Bindings:
+        return _MEMBERS.decode(cls.binding.members)
+
+    def _read_node(self, definition: FunctionValue | ClassValue) -> ast.stmt | None:
+        if definition.binding is None:
+            return getattr(definition, "node", None)
+        return self.file(definition.frame.module).definition(definition.binding)
 
     def _read_function(self, function: FunctionValue) -> Frame | None:
-        module = function.frame.module
-        if (parsed := self._parse_function(function)) is None:
-            return None
-        try:
-            return Frame(module, function_scope(*parsed, function.frame.package, self._is_eager(module)), function)
-        except RecursionError:
-            return None
+        module, package, binding = function.frame.module, function.frame.package, function.binding
+        scope = binding and self.file(module).function_scope(binding, package, self._is_eager(module))
+        return Frame(module, scope, function) if scope else None
 
-    def _read_top_level_uses(self, module: Module) -> list[Use]:
-        try:
-            return top_level_uses(self.text(module), self.frame(module).package, self._is_eager(module))
-        except (Unparsable, RecursionError):
-            return []
+    def _read_top_level(self, module: Module) -> Scope:
+        frame = self.frame(module)
+        return self.file(module).top_level_scope(frame.package, self._is_eager(module)) or frame.scope
 
     def _is_eager(self, module: Module) -> bool:
         """Whether annotations are evaluated where they stand."""
-        return self._python < (3, 14) and not postpones_annotations(self.text(module))
+        return self._python < (3, 14) and not self.facts(module).postpones_annotations
 
 
 def _drop_compiler_imports(facts: ModuleFacts) -> None:
     """Cython answers `import cython` itself, so the compiled module never runs that line."""
     for steps in (facts.scope.steps, facts.inner_imports):
-        steps[:] = [step for step in steps if step.kind != "import" or step.text.partition(".")[0] != "cython"]
+        steps[:] = [step for step in steps if step.kind != "import" or step.module.partition(".")[0] != "cython"]
 
 
 def _put_off_lazy_imports(facts: ModuleFacts) -> None:

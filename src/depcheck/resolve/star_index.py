@@ -53,7 +53,7 @@ class StarIndex:
                 definers[name] = module if is_plain and name[0] != "_" and name not in definers else None
             definers.update(dict.fromkeys(facts.tampering.rebinds))
             for star in facts.scope.stars:
-                origin = linker.finder.find(star.text)
+                origin = linker.finder.find(star.module)
                 if origin is None or star.block:
                     return _Index({}, [])
                 if origin not in seen:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from depcheck.facts.extract import Function
     from depcheck.facts.model import Binding
+    from depcheck.facts.parsing import Function
     from depcheck.resolve.frame import Frame
     from depcheck.resolve.interpreter.expressions import Activation
+
+_MESSAGE_CHARACTERS = 400
 
 Value: TypeAlias = Any
 Lineage: TypeAlias = tuple[str, ...]  # the names of an exception's class and of its bases
@@ -153,3 +156,11 @@ def lineage_of(name: str) -> Lineage:
 
 def raised(name: str, message: str = "") -> Raised:
     return Raised(lineage_of(name), message)
+
+
+def one_line(message: str) -> str:
+    """An exception's message, fit to quote. It is cut between words."""
+    return textwrap.shorten(message[: 4 * _MESSAGE_CHARACTERS], _MESSAGE_CHARACTERS, placeholder=" …")
+
+
+IMPORT_ERROR, NO_MODULE = lineage_of("ImportError"), lineage_of("ModuleNotFoundError")

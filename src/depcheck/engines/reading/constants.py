@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from depcheck.engines.reading.code import InstalledCode, Unreadable
+from depcheck.facts.code import Code
 from depcheck.facts.model import Binding
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.interpreter.definitions import written
@@ -45,7 +46,7 @@ class Constants:
     def at(self, place: str) -> Value:
         """The value at "module:Class.name"."""
         module, _, names = place.partition(":")
-        return self.value(self.scope(module), written(names))
+        return self.value(self.scope(module), written(Code(names)))
 
     def first(self, places: Iterable[str]) -> Value:
         """The value at the first of these places that this release has, or None."""
@@ -87,10 +88,11 @@ class Constants:
         """Follow `Alias = …` through the engine's own imports. A name with two meanings stays as it is."""
         bindings = scope.frame.scope.bindings.get(node.id, []) if isinstance(node, ast.Name) and depth else []
         match self.linker.names.reaching(scope.frame, bindings).bindings:
-            case [Binding(kind="assign", text=value)]:
+            case [Binding(kind="assign", value=value)]:
                 return self.unaliased(scope, written(value), depth - 1)
-            case [Binding(kind="from", text=origin)] if origin.startswith(scope.module.partition(".")[0] + "."):
-                module, _, name = origin.partition(":")
+            case [Binding(kind="from", module=module, symbol=name)] if f"{module}.".startswith(
+                scope.module.partition(".")[0] + "."
+            ):
                 with suppress(Unreadable):
                     return self.unaliased(self.scope(module), ast.Name(name), depth - 1)
         return scope, node

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import re
+import ast
 from typing import TYPE_CHECKING
 
+from depcheck.facts.literal_imports import named_in_startup_line
 from depcheck.facts.model import END
+from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import Summary, string_of
 from depcheck.modules.module import Module, ancestors
-from depcheck.resolve.answers import MISSING, Answer, unknown
+from depcheck.resolve.answers import MISSING, Answer, Cause, unknown
 from depcheck.resolve.values import OPAQUE, ClassValue, Instance, Partial, Value
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
-
-_WAITS_FOR_ONE = re.compile(r"def find_spec\(\s*\w+,\s*(\w+)[^#]{0,200}?if \1 (?:!=|==|not in) ")
-_INSTALLED_FINDER = re.compile(r"meta_path\.(?:append\(|insert\(\w+, *)([^\n#]*)\)")
-_CUTS_A_NAME = re.compile(r"(?:split|partition|replace|removesuffix)\(|\[[^\]\n]*:|__package__")
-_STARTUP_IMPORT = re.compile(r"""(?:import +|__import__\(["'])([\w.]+)""")
-SUFFIX_TEST = re.compile(r"""\.endswith\(\s*["'](\w+)["']""")
 
 
 class Finders:
@@ -33,12 +30,15 @@ class Finders:
         package = linker.finder.find(package_name)
         if package is None or not linker.sources.facts(package).tampering.installs_finder:
             return None
-        rows = re.findall(rf"""["']{re.escape(old)}["']: *["']\.?([\w.]+)["']""", linker.sources.text(package))
+        file = linker.sources.file(package)
+        tables = ((key, table) for key in file.spelling(old) if isinstance(table := file.parent(key), ast.Dict))
+        rows = [string_of(table.values[table.keys.index(key)]) for key, table in tables if key in table.keys]
+        rows = [row.removeprefix(".") for row in rows if row]
         target = linker.finder.find(f"{package_name}.{rows[0]}") if len(rows) == 1 else None
         finders = [found.arguments[0].of for found in self._find_specs(package) if isinstance(found, Partial)]
         if target is None or not finders:
             return None
-        suffixes = (suffix for finder in finders for suffix in SUFFIX_TEST.findall(linker.sources.span_text(finder)))
+        suffixes = (suffix for finder in finders for suffix in tested_suffixes(linker.sources.summary(finder)))
         if linker.names.lookup(target.name, name).status != "missing" or name.endswith(tuple(suffixes)):
             return None
         return Answer("missing", f"an import hook seems to serve it as {target.name}, and may add names", certain=False)
@@ -46,7 +46,7 @@ class Finders:
     def intercept(self, top: str) -> bool:
         """Whether a finder that is installed at start-up names this package, and so may serve another in its place."""
         return any(
-            top in self._linker.modules.quoted_in(module) and top != module.dist_name
+            top != module.dist_name and self._linker.sources.file(module).quotes(top)
             for module in self._startup_finders()
         )
 
@@ -55,14 +55,14 @@ class Finders:
         linker, top = self._linker, name.partition(".")[0]
         result = MISSING
         for module in linker.patches.finders(name):
-            if module.name.partition(".")[0] != top and (parents or top not in self._linker.modules.quoted_in(module)):
+            file = linker.sources.file(module)
+            if module.name.partition(".")[0] != top and (parents or not file.quotes(top)):
                 continue
-            text = linker.sources.text(module)
-            if "def find_module" in text and "find_spec" not in text and linker.environment.python.version >= (3, 12):
-                if module in parents[:1] or name.rpartition(".")[2] in self._linker.modules.quoted_in(module):
-                    result = Answer(
-                        "missing", f"the finder in {module.name} has no find_spec, which Python 3.12 requires"
-                    )
+            is_old = file.defines("find_module") and not file.mentions("find_spec")
+            if is_old and linker.environment.python.version >= (3, 12):
+                if module in parents[:1] or file.quotes(name.rpartition(".")[2]):
+                    reason = f"the finder in {module.name} has no find_spec, which Python 3.12 requires"
+                    result = Answer("missing", reason, cause=Cause.OLD_FINDER)
             elif not self._declines(module, name, is_parent=module in parents):
                 return unknown(f"{module.name} installs an import hook")
         return result
@@ -70,7 +70,7 @@ class Finders:
     def run_at_startup(self) -> list[Module]:
         """What the interpreter imports before anything else: `sitecustomize`, and the modules of .pth lines."""
         linker = self._linker
-        named = [name for _, line in linker.environment.startup_lines for name in _STARTUP_IMPORT.findall(line)]
+        named = [name for _, line in linker.environment.startup_lines for name in named_in_startup_line(line)]
         modules = filter(None, map(linker.finder.find, dict.fromkeys([*named, "sitecustomize", "usercustomize"])))
         return [
             module
@@ -93,9 +93,13 @@ class Finders:
         if runs and all(run.value is None and not run.raised for run in runs):
             return True
         # One that waits for a single module, in order to patch it, names that module. A quoted prefix stands for many.
-        waits = not is_parent and _WAITS_FOR_ONE.search(linker.sources.text(module))
-        spellings = (name, *(f"{package}." for package in ancestors(name)))
-        return bool(waits) and linker.modules.quoted_in(module).isdisjoint(spellings)
+        file = linker.sources.file(module)
+        waits = not is_parent and any(map(_waits_for_one, ast.walk(file.tree_with("find_spec"))))
+        return waits and not any(map(file.quotes, (name, *(f"{package}." for package in ancestors(name)))))
+
+    def _installed(self, module: Module) -> list[ast.expr]:
+        changes = self._linker.sources.file(module).changes("meta_path")
+        return [change.value for change in changes if change.how in ("append", "insert") and change.value]
 
     def _serves_only_below(self, module: Module) -> bool:
         """A finder that is made as `Finder(__name__)`, and takes that name as it is, serves what lies below it."""
@@ -103,22 +107,47 @@ class Finders:
         frame = linker.sources.frame(module)
         if "__path__" not in frame.scope.bindings:
             return False  # unless it makes a package of itself, the name may be only a label or a target
-        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
-        made = [binding.text for text in installed for binding in frame.scope.bindings.get(text, ())] or installed
-        if len(installed) != 1 or len(made) != 1 or not made[0].endswith("(__name__)"):
-            return False
-        finder = linker.names.resolve(frame, made[0].removesuffix("(__name__)"), 0, END).value
-        return isinstance(finder, ClassValue) and not _CUTS_A_NAME.search(linker.sources.span_text(finder))
+        installed = self._installed(module)
+        named = (one for node in installed for one in frame.scope.bindings.get(dotted_name(node) or "", ()))
+        match [binding.value.node for binding in named] or installed:
+            case [ast.Call(func=callee, args=[ast.Name(id="__name__")], keywords=[])] if len(installed) == 1:
+                finder = linker.names.resolve(frame, dotted_name(callee) or "")
+                code = linker.sources.summary(finder)
+                cuts = bool(code.calls("split", "rsplit", "partition", "rpartition", "replace", "removesuffix"))
+                return isinstance(finder, ClassValue) and not (
+                    cuts or bool(code.of(ast.Slice)) or code.mentions("__package__")
+                )
+        return False
 
     def _read_find_specs(self, module: Module) -> list[Value]:
         linker = self._linker
         frame = linker.sources.frame(module)
-        installed = _INSTALLED_FINDER.findall(linker.sources.text(module))
         # A finder that has a name of its own may have been told of more modules since it was made.
-        finders = [linker.evaluator.evaluate(frame, text, 0, END) if "(" in text else OPAQUE for text in installed]
+        finders = [
+            linker.evaluator.evaluate(frame, node, 0, END) if isinstance(node, ast.Call) else OPAQUE
+            for node in self._installed(module)
+        ]
         return [
             Partial(linker.classes.member(finder.of, "find_spec").value, (finder,))
             if isinstance(finder, Instance)
             else OPAQUE
             for finder in finders
         ]
+
+
+def tested_suffixes(code: Summary) -> list[str]:
+    suffixes = (string_of(call.args[0]) for call in code.calls("endswith") if call.args)
+    return [suffix for suffix in suffixes if suffix and suffix.isidentifier()]
+
+
+def _waits_for_one(find_spec: ast.AST) -> bool:
+    """Whether its first test compares the name that it is given with some that it knows."""
+    match find_spec:
+        case ast.FunctionDef(name="find_spec", args=ast.arguments(args=[_, ast.arg(arg=name), *_]), body=body):
+            match next((statement.test for statement in body if isinstance(statement, ast.If)), None):
+                case (
+                    ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()])
+                    | ast.BoolOp(values=[ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()]), *_])
+                ):
+                    return dotted_name(left) == name
+    return False

@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from depcheck.facts.binary_names import mentions
 from depcheck.facts.model import END, Binding, Block
+from depcheck.facts.summary import Summary, is_of_sys, last_name, string_of
 from depcheck.modules import stdlib
 from depcheck.modules.module import Module
-from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Condition, unknown
+from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Cause, Condition, unknown
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.importable import ANY_CHILD
-from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Value
+from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Value, one_line
 from depcheck.trees.local import LocalTree
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
 _NO_SUCH_NAME = "no_such_name_e5b1"  # a hook that serves this serves anything
-_PLATFORM_TEST = re.compile(r"""(?i)platform|os\.name|win(32|dows)|darwin|macos|["']nt["']""")
-_REACHES_A_NAMESPACE = ("f_globals", "__globals__", ".modules[")
-_LOOKS_FURTHER = re.compile(
-    r"\b(?:getattr|import_module|__import__)\(|sys\.modules|^\s*(?:from \S+ )?import ", re.MULTILINE
-)
-# A table of a class's members under their own names, and a hook that looks nowhere else.
-_SERVES_MEMBERS = re.compile(
-    r"(?s)\b(?P<table>\w+) = (?:dict\(|\{\s*(?P<key>\w+): \w+\s+for (?P=key), \w+ in )?(?:vars\(|\w+\.__dict__)"
-    r"(?:(?!\b(?P=table)\b).)*def \w+\((?P<name>\w+)[^\n]*:\s+"
-    r"if (?P=name) in (?P=table):\s+return [^\n]+\s+raise AttributeError"
-)
-_FILLS_ITSELF = re.compile(r"(?:locals|vars)\(\)")
-_MESSAGE_CHARACTERS = 300
+_PLATFORM_WORD = re.compile(r"(?i)platform|win(32|dows)|darwin|macos|^(nt|posix)$")
 
 
 class Dynamic:
@@ -61,45 +50,44 @@ class Dynamic:
         if best.status != "missing":
             return self.declared(module, name) or self._dated_by_typeshed(module, name) or best
         bindings = linker.sources.frame(module).scope.bindings.get(name, ())
-        if any(binding.text != f"{module.name}:{name}" for binding in bindings) and linker.failures.load_failure(
-            module.name
-        ):
+        is_bound = any((binding.module, binding.symbol) != (module.name, name) for binding in bindings)
+        if is_bound and linker.failures.load_failure(module.name):
             return unknown(f"{module.name} cannot be loaded")
         if linker.patches.decorates_into(module, name):
             return unknown("a decorator elsewhere may add it")
-        text = linker.sources.text(module)
-        if f"{name} :=" in text or (
-            name in text
-            and ("exec(" in text or "exec_(" in text)
-            and re.search(rf"""["'\n] *(def |class )?{re.escape(name)} *[(=]""", text)
-        ):
-            return PERHAPS
-        stores = rf"""(?:globals(?:__)?\[["']{name}["']\]|\.(?<!self\.){name}) *=(?!=)"""
-        if (
-            name in text
-            and any(word in text for word in _REACHES_A_NAMESPACE)
-            and name.isidentifier()
-            and re.search(stores, text)
-        ):
+        if self._is_bound_in_passing(module, name):
             return PERHAPS
         if module.kind == "extension" and (in_binary := mentions(module.tree, module.path, name)) is not False:
             reason = f"{module.file} may not be compiled from the source beside it"
             return unknown(reason) if in_binary else Answer("missing", reason, certain=False)
         return best._replace(only_with=self._only_with(module, name))
 
+    def _is_bound_in_passing(self, module: Module, name: str) -> bool:
+        """By `:=`, by code in a string, or through a function's or a frame's globals."""
+        file = self._linker.sources.file(module)
+        if not file.has_word(name):
+            return False
+        if any(isinstance(file.parent(change.target), ast.NamedExpr) for change in file.changes(name)):
+            return True
+        binds = re.compile(rf"(?m)^ *(def |class )?{re.escape(name)} *[(=]")
+        if file.calls("exec", "exec_") and any(map(binds.search, file.strings_with(name))):
+            return True
+        keys = (change.key for word in ("f_globals", "__globals__") for change in file.changes(word))
+        is_stored = name in map(string_of, keys) or any(last_name(one.value) != "self" for one in file.stores(name))
+        reaches = file.mentions("f_globals", "__globals__") or any(
+            is_of_sys(one, "modules") for one in file.spelling("modules")
+        )
+        return is_stored and reaches
+
     def _only_with(self, module: Module, name: str) -> Condition | None:
         linker = self._linker
         frame = linker.sources.frame(module)
         blocks = [item.block for item in frame.scope.bindings.get(name, ()) if item.kind not in ("declare", "del")]
         for star in frame.scope.stars:
-            origin = linker.finder.find(star.text) if star.block else None
-            blocks += (
-                [star.block]
-                if origin is None or re.search(rf"\b{re.escape(name)}\b", linker.sources.text(origin))
-                else []
-            )
+            origin = linker.finder.find(star.module) if star.block else None
+            blocks += [star.block] if origin is None or linker.sources.file(origin).has_word(name) else []
         around = [held for block in blocks for held in frame.enclosing(block)]
-        if any(_PLATFORM_TEST.search(block.test) for _, block in around):
+        if any(block.test.summary.matches(_PLATFORM_WORD) for _, block in around):
             return "another platform"
         return "an optional package" if any(self._asks_for_an_option(frame, *held) for held in around) else None
 
@@ -112,7 +100,7 @@ class Dynamic:
             return False
         if linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence:
             return True
-        flags = (item for name in re.findall(r"\w+", block.test) for item in frame.scope.bindings.get(name, ()))
+        flags = (item for name in block.test.summary.of(ast.Name) for item in frame.scope.bindings.get(name.id, ()))
         held = (frame.scope.blocks[flag.block] for flag in flags if flag.at < block.at)
         return any(
             self._asks_for_an_option(frame, handler.partner, frame.scope.blocks[handler.partner])
@@ -139,14 +127,34 @@ class Dynamic:
             for binding in frame.scope.bindings.get(name, ()):
                 if described is module and not frame.scope.blocks[binding.block].inert:
                     continue  # it is meant to run, and has been weighed
-                if binding.kind == "from":
-                    origin, _, symbol = binding.text.partition(":")
+                if binding.kind == "from" and not self._is_for_an_absent_package(frame, binding.block):
+                    origin, symbol = binding.module, binding.symbol
                     if origin == module.name:
                         return Answer("present", value=ModuleValue(f"{origin}.{symbol}"))
                     return Answer("present", value=linker.names.lookup(origin, symbol).value, loads=(origin,))
                 if binding.kind != "del":
                     return PRESENT
         return None
+
+    def _is_for_an_absent_package(self, frame: Frame, block: int) -> bool:
+        """Type checkers are told of the real class, where the running module serves a dummy that loads nothing."""
+        blocks, conditions = frame.scope.blocks, []
+        for _, held in frame.enclosing(block):
+            if held.kind in ("if", "else") and blocks[held.parent].inert:
+                conditions.append((held, held.kind == "if"))
+            elif held.kind == "no-exception":  # `try: if not is_available(): raise …`
+                raising = (step for step in frame.scope.steps if step.kind == "raise")
+                tests = (blocks[step.block] for step in raising if blocks[step.block].parent == held.partner)
+                conditions += [(test, test.kind == "else") for test in tests]
+        evaluator = self._linker.evaluator
+        runs = ((evaluator.test(frame, one.test, 0, one.at, by_default=True), wanted) for one, wanted in conditions)
+        return any(run.value is not wanted and (run.met_absence or run.value is (not wanted)) for run, wanted in runs)
+
+    def declared_modules(self, module: Module) -> set[str]:
+        """Those that a lazy module imports, for type checkers too."""
+        frames = (self._linker.sources.frame(one) for one in (module, self._stub(module)) if one)
+        steps = (step for frame in frames for step in frame.scope.steps)
+        return {f"{step.module}{name}" for step in steps for name in ("", *(f".{name}" for name in step.names))}
 
     def hook_of(self, module: Module) -> Value:
         """A module's `__getattr__` as first defined: what rebinds it later only wraps it, in a cache for instance."""
@@ -165,7 +173,7 @@ class Dynamic:
                 return unknown(f"its __getattr__ raises {run.raised.lineage[0]}")
             control = evaluator.call(hook, _NO_SUCH_NAME).raised
             usual = control.message.replace(_NO_SUCH_NAME, name) if control else ""
-            said = " ".join(run.raised.message.split())[:_MESSAGE_CHARACTERS] if run.raised.message != usual else None
+            said = one_line(run.raised.message) if run.raised.message != usual else None
             return Answer("missing", said or None, raises=run.raised.lineage)
         if not evaluator.call(hook, _NO_SUCH_NAME).raised:
             return unknown("its __getattr__ cannot be followed")
@@ -180,14 +188,14 @@ class Dynamic:
         hooks = linker.names.reaching(frame, frame.scope.bindings["__getattr__"], 0, END).bindings
         if not hooks:
             return None
-        if len(hooks) == 1 and hooks[0].kind == "class" and len(hooks[0].decorators) == 1 and not hooks[0].text:
+        if len(hooks) == 1 and hooks[0].kind == "class" and len(hooks[0].decorators) == 1 and not hooks[0].bases:
             return self._class_as_hook(frame, hooks[0], name)
-        if any("cache" not in decorator for hook in hooks for decorator in hook.decorators):
+        if any("cache" not in decorator.head for hook in hooks for decorator in hook.decorators):
             return unknown("its __getattr__ is decorated")
         answer = self.ask(self.hook_of(module), name)
         if answer.status == "present" and module.name in linker.sources.facts(module).tampering.aliases:
             return answer._replace(certain=False)  # whoever imports it may get another module
-        if answer.status == "unknown" and "stub(" in hooks[0].text and self._stub(module):
+        if answer.status == "unknown" and hooks[0].value.summary.calls("attach_stub") and self._stub(module):
             return self.declared(module, name) or MISSING  # the stub is the loader's table
         return answer
 
@@ -197,10 +205,13 @@ class Dynamic:
         cls = linker.sources.definition(frame, "__getattr__", hook)
         if isinstance(cls, ClassValue) and name in linker.sources.members(cls):
             return PERHAPS
-        maker = linker.names.resolve(frame, hook.decorators[0], hook.block, hook.at - 1).value
-        code = linker.sources.span_text(maker) if isinstance(maker, FunctionValue) else ""
-        is_spelt_out = isinstance(cls, ClassValue) and not _FILLS_ITSELF.search(linker.sources.span_text(cls))
-        if is_spelt_out and _SERVES_MEMBERS.search(code) and not _LOOKS_FURTHER.search(code):
+        maker = linker.names.resolve(frame, hook.decorators[0].name, hook.block, hook.at - 1)
+        fills_itself = any(not call.args for call in linker.sources.summary(cls).calls("locals", "vars"))
+        if (
+            isinstance(maker, FunctionValue)
+            and not fills_itself
+            and _serves_only_members(linker.sources.summary(maker))
+        ):
             return MISSING
         return unknown("its __getattr__ is decorated")
 
@@ -215,16 +226,16 @@ class Dynamic:
 
     def _from_outside(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
-        if linker.patches.replaces(module.name, name, near=module.name):
+        if linker.patches.adds(module.name, name, near=module.name):
             return PERHAPS
         for writer in linker.patches.computed_writers(module):
             # Only a package's own code is taken to add arbitrary names to it. Others save and restore what is there.
             if (
                 writer.dist_name == module.dist_name and linker.writes.may_set(writer, module, name)
-            ) or name in linker.modules.quoted_in(writer):
+            ) or linker.sources.file(writer).quotes(name):
                 return unknown(f"{writer.name} sets computed names on it")
         submodule = linker.modules.status(f"{module.name}.{name}") if module.locations else MISSING
-        if submodule.reason == ANY_CHILD and not name.islower():  # no module is named so
+        if submodule.cause is Cause.ANY_CHILD and not name.islower():  # no module is named so
             return None
         return submodule if submodule.status != "missing" else None
 
@@ -235,7 +246,7 @@ class Dynamic:
         # A stub imports names for its own annotations, which the real module need not have.
         is_declared = static.status == "present" and not any(one.kind in ("from", "module") for one in bindings)
         if module.is_stdlib and self._dated_by_table(module, name, is_declared):
-            return PERHAPS if linker.patches.replaces(module.name, name, near=module.name) else MISSING
+            return PERHAPS if linker.patches.adds(module.name, name, near=module.name) else MISSING
         if static.status == "present" or any(binding.kind == "declare" and not binding.block for binding in bindings):
             return Answer("present", certain=static.certain, value=static.value if module.is_stdlib else PRESENT.value)
         if answer := self._from_outside(module, name) if linker.patches.replaces(module.name, name) else None:
@@ -246,7 +257,7 @@ class Dynamic:
             return PERHAPS
         if module.kind == "extension" and name[:2] != "__" and mentions(module.tree, module.path, name) is False:
             return Answer("missing", f"{module.file} is compiled, and the name is nowhere in its bytes", certain=False)
-        return unknown(f"{module.name} is compiled")
+        return unknown(f"{module.name} is compiled", Cause.COMPILED)
 
     def _dated_by_table(self, module: Module, name: str, is_declared: bool) -> bool:
         """Typeshed forgets old Pythons. Where it still has a word to say, it knows of more builds than the table."""
@@ -271,6 +282,19 @@ class Dynamic:
         if min(states) < max(states) or min(states).name != "DEAD":
             return PRESENT
         tests = [held.test for binding in bindings for _, held in frame.enclosing(binding.block)]
-        if any("platform" in test for test in tests):
+        if any(test.summary.mentions("platform") for test in tests):
             return unknown(f"{module.name}.{name} depends on the platform")
         return MISSING
+
+
+def _serves_only_members(maker: Summary) -> bool:
+    """A table of a class's members under their own names, and a hook that looks nowhere else."""
+    if maker.mentions("getattr", "import_module", "__import__", "modules") or maker.of(ast.alias):
+        return False
+    for hook in maker.of(ast.FunctionDef):
+        match [statement for statement in hook.body if not isinstance(statement, ast.Expr)]:
+            case [ast.If(ast.Compare(ast.Name(), [ast.In()], [ast.Name(id=table)]), [ast.Return()], []), ast.Raise()]:
+                match [change.value for change in maker.changes(table)]:
+                    case [ast.DictComp(key=ast.Name()) | ast.Call() | ast.Attribute() as members]:
+                        return Summary(members).mentions("vars", "__dict__") and maker.raises("AttributeError")
+    return False

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from depcheck.facts.model import position
+from depcheck.facts.model import start
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.source_file import holds_one
+from depcheck.facts.summary import is_of_sys, last_name, string_of
 from depcheck.resolve.answers import PRESENT
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.values import FunctionValue, ModuleValue, Unknown
@@ -19,22 +21,11 @@ if TYPE_CHECKING:
 
 ANYTHING = ".*"
 COPIED = "(?:.*)"  # any name, as it is spelt somewhere else
-_TELLTALE = re.compile(r"globals\(\)|vars\(\)|locals\(\)|exec\(|modules[\[.]|\(__name__\)")
 _NAMESPACE_WORDS = ("globals", "vars", "locals", "exec", "modules", "import_module")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-_HARMLESS = re.compile(
-    r"""in (?:globals|locals)\(\)|globals\(\)(?:\.get\(|\.keys\(|\["__file__"\])"""
-    r"""|[lL]ogger\(__name__\)|\.modules[\[.](?<!sys\.modules.)"""
-)
-_ALIAS = re.compile(
-    r"(?m)^\s*(\w+) *= *(?:globals\(\)|vars\(|locals\(\)|[\w.]*modules[\[.]|[\w.]*import_module\(__name__)"
-)
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
 _READING_NAME = re.compile(r"(?i)lazy_?loader|type_hints|doctest|getmembers|\.format|\.get$|\.copy$|isinstance|print")
 _LEAVES_DUNDERS_OUT = re.compile(r"""__all__|__path__|["']__?["']|startswith\(|\bis\w+\(|callable\(|match\(""")
-_MODULE_ITSELF = re.compile(
-    r"""(?:\w*sys\.)?modules(?:\[__name__\]|\.get\(__name__\))|[\w.]*import_module\(__name__\)"""
-)
 
 
 @dataclass
@@ -56,25 +47,34 @@ class Search:
         self._namespace_names: set[str] = set()
         self._module_names: set[str] = set()
         self._tree = ast.Module([], [])
+        self._lines: list[int] = []
 
     def run(self) -> None:
-        sources = self._linker.sources
-        text = sources.text(self._frame.module)
-        if not _TELLTALE.search(_HARMLESS.sub("", text)):
+        file = self._linker.sources.file(self._frame.module)
+        uses = (file.parent(node) for word in _NAMESPACE_WORDS for node in file.spelling(word))
+        uses = (file.parent(node) if isinstance(node, ast.Attribute) and node.attr == "get" else node for node in uses)
+        reaching = [node for node in uses if isinstance(node, ast.expr) and self._reaches_it(node, file.parent(node))]
+        if not reaching:
             return
-        self._tree = sources.tree_around(self._frame.module, _TELLTALE, _ALIAS.findall(text))
+        statements = map(file.statement, reaching)
+        aliases = [last_name(target) for one in statements if isinstance(one, ast.Assign) for target in one.targets]
+        words = (*_NAMESPACE_WORDS, *filter(None, aliases))
+        self._tree, self._lines = file.tree_with(*words), file.lines_with(*words)
         for statement in self._tree.body:
             self._visit(statement, (), None)
 
-    def _may_matter(self, statement: ast.stmt) -> bool:
-        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-        code = self._linker.sources.between(self._frame.module, first, statement.end_lineno or first)
-        words = (*_NAMESPACE_WORDS, *self._namespace_names, *self._module_names)
-        return not code.isascii() or any(map(code.__contains__, words))  # the parser normalises other names
+    def _reaches_it(self, node: ast.expr, parent: ast.AST | None) -> bool:
+        """Whether an expression may lead to a write into the module's own namespace."""
+        if isinstance(parent, ast.Compare) or last_name(parent) in ("get", "keys"):
+            return False
+        is_exec = isinstance(node, ast.Call) and last_name(node.func) == "exec"
+        return is_exec or self._is_namespace(node, None) or self._is_module(node)
 
     def _visit(self, node: ast.AST, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
-        if isinstance(node, ast.stmt) and not self._may_matter(node):
-            return
+        if isinstance(node, ast.stmt):
+            first = min(one.lineno for one in (node, *getattr(node, "decorator_list", ())))
+            if not holds_one(self._lines, first, node.end_lineno or first):
+                return
         if isinstance(node, _SCOPES):
             if getattr(node, "name", None) in ("__getattr__", "__dir__"):
                 return  # a hook only keeps what it has served
@@ -139,11 +139,10 @@ class Search:
     def _served_by_hook(self, call: ast.Call, callee: str) -> list[str] | None:
         """For a helper that only installs a `__getattr__`, the names in the literal tables that it is given."""
         linker = self._linker
-        value = linker.names.resolve(self._frame, callee, 0, position(call.lineno)).value
-        code = linker.sources.span_text(value) if isinstance(value, FunctionValue) else ""
-        keys = {key.strip("\"'") for key in re.findall(r"\w\[([^\]\n]+)\] *=(?!=)", code)}
+        helper = linker.sources.summary(linker.names.resolve(self._frame, callee, 0, start(call)))
+        keys = {string_of(item.slice) for item in helper.of(ast.Subscript) if isinstance(item.ctx, ast.Store)}
         tables = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
-        if "__getattr__" not in keys or keys - {"__getattr__", "__dir__"} or "raise AttributeError" not in code:
+        if "__getattr__" not in keys or keys - {"__getattr__", "__dir__"} or not helper.raises("AttributeError"):
             return None
         names = [key for table in tables for key in (table.keys if isinstance(table, ast.Dict) else [None])]
         literal = [str(key.value) for key in names if isinstance(key, ast.Constant)]
@@ -152,7 +151,7 @@ class Search:
     def _only_reads(self, call: ast.Call, callee: str) -> bool:
         """Whether a function does nothing with its parameters but look into them."""
         linker = self._linker
-        value = linker.names.resolve(self._frame, callee, 0, position(call.lineno)).value
+        value = linker.names.resolve(self._frame, callee, 0, start(call))
         node = linker.sources.node(value) if isinstance(value, FunctionValue) else None
         if node is None or call.keywords or node.args.vararg:
             return False
@@ -223,7 +222,7 @@ class Search:
     def _value(self, node: ast.expr, function: ast.AST | None) -> object:
         if function is not None:
             return PRESENT.value
-        value = self._linker.evaluator.evaluate(self._frame, ast.unparse(node), 0, position(node.lineno))
+        value = self._linker.evaluator.evaluate(self._frame, node, 0, start(node))
         return value.at_most if isinstance(value, Unknown) else value
 
     def _is_namespace(self, node: ast.expr, function: ast.AST | None) -> bool:
@@ -235,11 +234,14 @@ class Search:
         return isinstance(node, ast.Name) and node.id in self._namespace_names
 
     def _is_module(self, node: ast.expr) -> bool:
-        if isinstance(node, ast.Subscript | ast.Call):
-            inner = node.slice if isinstance(node, ast.Subscript) else next(iter(node.args), None)
-            if isinstance(inner, ast.Name | ast.Constant):
-                written = ast.unparse(node).replace(repr(self._frame.module.name), "__name__")
-                return bool(_MODULE_ITSELF.fullmatch(written))
+        match node:
+            case (
+                ast.Subscript(value=table, slice=key)
+                | ast.Call(func=ast.Attribute(value=table, attr="get"), args=[key])
+            ) if is_of_sys(table, "modules") or dotted_name(table) == "modules":
+                return dotted_name(key) == "__name__" or string_of(key) == self._frame.module.name
+            case ast.Call(func=callee, args=[key]) if last_name(callee) == "import_module":
+                return dotted_name(key) == "__name__" or string_of(key) == self._frame.module.name
         return isinstance(node, ast.Name) and node.id in self._module_names
 
 

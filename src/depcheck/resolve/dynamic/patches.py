@@ -12,6 +12,7 @@ from depcheck import limits
 from depcheck.facts.model import Tampering
 from depcheck.modules.module import Module, ancestors
 from depcheck.queries.ledger import Key
+from depcheck.resolve.dynamic.saved_originals import reads_before_it_writes
 from depcheck.resolve.values import ClassValue
 
 if TYPE_CHECKING:
@@ -55,6 +56,12 @@ class Patches:
 
     def replaces(self, owner: str, name: str, near: str = "") -> bool:
         return self.replaces_any(owner, near) and bool(self._ask(f"assigned {owner}.{name}", owner, near))
+
+    def adds(self, owner: str, name: str, near: str = "") -> bool:
+        """As `replaces`, less the patches that read the name first: those fail when it is not there."""
+        writers = self._ask(f"assigned {owner}.{name}", owner, near) if self.replaces_any(owner, near) else ()
+        modules = map(self._linker.finder.find, writers)
+        return any(not module or not reads_before_it_writes(self._linker, module, owner, name) for module in modules)
 
     def replaces_any(self, owner: str, near: str = "") -> bool:
         return bool(self._ask(f"patched {owner}", owner, near))
@@ -147,7 +154,7 @@ def _statements(module: Module, tampering: Tampering) -> Iterator[tuple[str, str
         if name == "*":
             yield f"computed {owner}", module.name
         else:
-            yield from ((f"patched {owner}", _YES), (f"assigned {target}", _YES))
+            yield from ((f"patched {owner}", _YES), (f"assigned {target}", module.name))
     for key in tampering.aliases:
         if key.endswith("*"):
             yield "prefixes", f"{key[:-1]} {module.name}"

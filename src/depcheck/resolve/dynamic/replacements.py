@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import ast
-import re
 from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck import limits
-from depcheck.facts.model import END
-from depcheck.facts.outline import BALANCED
-from depcheck.facts.parsing import dotted_name, parse_expression
+from depcheck.facts.model import END, start
+from depcheck.facts.parsing import dotted_name
+from depcheck.facts.source_file import listed_names
+from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Change
+from depcheck.facts.tampering import module_key
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.answers import MISSING, PRESENT, Answer, unknown
-from depcheck.resolve.dynamic.finders import SUFFIX_TEST
+from depcheck.resolve.dynamic.finders import tested_suffixes
 from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
+from depcheck.trees.base import Tree
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
-
-_CONDITIONAL_STORE = re.compile(r"\n[ \t]+\w*sys\.modules\[__name__\] *=")
-_OWN_CLASS = re.compile(r"\.__class__ *= *([\w.]+)")
-_ALL_LIST = re.compile(rb"^__all__\b[^\n\[(]*[\[(]([^\])]*)", re.MULTILINE)
-_QUOTED = re.compile(rb"""["'](\w+)["']""")
 
 
 class Replacements:
@@ -47,18 +44,17 @@ class Replacements:
     def _aliased_by_helper(self, name: str) -> ModuleValue | None:
         """`alias("package.old", ".new")` in the package, where `alias` fills sys.modules and forwards attributes."""
         linker = self._linker
-        package_name, _, last = name.rpartition(".")
+        package_name = name.rpartition(".")[0]
         package = linker.finder.find(package_name)
         if package is None or "*" not in linker.sources.facts(package).tampering.aliases:
             return None
         frame = linker.sources.frame(package)
         for step in frame.scope.steps:
-            callee, _, rest = step.text.partition("(")
-            if step.kind == "evaluate" and last in rest:
-                helper = linker.names.resolve(frame, callee, step.block, step.at).value
-                code = linker.sources.span_text(helper) if isinstance(helper, FunctionValue) else ""
-                match linker.evaluator.evaluate(frame, f"({rest}", step.block, step.at):
-                    case (str(key), str(target)) if key == name and "sys.modules[" in code and "import_module" in code:
+            if isinstance(call := step.code.callee and step.code.node, ast.Call) and len(call.args) == 2:
+                code = linker.sources.summary(linker.names.resolve(frame, step.code.callee, step.block, step.at))
+                if code.changes("modules") and code.mentions("import_module"):
+                    key, target = (linker.evaluator.evaluate(frame, one, step.block, step.at) for one in call.args)
+                    if key == name and isinstance(target, str):
                         target = package_name + target if target.startswith(".") else target
                         return ModuleValue(target) if linker.finder.find(target) else None
         return None
@@ -72,12 +68,13 @@ class Replacements:
         tampering = linker.sources.facts(module).tampering
         if target := self.alias_target(module.name):
             answer = linker.names.lookup(target, name)
-            may_stay = answer.status == "present" and _CONDITIONAL_STORE.search(linker.sources.text(module))
+            stores = self._stores(module, module.name) if answer.status == "present" else ()
+            may_stay = any(self._is_conditional(module, store) for store in stores)
             return answer._replace(certain=False) if may_stay else answer
         if module.name in tampering.aliases:
             stand_in = self._stand_in(module, module.name)
-        elif tampering.writes_globals and (found := _OWN_CLASS.search(linker.sources.text(module))):
-            stand_in = linker.names.resolve(linker.sources.frame(module), found[1], 0, END).value
+        elif own_class := self._own_class(module):
+            stand_in = linker.names.resolve(linker.sources.frame(module), own_class)
         else:
             writer = linker.patches.aliaser(module.name)
             return unknown(f"{writer.name} replaces it in sys.modules") if writer else None
@@ -87,21 +84,30 @@ class Replacements:
 
     def _read_stand_in(self, writer: Module, name: str) -> Value:
         """The module, or the class of the object, that is stored under a key; None unless there is just one."""
-        linker = self._linker
-        keys = [rf"""["']{re.escape(name)}["']"""]
-        if name.startswith(writer.name):
-            rest = re.escape(name[len(writer.name) :])
-            keys += (
-                [rf"""__name__ *\+ *["']{rest}["']""", rf"""f["']\{{__name__\}}{rest}["']"""] if rest else ["__name__"]
-            )
-        stored = re.findall(rf"modules\[(?:{'|'.join(keys)})\] *= *([\w.]+)(\(?[^\n#]*)", linker.sources.text(writer))
-        if len(stored) != 1:
-            return None
-        frame, (head, tail) = linker.sources.frame(writer), stored[0]
-        value = linker.names.resolve(frame, head, 0, END).value
-        if isinstance(value, ClassValue) and tail.startswith("("):
-            return value
-        return linker.evaluator.evaluate(frame, head + tail, 0, END)
+        linker, frame = self._linker, self._linker.sources.frame(writer)
+        match [store.value for store in self._stores(writer, name)]:
+            case [ast.Call(func=callee)] if isinstance(
+                cls := linker.names.resolve(frame, dotted_name(callee) or ""), ClassValue
+            ):
+                return cls
+            case [value]:
+                return linker.evaluator.evaluate(frame, value, 0, END)
+        return None
+
+    def _stores(self, writer: Module, name: str) -> list[Change]:
+        changes = self._linker.sources.file(writer).changes("modules")
+        return [one for one in changes if one.how == ITEM_ASSIGNED and module_key(one.key, writer.name) == name]
+
+    def _is_conditional(self, module: Module, store: Change) -> bool:
+        frame = self._linker.sources.frames_at(module, store.target.lineno)[-1]
+        return bool(frame.function or self._linker.sources.top_level(module).statement_at(start(store.target))[1])
+
+    def _own_class(self, module: Module) -> str | None:
+        """The class in `sys.modules[__name__].__class__ = …`."""
+        file = self._linker.sources.file(module)
+        classes = (change.value for change in file.changes("__class__") if change.how == ASSIGNED and change.value)
+        found = next(filter(None, map(dotted_name, classes)), None)
+        return found if found and file.mentions("modules", "import_module") else None
 
     def _on_stand_in(self, module: Module, cls: ClassValue, name: str) -> Answer:
         linker = self._linker
@@ -112,42 +118,30 @@ class Replacements:
             return unknown("it replaces itself with an object")
         if tabled := linker.dynamic.declared(module, name) or self._in_tables(module, name):
             return tabled
-        code = linker.sources.span_text(hook)
-        frame = linker.sources.frame(module)
-        has_tables = any(block.inert for block in frame.scope.blocks) and "import_module" in linker.sources.span_text(
-            cls
+        code, frame = linker.sources.summary(hook), linker.sources.frame(module)
+        has_tables = any(block.inert for block in frame.scope.blocks) and linker.sources.summary(cls).mentions(
+            "import_module"
         )
-        if has_tables and "raise AttributeError" in code:
-            if suffix := next(filter(name.endswith, SUFFIX_TEST.findall(code)), None):
+        if has_tables and code.raises("AttributeError"):
+            if suffix := next(filter(name.endswith, tested_suffixes(code)), None):
                 return self._by_suffix(module, name, suffix)
             return MISSING
-        instance = self._instance(module, cls)
+        instance = linker.evaluator.evaluate(
+            frame, next((one.value for one in self._stores(module, module.name)), None), 0, END
+        )
         return linker.dynamic.ask(Partial(hook, (instance,)), name)
-
-    def _instance(self, module: Module, cls: ClassValue) -> Value:
-        linker = self._linker
-        text = linker.sources.text(module).encode("utf-8", "replace")
-        start = re.search(rb"modules\[[^\n]*\] *= *([\w.]+)\(", text)
-        arguments = start and BALANCED.match(text, start.end() - 1)
-        if start and arguments:
-            call = parse_expression((start[1] + arguments[0]).decode())
-            if isinstance(call, ast.Call) and dotted_name(call.func):
-                return linker.evaluator.evaluate(linker.sources.frame(module), ast.unparse(call), 0, END)
-        return PRESENT.value
 
     def _by_suffix(self, module: Module, name: str, suffix: str) -> Answer:
         """A hook that tests a suffix serves renamed spellings, such as `…Fast`, from what it has under another name."""
         stem = name.removesuffix(suffix)
-        if any(listed.startswith(stem) for listed in self._listed_below(module)) or stem in self._linker.sources.text(
-            module
-        ):
+        is_listed = any(listed.startswith(stem) for listed in self._listed_below(module))
+        if is_listed or self._linker.sources.file(module).has_word(stem):
             return unknown(f"its __getattr__ has a fallback for names that end in {suffix}")
         return Answer("missing", f"its __getattr__ has a fallback for names that end in {suffix}", certain=False)
 
     def _in_tables(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
-        text = linker.sources.text(module)
-        if f'"{name}"' in text or f"'{name}'" in text:
+        if linker.sources.file(module).quotes(name):
             return PRESENT
         # A star import that only type checkers see stands for tables that are gathered from the files below.
         if origin := self._listed_below(module).get(name):
@@ -162,9 +156,11 @@ class Replacements:
         linker = self._linker
         linker.finder.note(module)
         frame = linker.sources.frame(module)
-        starred = [linker.finder.find(star.text) for star in frame.scope.stars if frame.scope.blocks[star.block].inert]
+        starred = [
+            linker.finder.find(star.module) for star in frame.scope.stars if frame.scope.blocks[star.block].inert
+        ]
         if starred and all(item and item.name.rpartition(".")[0] == module.name for item in starred):
-            gathers_all = "__file__" in linker.sources.text(module) and not any(
+            gathers_all = linker.sources.file(module).mentions("__file__") and not any(
                 item.locations for item in starred if item
             )
             starred = [module] if gathers_all else starred
@@ -183,13 +179,12 @@ class Replacements:
 
     def _is_starred_by_its_package(self, name: str) -> bool:
         package = self._linker.finder.find(name.rpartition(".")[0])
-        return package is not None and f".{name.rpartition('.')[2]} import" in self._linker.sources.text(package)
+        return package is not None and any(
+            step.module == name for step in self._linker.sources.facts(package).scope.steps
+        )
 
-    def _read_list(self, tree: Value, path: str) -> list[str]:
+    def _read_list(self, tree: Tree, path: str) -> list[str]:
         try:
-            data = tree.read(path, limits.SOURCE_FILE_BYTES)
+            return listed_names(tree.read(path, limits.SOURCE_FILE_BYTES))
         except OSError:
             return []
-        start = data.find(b"__all__")
-        lists = _ALL_LIST.findall(data, max(start - 1, 0)) if start >= 0 else []
-        return [name.decode() for listed in lists for name in _QUOTED.findall(listed)]

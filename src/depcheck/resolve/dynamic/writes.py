@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from depcheck.facts.model import END
-from depcheck.facts.parsing import Unparsable, dotted_name, parse_statement
+from depcheck.facts.code import Code
+from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import Summary, is_of_sys
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
-from depcheck.resolve.answers import PERHAPS, PRESENT, Answer, unknown
+from depcheck.resolve.answers import PERHAPS, PRESENT, Answer, Cause, unknown
 from depcheck.resolve.dynamic.openings import ANYTHING, COPIED, Openings, Search, key_pattern
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue
@@ -19,11 +20,8 @@ from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
-COPIES_NAMES = "it copies names into its namespace"
-_REACHES_ITS_CALLER = re.compile(
-    r"f_globals(?:\[[^\n]*\] *=[^=]|\.update|\s*$)|f_locals\[|sys\.modules\[", re.MULTILINE
-)
-_WRITES_SOMEWHERE = re.compile(r"setattr\(|\] *=[^=]|\.update\(|\.setdefault\(|__class__ *=|exec\(")
+_COPIED = unknown("it copies names into its namespace", Cause.COPIED)
+_LOOKS_UP_THE_STACK = ("_getframe", "currentframe", "stack")
 
 
 class Writes:
@@ -44,37 +42,33 @@ class Writes:
             answer = self._linker.names.lookup(lister.name, name)
             bindings = self._linker.sources.facts(lister).scope.bindings.get(name, ())
             is_deleted = any(binding.kind == "del" for binding in bindings)  # perhaps only after the copy
-            is_mentioned = is_deleted or name in self._linker.modules.quoted_in(lister)
+            is_mentioned = is_deleted or self._linker.sources.file(lister).quotes(name)
             if answer.status != "missing" or not answer.certain or is_mentioned:
-                return PERHAPS if answer.status == "present" else unknown(COPIES_NAMES)
+                return PERHAPS if answer.status == "present" else _COPIED
         exporters = filter(None, map(self._linker.finder.find, openings.exporters))
-        named = (re.search(rf"\b{re.escape(name)}\b", self._linker.sources.text(other)) for other in exporters)
+        named = (self._linker.sources.file(other).has_word(name) for other in exporters)
         matching = {pattern for pattern in openings.patterns if re.fullmatch(pattern, name)}
         if matching - {COPIED} or any(named):
             return unknown("it writes computed names into its namespace")
-        return unknown(COPIES_NAMES) if matching else None
+        return _COPIED if matching else None
 
     def adds_names(self, module: Module) -> bool:
         return self._openings(module) != Openings()
 
     def copies_a_namespace(self, module: Module) -> bool:
         """Whether it takes over all that another module has, and so its `__path__` too."""
-        return self._linker.sources.facts(module).tampering.writes_globals and self._openings(module).takes_all
+        return self._openings(module).takes_all
 
     def may_set(self, writer: Module, target: Module, name: str) -> bool:
         """Whether a computed `setattr` on another module can have this name."""
         linker = self._linker
-        frame = linker.sources.frame(writer)
-        for node in ast.walk(linker.sources.tree_around(writer, re.compile(r"setattr\(|__dict__"))):
-            match node:
-                case ast.Call(func=ast.Name(id="setattr"), args=[owner, key, _]):
-                    value = linker.names.resolve(frame, dotted_name(owner) or "", 0, END).value
-                    is_target = value == ModuleValue(target.name) or not isinstance(value, ModuleValue | ClassValue)
-                    if is_target and re.fullmatch(key_pattern(key), name):
-                        return True
-                case ast.Attribute(attr="__dict__"):
-                    return True
-        return False
+        frame, file = linker.sources.frame(writer), linker.sources.file(writer)
+        for owner, key, *_ in (call.args for call in file.calls("setattr") if len(call.args) == 3):
+            value = linker.names.resolve(frame, dotted_name(owner) or "")
+            is_target = value == ModuleValue(target.name) or not isinstance(value, ModuleValue | ClassValue)
+            if is_target and re.fullmatch(key_pattern(key), name):
+                return True
+        return file.mentions("__dict__")
 
     def _openings(self, module: Module) -> Openings:
         key = f"{module.name} {module.is_stubbed}"
@@ -84,70 +78,71 @@ class Writes:
         linker, openings = self._linker, Openings()
         linker.finder.note(module)
         frame = linker.sources.frame(module)
-        if linker.sources.facts(module).tampering.writes_globals:
-            Search(linker, frame, openings).run()
-        calls = list(self._top_level_calls(frame))
-        if any(call.partition("(")[0].endswith(("._convert_", "global_enum")) for call, _ in calls):
+        Search(linker, frame, openings).run()
+        decorators = [code for items in frame.scope.bindings.values() for item in items for code in item.decorators]
+        calls = [(step.code, step.at) for step in frame.scope.steps if step.kind == "evaluate" and step.code.callee]
+        if any(
+            code.head.endswith(("._convert_", "._convert", "global_enum"))
+            for code in (*decorators, *(code for code, _ in calls))
+        ):
             openings.patterns.append("_?[A-Z].*")  # an enum and its members become globals
+        if "__getattr__" not in frame.scope.bindings:  # or else such a call makes that hook, which is weighed
+            calls += [(code, at) for code, at in _assigned_calls(frame) if code.summary.mentions("__name__")]
         if any(self._writes_to_its_caller(frame, *call) for call in calls):
             openings.patterns.append(ANYTHING)
-        decorators = {
-            text.partition("(")[0]
-            for items in frame.scope.bindings.values()
-            for item in items
-            for text in item.decorators
-        }
-        for name in sorted(decorators):
-            decorator = linker.names.resolve(frame, name, 0, END).value
+        for name in sorted({code.head for code in decorators}):
+            decorator = linker.names.resolve(frame, name)
             if isinstance(decorator, FunctionValue | ClassValue) and not decorator.frame.module.is_stdlib:
-                code = linker.sources.span_text(decorator)
-                if re.search(r"sys\.modules\[|__globals__|f_globals", code) and re.search(r"setattr\(|\] *=[^=]", code):
+                code = linker.sources.summary(decorator)
+                if (_indexes_modules(code) or code.mentions("__globals__", "f_globals")) and _stores_by_key(code):
                     openings.exporters += [module.name, decorator.frame.module.name]
                     openings.patterns += map(key_pattern, _derived_keys(code))
         return openings
 
-    def _top_level_calls(self, frame: Frame) -> Iterator[tuple[str, int]]:
-        yield from ((step.text, step.at) for step in frame.scope.steps if step.kind == "evaluate")
-        for bindings in frame.scope.bindings.values():
-            yield from ((text, binding.at) for binding in bindings for text in binding.decorators if "enum" in text)
-
-    def _writes_to_its_caller(self, frame: Frame, call: str, at: int) -> bool:
+    def _writes_to_its_caller(self, frame: Frame, call: Code, at: int) -> bool:
         """A helper that is handed `__name__`, or that looks up the stack, can fill the module that calls it."""
-        linker = self._linker
-        name = call.partition("(")[0]
-        callee = linker.names.resolve(frame, name, 0, at).value
-        if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib:
+        names, summary = self._linker.names, self._linker.sources.summary
+        callee, node = names.resolve(frame, call.callee, 0, at), call.node
+        if not isinstance(callee, FunctionValue) or callee.frame.module.is_stdlib or not isinstance(node, ast.Call):
             return False
-        code = linker.sources.span_text(callee)
-        held = (item for word in re.findall(r"\w+", call[len(name) :]) for item in frame.scope.bindings.get(word, ()))
-        arguments = " ".join([call[len(name) :], *(item.text[:100] for item in held if item.kind == "assign")])
-        helpers = (
-            linker.names.resolve(frame, inner, 0, at).value for inner in re.findall(r"([\w.]+)\(", arguments)[:4]
-        )
-        given = (linker.sources.span_text(helper) for helper in helpers if isinstance(helper, FunctionValue))
-        if "setattr(" in code and any("currentframe" in text or "_getframe" in text for text in given):
-            return True
-        reaches = (
-            re.search(r"[(,=]\s*__name__\s*[,)]", call)
-            or "_getframe" in code
-            or "currentframe" in code
-            or "stack()" in code
-        )
-        return bool(reaches and _REACHES_ITS_CALLER.search(code) and _WRITES_SOMEWHERE.search(code))
+        code, given = summary(callee), [*node.args, *(keyword.value for keyword in node.keywords)]
+        if code.calls("setattr"):
+            arguments = Summary(*given)
+            held = (item for name in arguments.of(ast.Name) for item in frame.scope.bindings.get(name.id, ()))
+            helpers = [
+                *(dotted_name(inner.func) or "" for inner in arguments.of(ast.Call)),
+                *(one.value.callee for one in held),
+            ]
+            if any(summary(names.resolve(frame, name, 0, at)).calls(*_LOOKS_UP_THE_STACK[:2]) for name in helpers):
+                return True
+        if "__name__" not in map(dotted_name, given) and not code.calls(*_LOOKS_UP_THE_STACK):
+            return False
+        namespaces = (code.parent(one) for one in code.spelling("f_globals"))
+        reaches = _indexes_modules(code) or bool(code.changes("f_globals") or code.changes("f_locals"))
+        reaches = reaches or any(isinstance(parent, ast.Assign | ast.Return) for parent in namespaces)
+        writes = _stores_by_key(code) or code.calls("update", "setdefault", "exec") or code.stores("__class__")
+        return bool(reaches and writes)
 
 
-def _derived_keys(code: str) -> Iterator[ast.expr]:
+def _assigned_calls(frame: Frame) -> Iterator[tuple[Code, int]]:
+    for binding in (one for bound in frame.scope.bindings.values() for one in bound if one.kind == "assign"):
+        if (call := binding.value.unpacked or binding.value).callee and not call.callee.lower().endswith("logger"):
+            yield call, binding.at
+
+
+def _indexes_modules(code: Summary) -> bool:
+    return any(is_of_sys(item.value, "modules") for item in code.of(ast.Subscript))
+
+
+def _stores_by_key(code: Summary) -> bool:
+    return bool(code.calls("setattr")) or any(isinstance(item.ctx, ast.Store) for item in code.of(ast.Subscript))
+
+
+def _derived_keys(code: Summary) -> Iterator[ast.expr]:
     """The names that a decorator makes up, as in `setattr(module, f"{name}_async", …)`. No file spells them."""
-    try:
-        nodes = ast.walk(parse_statement(code)[0])
-    except Unparsable:
-        return
-    for node in nodes:
-        match node:
-            case ast.Call(func=ast.Name(id="setattr"), args=[_, key, _]) | ast.Subscript(
-                ast.Attribute(attr="__globals__" | "f_globals" | "__dict__"), key, ast.Store()
-            ) if isinstance(key, ast.BinOp | ast.JoinedStr | ast.Call):
-                yield key
+    keys = [call.args[1] for call in code.calls("setattr") if len(call.args) == 3]
+    keys += [one.key for word in ("__globals__", "f_globals", "__dict__") for one in code.changes(word) if one.key]
+    return (key for key in keys if isinstance(key, ast.BinOp | ast.JoinedStr | ast.Call))
 
 
 def _is_described(name: str, descriptor: bytes) -> bool:

@@ -16,6 +16,7 @@ from depcheck.resolve.answers import Failure
 from depcheck.resolve.classes import decorator_name
 from depcheck.resolve.interpreter import operations
 from depcheck.resolve.interpreter.expressions import Activation
+from depcheck.resolve.interpreter.records import as_named_tuple, enum_members
 from depcheck.resolve.interpreter.statements import Returned, Statements
 from depcheck.resolve.values import (
     OPAQUE,
@@ -46,7 +47,6 @@ _CALL_DEPTH = 8
 _CONSTANTS = (str, int, type(None))
 _VERSIONS_KEPT = 8
 _PATHS = 16
-_LONGEST_HELPER_LINES = 250
 _CHANGES_THE_CALL = ("contextmanager", "overload", "singledispatch", "jit", "fixture")
 _GIVE_ITEMS = ("get", "setdefault", "values", "items")
 _REFUSED_CHANGE = operations.Changer(lambda *given, **named: OPAQUE, True)
@@ -230,6 +230,8 @@ class Machine(Statements):
         return _REFUSED_CHANGE if isinstance(found, operations.Changer) and not self.may_change(value) else found
 
     def _class_attribute(self, cls: ClassValue, name: str) -> Value:
+        if name == "__members__":
+            return enum_members(self, cls)
         answer = self.linker.classes.member(cls, name)
         if answer.status == "missing":
             raise raised("AttributeError", f"type object {cls.name!r} has no attribute {name!r}")
@@ -279,6 +281,8 @@ class Machine(Statements):
 
     def _instantiate(self, cls: ClassValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         classes = self.linker.classes
+        if (record := as_named_tuple(self, cls, arguments, keywords)) is not None:
+            return record
         if classes.ancestry(cls).has_metaclass or classes.ancestry(cls).builtins or classes.defines(cls, "__new__"):
             self.risk()
             return OPAQUE
@@ -302,10 +306,8 @@ class Machine(Statements):
         return copy.copy(value) if isinstance(value, list | dict | set) else value
 
     def call_function(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        binding = function.binding
-        too_long = binding is not None and binding.end - binding.line > _LONGEST_HELPER_LINES
         changed = any(name.endswith(_CHANGES_THE_CALL) for name in _decorators(function))
-        unfit = self._depth >= _CALL_DEPTH or too_long or changed or function.frame.module.is_stubbed
+        unfit = self._depth >= _CALL_DEPTH or changed or function.frame.module.is_stubbed
         node = None if unfit else self.linker.sources.node(function)
         outer = function.closure or Activation(function.frame, 0, END)
         variables = self._bind(node.args, arguments, keywords, outer) if isinstance(node, ast.FunctionDef) else None
@@ -346,7 +348,7 @@ class Machine(Statements):
         return variables
 
     def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
-        result = self.linker.failures.importing(place.frame.module if place else None, name, symbols, 0)
+        result = self.linker.failures.importing(place.frame.module if place else None, name, symbols)
         if isinstance(result, Failure):
             if result.line:
                 self.trace.unloadable.append(name)

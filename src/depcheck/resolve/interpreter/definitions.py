@@ -10,11 +10,10 @@ from __future__ import annotations
 import ast
 import posixpath
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from depcheck.environment.model import Environment
+from depcheck.facts.code import Code
 from depcheck.facts.model import END, Binding, position
-from depcheck.facts.parsing import parse_expression
 from depcheck.modules.module import Module
 from depcheck.queries.store import Store
 from depcheck.resolve.answers import Failure
@@ -45,10 +44,9 @@ _MODELS = {
 }
 
 
-@lru_cache(4096)
-def written(source: str) -> ast.expr:
+def written(code: Code) -> ast.expr:
     """The value or the annotation of a binding, as a tree."""
-    return (parse_expression(source) if source else None) or ast.Name("?")
+    return code.node or ast.Name("?")
 
 
 class DefinitionMachine(Machine):
@@ -78,7 +76,7 @@ class DefinitionMachine(Machine):
         return super()._class_attribute(cls, name)
 
     def _in_class(self, cls: ClassValue, binding: Binding) -> Value:
-        node, members = written(binding.text), self.linker.sources.members(cls)
+        node, members = written(binding.value), self.linker.sources.members(cls)
         named = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} & members.keys()
         earlier = {name: self.attribute(cls, name) for name in sorted(named) if members[name][-1].at < binding.at}
         return self._table_value(node, Activation(cls.frame, cls.binding.block, binding.at, earlier))
@@ -129,8 +127,8 @@ class _NearFailures(Failures):
     def load_failure(self, name: str) -> Failure | None:
         return None
 
-    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], line: int) -> Failure | bool:
-        return super().importing(importer, name, (), line) or True
+    def importing(self, importer: Module | None, name: str, symbols: tuple[str, ...], at: int = 0) -> Failure | bool:
+        return super().importing(importer, name, (), at) or True
 
 
 class DefinitionLinker(Linker):

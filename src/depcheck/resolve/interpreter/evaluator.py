@@ -1,4 +1,4 @@
-"""Work out conditions, tables and small helpers from their text. No scanned code is ever run."""
+"""Work out conditions, tables and small helpers from their syntax. No scanned code is ever run."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import copy
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from depcheck.facts.code import Code
 from depcheck.facts.flow import TYPE_CHECKING_NAMES
 from depcheck.facts.model import END, Binding, line_of
-from depcheck.facts.parsing import Unparsable, parse_expression, parse_statement
-from depcheck.facts.scopes import MUTATORS
+from depcheck.facts.summary import ASSIGNED
 from depcheck.queries.ledger import Entry
 from depcheck.resolve.answers import State
 from depcheck.resolve.frame import Frame
@@ -23,6 +23,7 @@ from depcheck.resolve.interpreter.sharing import Shared
 from depcheck.resolve.interpreter.surroundings import Surroundings
 from depcheck.resolve.names import EVERY_MODULE_HAS
 from depcheck.resolve.values import (
+    ENVIRONMENT,
     INPUT,
     OPAQUE,
     ClassValue,
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 
 _NESTED_CALLS = 60
 _CONTAINERS = (list, dict, set)
-_parsed = lru_cache(4096)(parse_expression)
+Expression: TypeAlias = Code | ast.expr | None
 
 
 class Run(NamedTuple):
@@ -85,23 +86,20 @@ class Evaluator:
         self._nesting = 0
         self._is_filled_later = cache(self._may_be_filled)
 
-    def attempt(self, frame: Frame, text: str, block: int, at: int, *, by_default: bool = False) -> Run:
+    def attempt(self, frame: Frame, code: Expression, block: int, at: int, *, by_default: bool = False) -> Run:
         """With `by_default`, environment variables are taken to be unset."""
-        node = _parsed(text) if text else None
-        if node is None:
-            return Run(OPAQUE, None, Trace(risks=1))
-        return self._run(lambda machine: machine.expression(node, Activation(frame, block, at)), by_default)
+        return self._run(lambda machine: _value(machine, code, Activation(frame, block, at)), by_default)
 
-    def evaluate(self, frame: Frame, text: str, block: int, at: int) -> Value:
-        return self.attempt(frame, text, block, at).value
+    def test(self, frame: Frame, code: Expression, block: int, at: int, *, by_default: bool = False) -> Run:
+        """As `attempt`, for a condition."""
+        return self._run(lambda machine: machine.truth(_value(machine, code, Activation(frame, block, at))), by_default)
 
-    def truth(self, frame: Frame, text: str, block: int, at: int, *, by_default: bool = False) -> bool | Unknown:
-        node = _parsed(text) if text else None
-        if node is None:
-            return OPAQUE
-        place = Activation(frame, block, at)
-        run = self._run(lambda machine: machine.truth(machine.expression(node, place)), by_default)
-        return run.value if isinstance(run.value, bool | Unknown) else OPAQUE
+    def evaluate(self, frame: Frame, code: Expression, block: int, at: int) -> Value:
+        return self.attempt(frame, code, block, at).value
+
+    def truth(self, frame: Frame, code: Expression, block: int, at: int) -> bool | Unknown:
+        value = self.test(frame, code, block, at).value
+        return value if isinstance(value, bool | Unknown) else OPAQUE
 
     def call_with_constants(
         self, function: FunctionValue, given: tuple[Value, ...], named: tuple[str, ...], by_default: bool
@@ -125,22 +123,19 @@ class Evaluator:
         """Only what asks for environment variables is worked out a second time, with their defaults."""
         ledger, run = self.linker.ledger, _SELF_DEPENDENT
         for mode in (False, True):
-            if (entry := known.get((key, mode))) is None:
-                entry = known[key, mode] = ledger.begin(run)
-                try:
-                    entry.value = self._run(work, mode)
-                finally:
-                    ledger.end(entry, known, (key, mode))
-                self.shared.add(entry.value.value)
-            run = ledger.use(entry)
+            if entry := known.get((key, mode)):
+                run = ledger.use(entry)
+            else:
+                run = ledger.fill(known, (key, mode), run, lambda _, mode=mode: self._run(work, mode))  # type: ignore[misc]
+                self.shared.add(run.value)
             if not (by_default and run.trace.asks_variables):
                 break
         return run
 
-    def execute(self, frame: Frame, text: str, block: int, at: int) -> Run:
+    def execute(self, frame: Frame, code: Code, block: int, at: int) -> Run:
         """Run a whole statement of a module's top level, for what it raises."""
         return self._run(
-            lambda machine: machine.explore(_statement(text, line_of(at)), lambda: Activation(frame, block, at)), True
+            lambda machine: machine.explore(_statement(code, line_of(at)), lambda: Activation(frame, block, at)), True
         )
 
     def call(self, callee: Value, *arguments: Value) -> Run:
@@ -260,9 +255,9 @@ class Evaluator:
         if bindings or linker.names.own(frame, name, 0, at).status != "present":
             return None
         for star in reversed(frame.scope.stars):
-            if star.at < at and linker.names.lookup(star.text, name).status == "present":
+            if star.at < at and linker.names.lookup(star.module, name).status == "present":
                 if linker.guards.state(frame, star.block, star.at + 1) is State.LIVE and machine.spend(50):
-                    return (self.module_attribute(machine, star.text, name),)
+                    return (self.module_attribute(machine, star.module, name),)
                 break
         return (OPAQUE,)
 
@@ -275,11 +270,9 @@ class Evaluator:
         """Registries start small, and are filled by functions or by other modules."""
         if not has_items and (is_final or frame.function) and name != "__all__":
             return True
-        changes = rf"{re.escape(name)}(?:\[[^\n]*\] *[+|]?=[^=]|\.(?:{'|'.join(MUTATORS)})\()"
         sources = self.linker.sources
-        text = sources.text(frame.module)
-        lines = (text.count("\n", 0, found.start()) + 1 for found in re.finditer(changes, text))
-        return frame.function is None and any(sources.function_at(frame, line) for line in lines)
+        changes = sources.file(frame.module).changes(name) if frame.function is None else ()
+        return any(one.how != ASSIGNED and sources.function_at(frame, one.target.lineno) for one in changes)
 
     def _bound(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:
         run = self._once(
@@ -291,7 +284,7 @@ class Evaluator:
     def _compute(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:
         place = Activation(frame, binding.block, binding.at - 1)
         if binding.kind == "from":
-            module, _, symbol = binding.text.partition(":")
+            module, symbol = binding.module, binding.symbol
             if module != frame.module.name and not isinstance(
                 self.linker.names.bound(frame, name, binding).value, ModuleValue
             ):
@@ -300,11 +293,19 @@ class Evaluator:
             return self.surroundings.known(self.linker.names.bound(frame, name, binding).value)
         if binding.kind == "mutate":
             return self._mutated(machine, frame, name, binding)
-        node = _parsed(binding.text) if binding.text else None
+        node = binding.value.node
         if binding.kind == "assign" and node:
             return machine.expression(node, place)
         if frame.function is None:
             return OPAQUE
+        if binding.kind == "parameter":
+            # Few callers pass a flag whose default asks what is installed.
+            default = self.evaluate(frame.function.frame, node, 0, END) if node else None
+            return (
+                ENVIRONMENT
+                if default is ENVIRONMENT or (isinstance(default, bool) and not binding.value.name)
+                else INPUT
+            )
         source = machine.expression(node, place) if node else INPUT
         return source if isinstance(source, Unknown) and source.doubt is Doubt.ENVIRONMENT else INPUT
 
@@ -323,7 +324,7 @@ class Evaluator:
             results.append(Activation(frame, block, binding.at - 1, {name: copy.copy(start)}))
             return results[-1]
 
-        machine.explore(_statement(binding.text), place)
+        machine.explore(_statement(binding.value), place)
         after = join([result.variables.get(name, OPAQUE) for result in results])
         if exact and self.linker.guards.state(frame, block, binding.at) is State.LIVE:
             return after
@@ -331,8 +332,14 @@ class Evaluator:
         return Unknown(Doubt.OPAQUE, bound) if isinstance(bound, (*_CONTAINERS, tuple)) else bound
 
 
-def _statement(text: str, line: int = 1) -> list[ast.stmt]:
-    try:
-        return [parse_statement(text, line)[0]]
-    except Unparsable:
-        raise OutOfFuel from None
+def _value(machine: Machine, code: Expression, place: Activation) -> Value:
+    node = code.node if isinstance(code, Code) else code
+    if node is None:
+        raise OutOfFuel
+    return machine.expression(node, place)
+
+
+def _statement(code: Code, line: int = 1) -> list[ast.stmt]:
+    if (statement := code.statement(line)) is None:
+        raise OutOfFuel
+    return [statement]

@@ -14,6 +14,7 @@ from depcheck.resolve.values import (
     ENVIRONMENT,
     INPUT,
     OPAQUE,
+    ClassValue,
     Doubt,
     FunctionValue,
     Instance,
@@ -274,6 +275,8 @@ class Expressions(ABC):
             yield None
             return
         source = self.expression(clauses[0].iter, place)
+        if isinstance(source, ClassValue) and isinstance(members := self.attribute(source, "__members__"), dict):
+            source = Unknown(Doubt.OPAQUE, list(members.values()))  # a loop leaves the aliases out
         if isinstance(source, Unknown) and source.at_most is not None:
             doubts.append(source)
             source = source.at_most

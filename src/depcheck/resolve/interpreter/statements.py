@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from depcheck.facts.literal_imports import absolute_name
+from depcheck.facts.summary import Summary
 from depcheck.resolve.failures import only_import_errors
 from depcheck.resolve.interpreter import operations
 from depcheck.resolve.interpreter.expressions import Activation, Expressions
@@ -254,7 +255,7 @@ class Statements(Expressions):
         """Take a handler for an exception from code that could not be followed."""
         if self.risks() == risks:
             return False
-        code = "\n".join(map(ast.unparse, node.body))
+        code = Summary(*node.body)
         for handler in node.handlers:
             caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
             names = [ast.unparse(item) if item else "BaseException" for item in caught]

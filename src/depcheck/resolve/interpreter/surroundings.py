@@ -20,6 +20,7 @@ from depcheck.modules.module import Module
 from depcheck.resolve.interpreter import builtin_functions
 from depcheck.resolve.interpreter.builtin_functions import BUILTINS, comparison
 from depcheck.resolve.interpreter.operations import VersionText
+from depcheck.resolve.interpreter.records import named_tuple
 from depcheck.resolve.values import (
     ENVIRONMENT,
     OPAQUE,
@@ -95,7 +96,11 @@ class Surroundings:
             return value
         name, module = value.name, value.frame.module.name
         if isinstance(value, ClassValue) and name.endswith("Version") and "version" in module.rpartition(".")[2]:
-            if "str" in value.binding.text.split(", ") or name in ("LooseVersion", "StrictVersion", "NumpyVersion"):
+            if any(base.name == "str" for base in value.binding.bases) or name in (
+                "LooseVersion",
+                "StrictVersion",
+                "NumpyVersion",
+            ):
                 return Native(lambda text: VersionText(text) if isinstance(text, str) else OPAQUE)
             return Native(_version) if name == "Version" else value
         for ending, model in (
@@ -158,6 +163,7 @@ class Surroundings:
             "typing.TYPE_CHECKING": False,
             "typing.cast": Native(lambda kind, value: value, True),
             "functools.partial": Native(lambda callee, *given, **named: Partial(callee, given, named), True),
+            "collections.namedtuple": Native(named_tuple),
             "collections.OrderedDict": BUILTINS["dict"],
             "types.MappingProxyType": BUILTINS["dict"],
             "warnings.warn": ignored,

@@ -1,4 +1,4 @@
-"""Cutting function bodies out before parsing loses nothing that a full parse finds.
+"""The facts of a file are the same whether all of it is parsed, or only what is nominated.
 
 For a long run set DEPCHECK_SEEDS=2000, or point DEPCHECK_CORPUS at any folder of Python files.
 """
@@ -16,69 +16,56 @@ import pytest
 from support.odd_sources import odd_source
 
 from depcheck.facts.extract import Reading, extract
-from depcheck.facts.model import Bindings
+from depcheck.facts.model import Bindings, Tampering
 from depcheck.facts.parameters import parameters_of, read_parameters
-from depcheck.facts.parsing import Unparsable, parse
-from depcheck.facts.sieve import mentions
+from depcheck.facts.parsing import parse
+from depcheck.facts.source_file import SourceFile
 
 SOURCES = 40 * int(os.environ.get("DEPCHECK_SEEDS", "10"))
 READING = Reading("top.sub.module", is_package=False)
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+FIELDS = ("tampering", "inner_imports", "strings")
 
 # What long runs have found.
-KEPT = []
+KEPT = [
+    b"def f():\n    global a, \\\n  b\n",
+    b"import lib\ndef f():\n    (lib.a,\n     b) = 1, 2\n",
+    b"import lib\nif lib: lib . a = 1\nelse: (setattr) (lib, 'b' 'c', 1)\n",
+    b"def f(x):\n    match x:\n        case 1: import a\n        case 2:\n            from . import b\n",
+    b"TABLE = {'a': '''a.b:C''', 'b': ('a.'  # comment\n 'b.D')}\n",
+    b"import sys\ndef f():\n    try: sys.modules[f'{__name__}.a'] = 1\n    finally: sys.path.append('b')\n",
+]
 
 
 def differences(data):
     """Nothing for a source that the parser rejects; such a one must only not crash the reader."""
-    fast, draft = extract(data, READING)
-    if draft:
-        mentions(draft)
+    fast = extract(data, READING)[0]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(importlib.util.decode_source(data))
+            ast.parse(importlib.util.decode_source(data))
     except (SyntaxError, ValueError):
         return None
     if fast.problem:
         return {("problem", fast.problem)}
-    if misread := {("parameters", text) for text in parameter_lists(fast) if not reads_as_the_parser_does(text)}:
-        return misread
-    seen = {("import", step.text) for step in fast.inner_imports}
-    unseen = {("import", name) for name in absolute_imports_in_functions(tree)} - seen
-    return (top_level(fast) ^ top_level(extract(data, READING, cut=False)[0])) | unseen
+    whole = extract(data, READING._replace(sieve=False))[0]
+    wrong = {(field, "differs") for field in FIELDS if getattr(fast, field) != getattr(whole, field)}
+    return wrong | (top_level(fast) ^ top_level(whole)) | misread_parameters(fast, importlib.util.decode_source(data))
 
 
-def parameter_lists(facts):
+def misread_parameters(facts, text):
+    file, wrong = SourceFile(text), set()
     bindings = [each for bound in facts.scope.bindings.values() for each in bound]
-    while bindings:
-        each = bindings.pop()
+    for each in bindings:
         if each.kind == "class":
             bindings += [one for bound in msgspec.msgpack.decode(each.members, type=Bindings).values() for one in bound]
-        elif each.kind == "def" and each.text:
-            yield each.text
-
-
-def reads_as_the_parser_does(text):
-    try:
-        function = parse(f"def f{text}: pass").body[0]
-    except Unparsable:
-        return True
-    return read_parameters(text) == parameters_of(function.args)
+        elif each.parameters and (node := file.definition(each)) and each.parameters != parameters_of(node.args):
+            wrong.add(("parameters", each.line))
+    return wrong
 
 
 def top_level(facts):
     bindings = {(name, each.kind, each.line) for name, bound in facts.scope.bindings.items() for each in bound}
-    return bindings | {(step.kind, step.text, step.names) for step in facts.scope.steps if step.kind == "import"}
-
-
-def absolute_imports_in_functions(tree):
-    for function in ast.walk(tree):
-        for node in ast.walk(function) if isinstance(function, FUNCTIONS) else ():
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield node.module
+    return bindings | {(step.at, step.module, step.names) for step in facts.scope.steps if step.kind == "import"}
 
 
 def assert_no_differences(sources):
@@ -120,7 +107,9 @@ def test_real_files():
 
 @pytest.mark.parametrize("data", KEPT)
 def test_what_fuzzing_found(data):
-    assert not differences(data)
+    assert differences(data) == set()
+    facts = extract(data, READING)[0]
+    assert facts.inner_imports or facts.strings or facts.tampering != Tampering()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The same programs in other layouts, to show that comments and layout never change a finding."""

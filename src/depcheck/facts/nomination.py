@@ -1,0 +1,86 @@
+"""Patterns that say which lines are worth parsing. They may nominate too many, and never too few."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator
+
+from depcheck.facts.byte_classes import none_of
+from depcheck.facts.later_imports import REGISTRY_NAME
+from depcheck.facts.outline import BALANCED, Masked
+
+# Each starts with a literal, which the regular expression engine finds quickly.
+_IMPORTS = [re.compile(rb"import(?:(?<![\w.\"']import)\b|_module\b|__\b)"), re.compile(rb"(?:azy|AZY)[\w\s.)]*\(")]
+_STRINGS = [
+    re.compile(rb"""%s(?:%s%s|(?<=[\w.:].)(?:\s|"")*[rRuU]?["'][\w.:])""" % (quote, REGISTRY_NAME.encode(), quote))
+    for quote in (b'"', b"'")
+]
+_TAMPERING = [
+    re.compile(rb"global\s"),
+    re.compile(rb"setattr\b(?!\(self,)"),
+    re.compile(rb"__dict__[\s)]*(?:\[|\.\s*(?:update|setdefault))"),
+    re.compile(rb"modules[\s)]*(?:\[|\.\s*(?:update|setdefault))"),
+    re.compile(rb"sys[\s)]*\.\s*(?:meta_)?path\b"),
+    re.compile(rb"addsitedir"),
+]
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")  # the parser normalises such names
+_DOT_THEN_EQUALS = re.compile(rb"\.(?!(?<=\sself\.)\w+ =)%s*=(?!=)(?<![<>!]=)" % none_of(b"=\n"))
+_CLOSED_THEN_EQUALS = re.compile(rb"\)\s*=(?!=)")
+_WORD = re.compile(rb"\w+")
+
+_KEYWORDS = b"and as assert await case del elif else except for from if import in is lambda match not or raise return"
+_AFTER_A_KEYWORD = [rb"(?<=\b%s%%s)" % word for word in (*_KEYWORDS.split(), b"while", b"with", b"yield")]
+_LOOSE_DOT = re.compile(rb"\.(?:(?<=\s\.)(?<!from \.)\s*|(?<!\.\.)(?<!from \.)\s+)[A-Za-z_]")
+# A bracket that makes no call or index, and one that may do so although it stands apart.
+_FREE_BRACKET = re.compile(
+    rb"\((?:(?<![\w)]\()|(?<=[defhnrst]\()(?:%s))" % b"|".join(one % rb"\(" for one in _AFTER_A_KEYWORD)
+)
+_KEYWORD_BEFORE = re.compile(b"|".join(one % b"" for one in _AFTER_A_KEYWORD))
+_LONE_OPERAND = re.compile(rb"\(\s*[\w.\"']+(?:%s[\w.]*)*\s*\)" % BALANCED.pattern)
+_SPACE, _OPERAND_END = frozenset(b" \t\n"), re.compile(rb"[\w)]")
+
+
+def naming_modules(text: Masked) -> list[int]:
+    """The lines that may import something in a function, or hold a string that names a module."""
+    first = text.functions[0].start_offset if text.functions else len(text.joined)
+    imports = (found.start() for sign in _IMPORTS for found in sign.finditer(text.joined, first))
+    offsets = [*filter(text.function_at, imports), *_offsets(text, _STRINGS)]
+    return text.lines_at([*offsets, *(_offsets(text, [_NOT_ASCII]) if not text.masked.isascii() else ())])
+
+
+def tampering(text: Masked, imported: Container[str]) -> list[int]:
+    """The lines that may write into a namespace, or change the import system."""
+    return text.lines_at([*_offsets(text, _TAMPERING), *_stores(text, imported)])
+
+
+def unusual_layouts(text: Masked) -> Iterator[int]:
+    """The offsets where the sieve's patterns, which are written for the usual layout, may miss something."""
+    yield from _offsets(text, [_LOOSE_DOT] if text.masked.isascii() else [_LOOSE_DOT, _NOT_ASCII])
+    flat, masked = text.flat, text.masked
+    for found in _FREE_BRACKET.finditer(flat):
+        end = start = found.start()
+        while flat[end - 1] in _SPACE and end > 1:
+            end -= 1
+        is_apart = end < start and _OPERAND_END.match(flat, end - 1) and not _KEYWORD_BEFORE.match(flat, end)
+        if is_apart or (masked[start] == ord("(") and _LONE_OPERAND.match(flat, start)):
+            yield start
+
+
+def _offsets(text: Masked, signs: list[re.Pattern[bytes]]) -> list[int]:
+    return [found.start() for sign in signs for found in sign.finditer(text.joined)]
+
+
+def _stores(text: Masked, imported: Container[str]) -> Iterator[int]:
+    """Each `=` outside brackets that has an imported name and a dot before it, or a target of several lines."""
+    flat, done, depth = text.flat, 0, 0
+    for found in _DOT_THEN_EQUALS.finditer(flat):
+        before = flat[flat.rfind(b"\n", 0, found.start()) + 1 : found.end()]
+        if any(word.decode() in imported for word in _WORD.findall(before)):
+            depth += flat.count(b"(", done, found.end()) - flat.count(b")", done, found.end())
+            done = found.end()
+            if depth <= 0:
+                yield found.start()
+    for found in _CLOSED_THEN_EQUALS.finditer(flat):
+        line = flat.rfind(b"\n", 0, found.start())
+        if flat.count(b"(", line, found.end()) < flat.count(b")", line, found.end()):
+            yield found.start()

@@ -1,0 +1,213 @@
+"""One file's text, and the only way to ask about it.
+
+A search of the text nominates the statements that may spell a word. Those are parsed, and their trees answer.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from depcheck import limits
+from depcheck.facts.extract import function_scope, top_level_scope
+from depcheck.facts.features import Occurrence
+from depcheck.facts.logical_lines import LogicalLines
+from depcheck.facts.model import Binding, Scope
+from depcheck.facts.outline import Outline
+from depcheck.facts.parsing import Function, Unparsable, decode_source, parse, parse_lowered, parse_statement
+from depcheck.facts.summary import Index, Summary, string_of
+from depcheck.facts.syntax import Outdated, first_too_new, outdated_syntax
+from depcheck.trees.base import Tree
+
+# Where one string goes on in the next, or an escape stands for a letter. A word there is not in the text.
+_SEAM = re.compile(
+    r"""["'](?<=[\w.:/-].)["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}[\w.:/-]|\\(?:x|u00)[4-7]"""
+)
+_SEAM_BYTES = re.compile(_SEAM.pattern.encode())
+_HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
+_SHORT_TAIL_BYTES = 8192
+
+
+class SourceFile(Index):
+    """With `sieve=False`, the whole file is parsed at the first question."""
+
+    def __init__(self, text: str, *, sieve: bool = True) -> None:
+        super().__init__()
+        self._text, self._sieve = text, sieve
+        self._asked: set[str] = set()
+        self._has_all = False
+
+    @classmethod
+    def of(cls, data: bytes) -> SourceFile:
+        """Empty for bytes that are no source."""
+        try:
+            return cls(decode_source(data))
+        except Unparsable:
+            return cls("")
+
+    def spelling(self, word: str) -> list[ast.AST]:
+        if word not in self._asked:
+            self._asked.add(word)
+            self._parse([*self._lines_of(word), *self._seams])
+            super().spelling(word).sort(key=lambda node: (getattr(node, "lineno", 0), getattr(node, "col_offset", 0)))
+        return super().spelling(word)
+
+    def strings_with(self, word: str) -> list[str]:
+        """Those that hold it as a whole word."""
+        self.spelling(word)
+        found = (nodes for text, nodes in self._by_word.items() if word in text and _whole(word).search(text))
+        return sorted({text for nodes in found for node in nodes if (text := string_of(node))})
+
+    def f_strings_with(self, *words: str) -> list[ast.JoinedStr]:
+        """Those that have one of these words, in a field or in their text."""
+        texts = (text for word in words for text in (word, *self.strings_with(word)))
+        parents = (self.parent(node) for text in texts for node in self._by_word.get(text, ()))
+        wholes = (self.parent(node) if isinstance(node, ast.FormattedValue) else node for node in parents)
+        return list(dict.fromkeys(node for node in wholes if isinstance(node, ast.JoinedStr)))
+
+    def has_word(self, word: str) -> bool:
+        """As a name, or anywhere within a string."""
+        return self.mentions(word) or bool(self.strings_with(word))
+
+    def lines_with(self, *words: str) -> list[int]:
+        """In order. They hold every use of these names, and perhaps more."""
+        if not self._sieve:
+            nodes = (node for word in words for node in self.spelling(word))
+            return sorted({getattr(node, "lineno", 1) for node in nodes})
+        lines = {line for word in words for line in self._lines_of(word)}
+        return sorted(line for line in lines if not _HOLDS_NO_USE.fullmatch(self._lines[line - 1]))
+
+    def tree_with(self, *words: str) -> ast.Module:
+        """The file's tree. Functions that use none of these names may have lost their bodies."""
+        outline, lines = Outline(self._text.encode("utf-8", "replace")), self.lines_with(*words)
+        if self._sieve and not outline.has_unusual_f_string:
+            outline.cut_functions()
+        outline.functions = [span for span in outline.functions if not holds_one(lines, span.line, span.end)]
+        for text in (outline.skeleton().decode(), self._text):
+            with suppress(Unparsable):
+                return parse(text)
+        return ast.Module([], [])
+
+    def definition(self, binding: Binding) -> ast.stmt | None:
+        """A `def` or a `class`, less its decorators."""
+        try:
+            return self._cut_out(binding)[0]
+        except Unparsable:
+            return None
+
+    def function_scope(self, binding: Binding, package: str, evaluates_annotations: bool) -> Scope | None:
+        with suppress(Unparsable, RecursionError):
+            node, parsed = self._cut_out(binding)
+            if isinstance(node, Function):
+                return function_scope(node, parsed, package, evaluates_annotations)
+        return None
+
+    def top_level_scope(self, package: str, evaluates_annotations: bool) -> Scope | None:
+        """With its uses. Its blocks have the same numbers as in the module's facts."""
+        try:
+            return top_level_scope(self._text, package, evaluates_annotations, self._sieve)
+        except (Unparsable, RecursionError):
+            return None
+
+    def foreign_syntax(self, python: tuple[int, int]) -> Occurrence | Outdated | None:
+        """The first syntax that this Python does not have. Raises Unparsable for a file that is broken otherwise."""
+        try:
+            return first_too_new(self._text, python)
+        except Unparsable:
+            if outdated := outdated_syntax(self._text, python):
+                return outdated
+            raise
+
+    def quoted_line(self, number: int) -> str | None:
+        """For a report alone."""
+        is_there = 0 < number <= len(self._lines)
+        return self._lines[number - 1].strip()[: limits.QUOTED_LINE_CHARACTERS] if is_there else None
+
+    def _cut_out(self, binding: Binding) -> tuple[ast.stmt, str]:
+        return parse_statement("\n".join(self._lines[binding.line - 1 : binding.end]), binding.line)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.split("\n")
+
+    @cached_property
+    def _searched(self) -> str:
+        """The parser normalises names so."""
+        return self._text if self._text.isascii() else unicodedata.normalize("NFKC", self._text)
+
+    @cached_property
+    def _seams(self) -> list[int]:
+        return self._lines_matching(_SEAM)
+
+    @cached_property
+    def _logical_lines(self) -> LogicalLines:
+        return LogicalLines(Outline(self._text.encode("utf-8", "replace")))
+
+    def _lines_of(self, word: str) -> list[int]:
+        return self._lines_matching(_whole(word)) if word in self._searched else []
+
+    def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
+        text, lines, line, done = self._searched, [], 1, 0
+        for found in pattern.finditer(text):
+            line, done = line + text.count("\n", done, found.start()), found.start()
+            lines.append(line)
+        return lines
+
+    def _parse(self, lines: list[int]) -> None:
+        if self._has_all or (self._sieve and not lines):
+            return
+        statements: Iterable[ast.stmt] | None = self._logical_lines.parse(lines) if self._sieve else None
+        if statements is None:
+            Index.__init__(self)
+            self._has_all, self._asked = True, set()
+            statements = ()
+            with suppress(Unparsable):
+                statements = parse_lowered(self._text)[0].body
+        for statement in statements:
+            self.add(statement)
+
+
+def holds_one(lines: list[int], first: int, last: int) -> bool:
+    """Whether one of some sorted lines lies in a range."""
+    index = bisect_left(lines, first)
+    return index < len(lines) and lines[index] <= last
+
+
+def holds_word(tree: Tree, path: str, word: str) -> bool:
+    """Whether a file of any kind may hold a word. In Python, comments do not count."""
+    try:
+        data = tree.read(path, limits.SOURCE_FILE_BYTES)
+    except OSError:
+        return True
+    if not path.endswith((".py", ".pyi")):
+        return word.encode() in data and bool(_whole(word).search(data.decode("utf-8", "replace")))
+    return bool(word.encode() in data or _SEAM_BYTES.search(data)) and SourceFile.of(data).has_word(word)
+
+
+def listed_names(data: bytes) -> list[str]:
+    """The strings that a file puts into `__all__`."""
+    start = data.find(b"__all__")
+    if start < 0:
+        return []
+    index: Index | None = None
+    if data[start - 1 : start] == b"\n" and len(data) - start < _SHORT_TAIL_BYTES:  # the usual place, and quick
+        with suppress(Unparsable):
+            index = Summary(parse(decode_source(data[start:])))
+    values = (change.value for change in (index or SourceFile.of(data)).changes("__all__"))
+    items = (item for value in filter(None, values) for item in ast.walk(value))
+    return list(filter(None, map(string_of, items)))
+
+
+def shares_its_path(file: Index) -> bool:
+    """Whether an `__init__.py` makes a namespace package in one of the ways from before PEP 420."""
+    return bool(file.calls("extend_path", "declare_namespace"))
+
+
+def _whole(word: str) -> re.Pattern[str]:
+    escaped = re.escape(word)
+    return re.compile(rf"{escaped}(?!\w)(?<!\w{escaped})")

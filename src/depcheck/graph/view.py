@@ -1,0 +1,76 @@
+"""The questions that a check may ask about the scanned code. Checks see nothing else of `resolve/` or `graph/`.
+
+The ledger notes what each answer rests on, so findings that come from these alone can serve a later scan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from depcheck.graph.program import Program
+from depcheck.graph.sites import Site
+from depcheck.model import STDLIB, Package
+from depcheck.modules.module import Module
+from depcheck.modules.requirements import installed_package
+from depcheck.resolve.answers import Failure
+from depcheck.resolve.dynamic.unheard_of import doubted_lookup
+from depcheck.resolve.receivers import receivers
+
+Result = TypeVar("Result")
+
+
+class View:
+    def __init__(self, program: Program) -> None:
+        linker = self._linker = program.linker
+        self._memos: dict[Callable[..., Any], Callable[..., Any]] = {}
+        self.environment = linker.environment
+        self.cannot_check = linker.ledger.remark
+
+        # Modules
+        self.module, self.module_status = linker.finder.find, linker.modules.status
+        self.is_absence, self.first_missing = linker.modules.is_absence, linker.modules.first_missing
+        self.owning_module, self.alias_target = linker.modules.owning_module, linker.replacements.alias_target
+        self.requirement_for, self.load_failure = linker.modules.requirement_for, linker.failures.load_failure
+        self.import_failure = linker.failures.importing
+        self.is_root, self.reached_in = program.is_root, program.reach.names_in
+        self.checks_functions_of, self.is_the_users = program.checks_functions_of, program.is_the_users
+
+        # Their code
+        sources, sites = linker.sources, program.sites
+        self.facts, self.frame, self.mentions = sources.facts, sources.frame, sources.mentions
+        self.file, self.summary, self.refusal = sources.file, sources.summary, sources.refusal
+        self.function_at, self.frames_of = sources.function_at, sites.frames_of
+        self.imports, self.site_of, self.uses = program.imports, sites.of_import, program.uses
+
+        # What names stand for
+        names = linker.names
+        self.attribute, self.follow, self.qualified, self.resolve = (
+            names.attribute,
+            names.follow,
+            names.qualified,
+            names.resolve,
+        )
+        self.lookup, self.receivers = partial(doubted_lookup, linker), partial(receivers, linker)
+        self.ancestry, self.members = linker.classes.ancestry, sources.members
+        self.instance_member = linker.classes.instance_member
+        self.signatures = linker.signatures
+
+        # What conditions and helpers come to
+        self.state, self.evaluator = linker.guards.state, linker.evaluator
+
+    def once(self, work: Callable[..., Result], *key: object) -> Result:
+        """`work(view, *key)`, for all modules alike."""
+        if work not in self._memos:
+            self._memos[work] = self._linker.ledger.memo(partial(work, self))
+        result: Result = self._memos[work](*key)
+        return result
+
+    def package_of(self, module: Module) -> Package:
+        owner = self.owning_module(module)
+        return installed_package(self.environment, STDLIB) if owner.is_stdlib else owner.package
+
+    def first_attempt(self, site: Site) -> Failure | None:
+        """For a fallback, the failure that leads to it."""
+        return self._linker.failures.first_attempt(site.frame, site.block)
