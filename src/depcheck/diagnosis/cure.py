@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from depcheck.diagnosis.history import History
@@ -29,6 +29,9 @@ def plan_from_history(
     start = Start(stack.environment, catalogue)
     standing, protection = Standing(start), Protection(start, request.allow_change)
     edge = history.releases[0]
+    alternatives = stack.alternatives(suspicion.importer.name) if suspicion.importer else ()
+    if alternatives:
+        standing = standing.moved(alternatives[0].name, alternatives[0])
     if reason := protection.reason(edge.name):
         pins = [need.text for need in standing.moved(edge.name, edge).needs(edge.name)]
         pinned = [text for text in pins if "==" in text and protection.is_foundation(text.partition("==")[0])]
@@ -46,7 +49,8 @@ def plan_from_history(
         elif history.passes(release):
             later = [one for one in history.releases if one.number > release.number and history.edge == "first"]
             plan = Plan(target=target, rejected=(*rejected[:3], *_tempting(standing, later)))
-            return _with_change(plan, outcome, release, stack)
+            plan = _with_change(plan, outcome, release, stack)
+            return replace(plan, advice=(*_if_another(outcome, release, alternatives), *plan.advice))
     importer = f" Upgrade {suspicion.importer.name} instead." if suspicion.importer else ""
     advice = f"No release of {edge.name} that {suspicion.quality} was found to fit.{importer}"
     return Plan(target=target, rejected=tuple(rejected[:3]), advice=(advice,))
@@ -66,14 +70,26 @@ def _with_change(plan: Plan, moved: Standing, release: Release, stack: Stack) ->
         return replace(
             plan, changes=moved.changes, command=command, violates=moved.violations, advice=(*advice, caveat)
         )
-    change = Change(release.name, stack.package(release.name).version, release.version)
+    before = None if stack.alternatives(release.name) else stack.package(release.name).version
+    change = Change(release.name, before, release.version)
     return replace(
         plan,
         changes=(change,),
         command=f"python -m pip install --no-deps {release.name}=={release.version}",
-        violates=tuple(one for one in moved.violations if one.provider.name == release.name),
+        violates=tuple(one for one in moved.violations if one.provider.version),
         advice=("The log does not show all that is installed. Run `depcheck why LOG TARGET` to check the plan.",),
     )
+
+
+def _if_another(standing: Standing, chosen: Release, alternatives: Sequence[Release]) -> Iterator[str]:
+    """The choice rests on an assumed release of the importer. Another that fits the frames may refuse it."""
+    others = alternatives[1:][-_WEIGHED:]
+    read_ahead(standing, others)
+    for other in others:
+        for need in standing.moved(other.name, other).needs(other.name):
+            if need.provider == chosen.name and not need.admits(chosen.version):
+                yield f"If you have {other} or later, mind that it requires {need.text}."
+                return
 
 
 def _tempting(standing: Standing, later: list[Release]) -> Iterator[Rejection]:

@@ -13,12 +13,11 @@ from depcheck.diagnosis.known import known_issues
 from depcheck.diagnosis.model import Cause, Failure
 from depcheck.diagnosis.stack import Site, Stack
 from depcheck.diagnosis.suspects import suspicions
-from depcheck.diagnosis.suspicion import Scene, Suspicion
-from depcheck.errors import CannotCheck
+from depcheck.diagnosis.suspicion import Probe, Scene, Suspicion
 from depcheck.logs.model import Crash, Raised
 from depcheck.logs.secrets import hide, hide_in_source
 from depcheck.logs.symptoms import symptom_of
-from depcheck.model import STDLIB, Finding, Report
+from depcheck.model import STDLIB, Finding, Package, Report
 from depcheck.settings.known_issues import KnownIssue
 from depcheck.settings.symptoms import symptom_rules
 
@@ -63,7 +62,6 @@ class Judge:
         issues: Mapping[str, KnownIssue],
         has_name: Callable[[Code, str], bool | None],
     ) -> None:
-        self.index_problem: str | None = None  # why the index could not be asked
         self._stack = stack
         self._shelf = shelf
         self._issues = issues
@@ -134,6 +132,8 @@ class Judge:
         provider, probe, quality = suspicion.provider, suspicion.probe, suspicion.quality
         history, evidence, explanation = None, [], suspicion.explanation
         fails_here = False
+        if provider and self._stack.alternatives(provider.name):  # the frames also fit releases that would not fail
+            explanation, provider = explanation.replace(str(provider), provider.name), Package(provider.name)
         if provider and probe and provider.name != STDLIB:
             code = self._stack.code(provider.name) if provider.version else None
             passes_here = probe(code) if code else None
@@ -146,11 +146,11 @@ class Judge:
                 evidence.append(note)
                 explanation = explanation.replace(str(provider), provider.name)
                 provider = replace(provider, version=None)
-            elif history := self._history(suspicion):
+            elif history := self._history(provider, probe):
                 evidence.append(history.sentence(quality))
             if suspicion.needs_proof and not (history and history.edge):
                 if not history:
-                    seen = "could not ask the index whether a" if self.index_problem else "found no sign that another"
+                    seen = "could not ask the index whether a" if self._shelf.problem else "found no sign that another"
                     doubts.append(hide(f"{seen} release of {provider.name} {quality}"))
                 return None
         is_proven = fails_here and history is not None and (not suspicion.site or self._is_as_installed(suspicion.site))
@@ -167,13 +167,10 @@ class Judge:
         )
         return Verdict(failure, suspicion, history)
 
-    def _history(self, suspicion: Suspicion) -> History | None:
-        assert suspicion.provider and suspicion.probe
-        try:
-            return None if self.index_problem else search(self._shelf, suspicion.provider, suspicion.probe)
-        except CannotCheck as problem:
-            self.index_problem = str(problem)
-            return None
+    def _history(self, provider: Package, probe: Probe) -> History | None:
+        with self._shelf.tolerating():
+            return None if self._shelf.problem else search(self._shelf, provider, probe)
+        return None
 
     def _is_as_installed(self, site: Site) -> bool:
         return site.package is None or self._stack.code_at(site) is not None

@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from depcheck.diagnosis.code import Code
 from depcheck.environment.model import Environment
+from depcheck.index.releases import Release
 from depcheck.logs.model import Frame, file_in_site, is_standard_path
 from depcheck.model import STDLIB, Package
 from depcheck.modules.stdlib import is_standard
@@ -72,6 +73,10 @@ class Stack(ABC):
     @abstractmethod
     def owner(self, module: str, importer: str | None) -> Package | None:
         """Who provides a module that is not standard, as far as that shows."""
+
+    def alternatives(self, name: str) -> Sequence[Release]:
+        """Where a distribution may have been any of several releases, those. The first is assumed."""
+        return ()
 
     def others(self) -> Sequence[str]:
         """All the distributions whose code costs no download."""

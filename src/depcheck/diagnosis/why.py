@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 
 from depcheck import limits, pipeline
 from depcheck.diagnosis.cure import plan_from_history
 from depcheck.diagnosis.findings import is_worth_a_scan, narrowed, only, touched_modules
 from depcheck.diagnosis.history import Shelf
+from depcheck.diagnosis.inferred import InferredStack
 from depcheck.diagnosis.judge import Judge, Verdict, in_order, suspect_links
 from depcheck.diagnosis.mismatches import mismatches
 from depcheck.diagnosis.model import Diagnosis
 from depcheck.diagnosis.stack import InstalledStack, Stack
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
+from depcheck.index.catalogue import open_catalogue
+from depcheck.index.platforms import choose_platform
 from depcheck.index.what_if import catalogue_for
 from depcheck.logs.model import Crash, Log
 from depcheck.logs.symptoms import symptom_of
@@ -29,37 +32,55 @@ from depcheck.request import Request
 from depcheck.settings.known_issues import load_known_issues
 from depcheck.settings.locations import cache_folder
 
+_HARMLESS = {"other", "aftermath", None}
+
 
 def why(log: Log, request: Request, progress: Progress = silent, *, wants_plan: bool = True) -> Diagnosis:
     """Raises CannotCheck when the log holds no failure."""
     if not log.crashes:
         raise CannotCheck("the log holds no traceback or error message to explain")
     crashes = _worth_explaining(log.crashes)
-    with ExitStack() as resources:
-        if not (request.target or request.requirements):
-            raise CannotCheck("give the environment or the image that wrote the log")
-        environment = pipeline.open_target(request, progress)
-        resources.callback(environment.tree.close)
-        shelf = Shelf(resources.enter_context(catalogue_for(environment, request)), progress)
-        stack = InstalledStack(environment)
-        notices = list(mismatches(replace(log, crashes=tuple(crashes)), stack))
-        found = _Inquiry(stack, shelf, request, notices).diagnose(crashes, wants_plan)
+    explain = _with_target if request.target or request.requirements else _alone
+    found = explain(replace(log, crashes=tuple(crashes)), request, progress, wants_plan)
     left_out = log.dropped + len(log.crashes) - len(crashes)
     more = [f"{left_out:,} more of the log's failures and warnings are not shown."] if left_out else []
     return replace(found, python=log.python, notices=(*found.notices, *more))
 
 
+def _with_target(log: Log, request: Request, progress: Progress, wants_plan: bool) -> Diagnosis:
+    environment = pipeline.open_target(request, progress)
+    with closing(environment.tree), catalogue_for(environment, request) as catalogue:
+        stack = InstalledStack(environment)
+        inquiry = _Inquiry(stack, Shelf(catalogue, progress), request, list(mismatches(log, stack)))
+        return inquiry.diagnose(log.crashes, wants_plan)
+
+
+def _alone(log: Log, request: Request, progress: Progress, wants_plan: bool) -> Diagnosis:
+    request = replace(request, python_version=request.python_version or log.python)
+    # The index is asked about a traceback only if its message may be a conflict's.
+    tracebacks = [
+        [frame for raised in reversed(suspect_links(crash)) for frame in raised.frames]
+        for crash in log.crashes
+        if not _kinds(crash) <= _HARMLESS
+    ]
+    with open_catalogue(request, choose_platform(request, None)[0]) as catalogue:
+        shelf = Shelf(catalogue, progress)
+        stack = InferredStack(log, tracebacks, shelf)
+        found = _Inquiry(stack, shelf, request, stack.notices).diagnose(log.crashes, wants_plan)
+    return replace(found, inferred=tuple(stack.inferences))
+
+
+def _kinds(crash: Crash) -> set[str | None]:
+    return {symptom.kind if (symptom := symptom_of(raised)) else None for raised in suspect_links(crash)}
+
+
 def _worth_explaining(crashes: Sequence[Crash]) -> list[Crash]:
     """A program outlives what it logs as a warning. That counts only if no other failure explains itself."""
-
-    def kinds(crash: Crash) -> set[str | None]:
-        return {symptom.kind if (symptom := symptom_of(raised)) else None for raised in suspect_links(crash)}
-
     grave = [crash for crash in crashes if not crash.is_warning]
     # An engine that cannot import a model's module logs a warning, and later calls the model unknown.
-    is_vague = all(kinds(crash) <= {"aftermath", "architecture"} for crash in grave)
+    is_vague = all(_kinds(crash) <= {"aftermath", "architecture"} for crash in grave)
     chosen = [*grave, *(crash for crash in crashes if crash.is_warning and is_vague)]
-    chosen.sort(key=lambda crash: (kinds(crash) <= {"other", "aftermath", None}) + (kinds(crash) == {"aftermath"}))
+    chosen.sort(key=lambda crash: (_kinds(crash) <= _HARMLESS) + (_kinds(crash) == {"aftermath"}))
     return chosen[: limits.LOG_DIAGNOSES]
 
 
@@ -82,8 +103,8 @@ class _Inquiry:
             plan = self._plan(verdicts) if wants_plan else None
         except CannotCheck as problem:
             self._notices.append(f"There is no plan: {problem}")
-        if self._judge.index_problem:
-            self._notices.append(f"Other releases were not read: {self._judge.index_problem}")
+        if self._shelf.problem:
+            self._notices.append(f"Other releases were not read: {self._shelf.problem}")
         return Diagnosis(
             failures=tuple(verdict.failure for verdict in verdicts),
             plan=plan,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -32,7 +32,7 @@ from depcheck.index.source_metadata import headers_of
 from depcheck.index.source_project import pack_of_sources
 from depcheck.request import Request
 from depcheck.settings.locations import cache_folder
-from depcheck.trees.wheel import Pack, WholeWheel
+from depcheck.trees.wheel import Pack, WholeWheel, content
 from depcheck.trees.zip_directory import BadArchive
 
 
@@ -110,6 +110,13 @@ class Catalogue:
             raise Unavailable(f"its wheel {problem}") from problem
         wants_whole = binaries and release.has_wheel and pack.has_binaries
         return Contents(pack, self._downloads.whole_wheel(release.file) if wants_whole else None)
+
+    def files(self, release: Release, paths: Collection[str]) -> dict[str, bytes]:
+        """A few source files, by their installed paths. From a wheel, nothing else is downloaded."""
+        if release.file and release.has_wheel:
+            return self._downloads.members(release.file, paths)
+        members = self.contents(release).pack.members
+        return {one.path: content(one) for one in members if one.path in paths and one.packed is not None}
 
     def close(self) -> None:
         self._client.close()

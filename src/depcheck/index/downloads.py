@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -62,6 +62,24 @@ class Downloads:
             opened = self._opened.pop(file.identity, None) or self._open(file)
             with closing(opened.remote):
                 return self._pack(file, opened)
+
+    def members(self, file: IndexFile, paths: Collection[str]) -> dict[str, bytes]:
+        """Some source files of a wheel, without the rest. Those that it lacks are left out."""
+        key = f"members:{file.identity}:{sorted(paths)}"
+        found = self._cache.get(key, dict[str, bytes]) if self._trusts_cache(file) else None
+        if found is None:
+            with _as_unavailable("wheel"):
+                opened = self._open(file)
+                with closing(opened.remote):
+                    wanted = [entry for entry in entries_to_keep(opened.directory) if entry.path in paths]
+                    packed = _fetch(opened.remote, wanted)
+                found = {
+                    one.path: b"".join(zip_directory.expand([packed[one.path]], one.method, one.size, one.crc))
+                    for one in wanted
+                }
+            if not addresses.is_local(file.url):
+                self._cache.put(key, found)
+        return found
 
     def whole_wheel(self, file: IndexFile) -> WholeWheel:
         key = f"whole:{file.identity}"

@@ -106,11 +106,11 @@ def _inference(inference: Inference, verbose: bool) -> Line:
     versions = inference.versions
     if inference.basis == "stated":
         return field("stated", f"{inference.name} {versions[0]}")
-    if len(versions) > 4 and not verbose:
+    if len(versions) > 10 and not verbose:
         fitting = f"{len(versions)} releases from {versions[0]} to {versions[-1]}"
     else:
         fitting = ", ".join(versions)
-    assumed = f"; {versions[-1]} is assumed" if len(versions) > 1 else ""
+    assumed = f"; {versions[0]} is assumed" if len(versions) > 1 else ""
     return field("inferred", f"the frames fit {inference.name} {fitting}{assumed}")
 
 

@@ -63,7 +63,7 @@ def _engines(scene: Scene) -> list[Engine]:
     if program := scene.symptom["program"]:
         return [engine for engine in load_engines() if program.split()[0] in _programs(engine)]
     usual = scene.symptom.rule.provider
-    installed = sorted(scene.stack.others(), key=lambda name: name != usual)
+    installed = sorted(scene.stack.environment.installed, key=lambda name: name != usual)
     names = [*(site.name for site in reversed(scene.sites)), *installed, usual]
     return [engine for name in names for engine in load_engines() if engine.distribution == name]
 

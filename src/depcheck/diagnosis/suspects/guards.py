@@ -21,6 +21,7 @@ _OF_A_GUARD = re.compile(
 )
 _DEMANDS = re.compile(r"(?i)requir|compatib|match|support|upgrad|downgrad|at least|must|need|too old")
 _ABOUT_VERSIONS = re.compile(r"(?i)versions?\b|upgrad|downgrad|incompatib|[<>=]=\s?\d|or (?:newer|later|higher)")
+_SPELT_AS_REQUIREMENT = re.compile(r"([A-Za-z][\w-]+) ?[<>=]=|(?:version of |newer of '?)([\w-]+)|(\w+-[\w-]+) version")
 _RANGE = r"(?:[<>=!~]=?=? ?\d[\w.*+]*\w,? ?)+"
 
 
@@ -33,7 +34,13 @@ def version_guard(scene: Scene) -> Iterator[Suspicion]:
         return
     raiser = last.name if last else None
     caller = scene.caller_of(raiser)
-    known = {*scene.stack.declared(raiser), *scene.stack.others(), *package_rules().import_names.values(), STDLIB}
+    listed = scene.stack.environment.installed
+    known = {
+        *scene.stack.declared(raiser),
+        *listed,
+        *package_rules().import_names.values(),
+        STDLIB,
+    }
     named = _named(text, known | {raiser or ""}, is_loose=not scene.stack.is_complete and last is not None)
     if others := [name for name in named if name != raiser]:
         provider, site = scene.stack.package(others[0]), last
@@ -64,7 +71,7 @@ def _named(text: str, known: set[str], *, is_loose: bool) -> list[str]:
     words = [(found[0], found.start()) for found in re.finditer(r"(?<![\w./-])[A-Za-z](?:[\w-]*\w)?(?![\w/])", text)]
     numbers = [found.start() for found in re.finditer(VERSION, text)]
     # With no list of what is installed, a word that is spelt like a requirement is taken for one.
-    spelt = set(re.findall(r"([A-Za-z][\w-]+) ?[<>=]=|(?:version of |newer of '?)([\w-]+)|(\w+-[\w-]+) version", text))
+    spelt = _SPELT_AS_REQUIREMENT.findall(text.partition("\n")[0])
     loose = {word for groups in spelt for word in groups if word} if is_loose else set()
     names = []
     for word, start in words:

@@ -86,5 +86,5 @@ def _provider(scene: Scene, symbol: str, importer: Package | None) -> Package | 
     if stem != name and major:
         # From CUDA 13 on, the wheels have no suffix.
         return scene.stack.package(name.format(major[1]) if int(major[1]) < 13 else stem)
-    known = [*scene.stack.declared(importer.name if importer else None), *scene.stack.others()]
+    known = [*scene.stack.declared(importer.name if importer else None), *scene.stack.environment.installed]
     return scene.stack.package(next((one for one in known if re.fullmatch(rf"{stem}(-cu\d+)?", one)), stem))
