@@ -116,6 +116,7 @@ class Target:
     launch: str | None = None
     launches: tuple[str, ...] = ()  # every command that was checked, after the name of its container
     notices: tuple[str, ...] = ()  # choices made for the user, such as which of several Pythons
+    gpu_needs: str | None = None  # the one of them that says what its CUDA code asks of a node
 
 
 @dataclass(frozen=True, kw_only=True)

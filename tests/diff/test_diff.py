@@ -1,4 +1,6 @@
 import pytest
+from native.builder import needs_compiler
+from native.test_node import app as app_with_kernels
 from support.command import depcheck
 from support.engines import VLLM, make_engines
 from support.miniature import make_environment
@@ -77,6 +79,18 @@ def test_requirements_sets_and_an_environment_against_one(pair, index, tmp_path)
         found = api.diff(old, tmp_path / "2.0.txt")
         assert ([one.symbol for one in found.introduced], found.packages[0].name) == (["name"], "lib")
     assert [one.symbol for one in api.diff(pair[0], pair[0], with_requirements="lib==2.0").introduced] == ["name"]
+
+
+@needs_compiler
+def test_the_change_in_gpu_and_driver_needs(tmp_path):
+    old = make_environment(tmp_path, app_with_kernels("70 80", cuda=12), name="old")
+    new = make_environment(tmp_path, app_with_kernels("80", cuda=13), name="new")
+    outcome = depcheck("diff", old, new)
+    assert outcome.code == 0
+    assert "before    the GPU code needs CUDA 12.0: driver 525 or later; sm_70 to sm_80\n" in outcome.out
+    assert "after     the GPU code needs CUDA 13.0: driver 580 or later; sm_80\n" in outcome.out
+    assert "GPU" not in depcheck("diff", old, old).out
+    assert depcheck("diff", old, new, "--gpu", "V100").code == 1
 
 
 def test_a_side_that_cannot_be_read_exits_2(pair):

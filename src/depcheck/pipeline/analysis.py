@@ -52,6 +52,7 @@ def analyse(
 
 def _target(context: Context) -> Target:
     environment, python = context.environment, context.environment.python
+    needs = node_needs(context.devices)
     return Target(
         kind=environment.kind,
         path=environment.path,
@@ -62,5 +63,6 @@ def _target(context: Context) -> Target:
         roots=tuple(dict.fromkeys(context.program.starts.names)),
         launch=context.launch.command if context.launch else None,
         launches=context.launch.commands if context.launch else (),
-        notices=(*environment.notices, *node_needs(context.devices)),
+        notices=(*environment.notices, *needs),
+        gpu_needs=next(iter(needs), None),
     )

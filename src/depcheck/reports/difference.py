@@ -15,6 +15,7 @@ from depcheck.reports.view import View
 
 _PACKAGES = 20  # besides those that cause a finding
 _NAMES = 12
+_NO_GPU_CODE = "no CUDA code was read"
 
 
 def exit_code(difference: Difference, view: View) -> int:
@@ -49,6 +50,10 @@ def lines(difference: Difference, view: View) -> Iterator[Line]:
         for engine, kind, verb, names in _engine_rows(difference, None if view.verbose else _NAMES):
             yield field(verb, f"{engine} {kind}: {names}")
         yield Line()
+    if rows := _gpu_rows(difference):
+        yield heading("GPU and driver")
+        yield from (field(*row) for row in rows)
+        yield Line()
     yield from text.unchecked_lines(_gaps(difference, view), view)
     yield Line("From ", wording.described(difference.old.target), "bold", hang=4)
     yield Line("  to ", wording.described(difference.new.target), "bold", hang=4)
@@ -72,6 +77,7 @@ def _markdown(difference: Difference, view: View) -> str:
             *markdown.section(
                 "Engine", markdown.table(("Engine", "Kind", "Change", "Names"), list(_engine_rows(difference, _NAMES)))
             ),
+            *markdown.section("GPU and driver", markdown.table(("When", "Needs"), _gpu_rows(difference))),
             markdown.folded("Unchanged", markdown.findings_table(difference.unchanged)),
             *markdown.unchecked(_gaps(difference, view)),
             markdown.bullets(_notices(difference)),
@@ -107,7 +113,13 @@ def _gaps(difference: Difference, view: View) -> list[Unchecked]:
 def _notices(difference: Difference) -> list[str]:
     blind = [one for one in difference.old.unchecked if one.essential and one not in difference.unchecked]
     doubts = [f"a new finding may be old, as the old target's {wording.gap(one)}" for one in blind[:3]]
-    return list(dict.fromkeys([*difference.old.target.notices, *difference.new.target.notices, *doubts]))
+    targets = (difference.old.target, difference.new.target)
+    return list(dict.fromkeys([*(one for side in targets for one in side.notices if one != side.gpu_needs), *doubts]))
+
+
+def _gpu_rows(difference: Difference) -> list[tuple[str, str]]:
+    old, new = difference.old.target.gpu_needs, difference.new.target.gpu_needs
+    return [] if old == new else [("before", old or _NO_GPU_CODE), ("after", new or _NO_GPU_CODE)]
 
 
 def _engine_rows(difference: Difference, most: int | None) -> Iterator[tuple[str, str, str, str]]:
