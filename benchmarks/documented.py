@@ -23,7 +23,8 @@ from depcheck.errors import CannotCheck
 from depcheck.progress import silent
 from depcheck.request import Request
 
-_FENCE = re.compile(r"^( *)```\s*(?:bash|sh|shell|console|yaml|)[ \t]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+_FENCE = re.compile(r"^( *)``` ?(\w*)[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+_LANGUAGES = ("bash", "sh", "shell", "console", "yaml", "")
 _COMMAND = re.compile(r"vllm serve|openai\.api_server|vllm-openai|sglang\.launch_server|sglang serve")
 _PIPED_MANIFEST = re.compile(r"<<EOF.*?\n(apiVersion.*)^EOF", re.MULTILINE | re.DOTALL)
 
@@ -32,7 +33,8 @@ def examples(folder: Path) -> Iterator[tuple[str, str]]:
     for path in sorted(folder.rglob("*")):
         if path.suffix in (".md", ".yaml"):
             text = path.read_text(encoding="utf-8", errors="replace")
-            blocks = [textwrap.dedent(body) for _, body in _FENCE.findall(text)] if path.suffix == ".md" else [text]
+            fenced = [textwrap.dedent(body) for _, language, body in _FENCE.findall(text) if language in _LANGUAGES]
+            blocks = fenced if path.suffix == ".md" else [text]
             for block in filter(_COMMAND.search, blocks):
                 piped = _PIPED_MANIFEST.search(block)
                 yield str(path.relative_to(folder)), piped[1] if piped else re.sub(r"(?m)^\$ ", "", block)

@@ -123,7 +123,11 @@ def _parser_refuses(engine: InstalledEngine, command: str) -> bool:
     assert started is not None and engine.package is not None
     refusals = read_engine_launch(engine, engine.package, started[1], program, None).refusals
     flags = engine.options.flags
-    return any(not each.what or (each.subject in flags and flags[each.subject].choices) for each in refusals)
+    of_parser = (each for each in refusals if each.cause != "unknown-key")
+    return any(
+        not each.what or (each.cause == "not-a-choice" and each.subject in flags and flags[each.subject].choices)
+        for each in of_parser
+    )
 
 
 def main() -> int:

@@ -51,6 +51,6 @@ def test_a_new_engine_is_one_rule_file(tmp_path, monkeypatch, request):
 def test_every_key_of_a_rule_file_is_documented():
     page = (REPOSITORY / "docs/engine-rules.md").read_text(encoding="utf-8")
     tables = (settings.Engine, settings.CommandRule, settings.OptionsRule, settings.RegistryRule, settings.ModelsRule)
-    tables += (settings.ParallelRule,)
+    tables += (settings.ParallelRule, settings.VariablesRule, settings.CheckRule)
     keys = {field.encode_name for table in tables for field in msgspec.structs.fields(table)}
     assert {key for key in keys if f"`{key}`" not in page and f"{key}]" not in page} == set()

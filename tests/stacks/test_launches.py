@@ -86,3 +86,34 @@ def test_the_registries_of_a_release(tmp_path, qwen, release):
     spoilt = " ".join(f"{flag} {value}x" for flag, value in good.items())
     launch = read(venv, f"{start} --model {invented} --trust-remote-cod3 {spoilt}")
     assert {subject for _, subject, _ in refused(launch)} == {*good, "--trust-remote-cod3", "InventedForCausalLM"}
+
+
+HANGING = (
+    "--dtype float16 --mamba-ssm-cache-dtype float16 --enforce-eager "
+    """--speculative-config '{"method": "qwen3_5_mtp","num_speculative_tokens":1}' """
+    """--compilation-config '{"cudagraph_mode": "FULL_DECODE_ONLY"}' """
+    """--additional-config '{"ascend_compilation_config": {"enable_npugraph_ex": false}}'"""
+)
+# A launch that fails, the cause, and its corrected twin.
+EVERYDAY = [
+    ("-q bitsandbytes", "needs-module", "-q fp8"),
+    ("--distributed-executor-backend ray", "needs-module", "--distributed-executor-backend mp"),
+    ("--kv-transfer-config.kv_connector NixlConnector", "needs-module", ""),
+    ("--gpu-memory-utilization 90", "out-of-range", "--gpu-memory-utilization 0.9"),
+    ("--enable-auto-tool-choice", "refused-value", TOOLS),
+    ("-tp 3", "refused-value", "-tp 4"),
+    ("-cc.cudagraph_mode FULL_DECODE", "not-a-choice", "-cc.cudagraph_mode FULL_DECODE_ONLY"),
+    ("-sc.method ngram -sc.num_spec_tokens 3", "unknown-key", "-sc.method ngram -sc.num_speculative_tokens 3"),
+]
+
+
+@pytest.mark.parametrize("release", ["vllm==0.20.2", "vllm==0.25.0"])
+def test_what_the_options_need(tmp_path, release):
+    venv = environment(STACK_PYTHON, [release])
+    start = f"vllm serve {make_model(tmp_path / 'qwen', 'Qwen3ForCausalLM', 'qwen3', num_attention_heads=64)}"
+    for wrong, cause, right in EVERYDAY:
+        assert [each.cause for each in read(venv, f"{start} {wrong}").refusals] == [cause]
+        assert not read(venv, f"{start} {right}").refusals
+    assert [each.value for each in read(venv, f"VLLM_WORKER_MULTIPROC_METHOD=spwan {start}").refusals] == ["spwan"]
+    for command in (HANGING, GLM, PROFILED.replace("ascend", "fp8", 1)):
+        assert not read(venv, f"VLLM_WORKER_MULTIPROC_METHOD=spawn {start} {command}").refusals

@@ -26,6 +26,13 @@ def _message(refusal: Refusal) -> str | None:
             return f"{engine} {lacks} {value!r} for {flag}{suggestion(value, refusal.accepted)}"
         case "refused-early":
             return f"{engine} refuses these arguments: {refusal.what}"
+        case "out-of-range":
+            return f"{engine} needs {flag} to be {refusal.what}, not {value}"
+        case "refused-value":
+            return f"{engine} refuses {flag}{f' {value}' if value else ''}: {refusal.what}"
+        case "refused-variable":
+            detail = suggestion(value, refusal.accepted) if refusal.accepted else f": {refusal.what}"
+            return f"{engine} does not accept {value!r} for the variable {flag}{detail}"
         case "needs-flag":
             return f"{engine} needs the option {flag}"
         case "needs-value":

@@ -1,4 +1,4 @@
-"""`missing-module`: the file of a model or a parser that the launch command selects is gone."""
+"""`missing-module`: what the launch command selects has lost its file, or needs a package that is not installed."""
 
 from __future__ import annotations
 
@@ -7,12 +7,18 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.checks.refusals import finding
-from depcheck.model import Finding
+from depcheck.model import Finding, Package
+from depcheck.settings.package_rules import package_rules
 
 
 def check(context: Context) -> Iterator[Finding]:
     for refusal in context.launch.refusals if context.launch else ():
-        if refusal.cause == "module-gone":
+        if refusal.cause == "needs-module" and (module := refusal.what):
+            name = package_rules().distribution_of(module)
+            message = f"{refusal.engine} needs {module} for {refusal.subject} {refusal.value}, and it is not installed"
+            found = finding("missing-module", refusal, message, None, (f"pip install {name}",) if name else ())
+            yield replace(found, importer=refusal.engine, provider=Package(name) if name else None, module=module)
+        elif refusal.cause == "module-gone":
             engine, module = refusal.engine, refusal.subject
             message = f"{engine} loads the {refusal.what} from {module}, and that module is gone"
             pin = f"{engine.name}=={engine.version}" if engine.version else engine.name

@@ -27,6 +27,7 @@ from depcheck.checks import (
     syntax_error,
     unknown_architecture,
     unknown_option,
+    unknown_variable,
     unmet_requirement,
     version_guard,
 )
@@ -64,5 +65,6 @@ CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
     invalid_option_value.check,
     unknown_architecture.check,
     gpu_count.check,
+    unknown_variable.check,
     unmet_requirement.check,
 )

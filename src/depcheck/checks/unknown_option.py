@@ -21,6 +21,9 @@ def _message(refusal: Refusal) -> str | None:
     match refusal.cause:
         case "unknown-flag":
             return f"{engine} has no option {word}{suggestion(word, refusal.accepted)}"
+        case "unknown-key":
+            flag, _, key = word.rpartition(".")
+            return f"{engine} has no key {key} in {flag}{suggestion(key, refusal.accepted)}"
         case "removed-flag":
             return f"{engine} no longer takes the option {word}"
         case "ambiguous-flag":

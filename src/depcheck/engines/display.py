@@ -107,6 +107,11 @@ def path(text: str) -> str:
     return text.replace(UNKNOWN, "…") if is_plain else HIDDEN
 
 
+def variable(name: str) -> str:
+    """A name that is set in the environment. A lost space can join a secret to it."""
+    return name if _is_name(name, longest=96) else f"{name.partition('_')[0]}_{HIDDEN}"
+
+
 def start_of(words: Sequence[str], count: int) -> list[str]:
     """The words that say which program runs: an interpreter's options, the module or file, and a subcommand."""
     return [_flag(word, ()) if word.startswith("-") else _program(word) for word in words[:count]]

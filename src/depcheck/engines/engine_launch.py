@@ -10,7 +10,9 @@ from depcheck import limits
 from depcheck.engines.arguments import Parsed, parse_arguments
 from depcheck.engines.display import HIDDEN, Quoter, joined, start_of
 from depcheck.engines.display import path as path_shown
+from depcheck.engines.engine_checks import check_refusals
 from depcheck.engines.engine_models import ModelReader
+from depcheck.engines.field_verdicts import field_refusals
 from depcheck.engines.gpu_count import gpu_refusals
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Option, Refusal, Roots
@@ -21,9 +23,12 @@ from depcheck.engines.reading.early_checks import refusal_of
 from depcheck.engines.roots import command_roots, registry_roots, settled
 from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.engines.shell.script import Argument
+from depcheck.engines.variable_verdicts import variable_refusals
 from depcheck.errors import CannotCheck
 from depcheck.model import Package, Unchecked
 from depcheck.settings.engines import CommandRule
+
+_ANOTHER_SERVER = "with no config.json at hand, it may be another server's command"
 
 
 def read_engine_launch(
@@ -62,7 +67,10 @@ def read_engine_launch(
         verdicts += _missing_flags(engine, package, program, launch)
     if not parsed.unknown_words:
         verdicts += _early_refusals(engine, package, program, parsed, may_be_other_server=bool(other_server))
-    verdicts += gpu_refusals(engine, package, program, launch)
+    if not launch.has("--help"):
+        doubt = _ANOTHER_SERVER if other_server else None
+        verdicts += [replace(each, doubt=each.doubt or doubt) for each in _after_parsing(judge, launch, verdicts)]
+    verdicts += [*gpu_refusals(engine, package, program, launch), *variable_refusals(quoter, package, program)]
 
     roots |= models.judge(package) | plugin_roots
     for rule in engine.rules.registries:
@@ -117,6 +125,14 @@ def _parse(
         complete=complete,
     )
     return launch, parsed, verdicts
+
+
+def _after_parsing(judge: OptionJudge, launch: Launch, earlier: Sequence[Verdict]) -> list[Refusal]:
+    """One refusal an option: the parser's, or else its class's, or else that of a later check."""
+    told = {each.subject for each in earlier if isinstance(each, Refusal)}
+    found = [each for each in field_refusals(judge, launch) if each.subject not in told]
+    told.update(each.subject for each in found)
+    return found + [each for each in check_refusals(judge, launch) if each.subject not in told]
 
 
 def _unknown_word(word: Argument) -> Unchecked:
@@ -192,7 +208,7 @@ def _early_refusals(
             engine=package,
             subject=message,
             what=message,
-            doubt="with no config.json at hand, it may be another server's command" if may_be_other_server else None,
+            doubt=_ANOTHER_SERVER if may_be_other_server else None,
             file=start.file,
             line=start.line,
         )

@@ -14,6 +14,7 @@ from depcheck.engines.reading.file_reader import FileReader, read_file_reader
 from depcheck.engines.reading.nodes import last_name, string
 from depcheck.engines.reading.options import OptionTable, read_options
 from depcheck.engines.reading.registries import Registry, read_registry, registered
+from depcheck.engines.reading.rewrites import rewritten_options
 from depcheck.model import Package
 from depcheck.settings.engines import Engine, RegistryRule
 
@@ -55,6 +56,10 @@ class InstalledEngine:
     @cached_property
     def file_reader(self) -> FileReader:
         return read_file_reader(self.constants, self.rules.options.config_readers)
+
+    @cached_property
+    def rewritten_options(self) -> dict[str, bool]:
+        return rewritten_options(self.code, self.rules.options.rewritten_in, self.plugins)
 
     def registry(self, rule: RegistryRule, extra: Iterable[str] = ()) -> Registry:
         key = (rule.name, tuple(extra))

@@ -43,6 +43,8 @@ def knows_value(environment: Environment, engine: str, flag: str, value: str) ->
     def question(installed: InstalledEngine) -> bool | None:
         if command := next((rule for rule in installed.rules.commands if rule.script == flag), None):
             return has_subcommand(installed, command, value)
+        if not flag.startswith("-"):  # an environment variable
+            return None
         if flag.partition(".")[0] not in installed.options.flags:
             return None if installed.plugin_has_option(flag.partition(".")[0]) else False
         return None if installed.accepted_values(flag) is None else installed.takes_value(flag, value)
@@ -75,7 +77,8 @@ def knows_subject(environment: Environment, finding: Finding) -> bool | None:
         as_type = knows_model_type(environment, provider, finding.symbol)
         return knows_architecture(environment, provider, finding.symbol) if as_type is None else as_type
     if finding.rule == "unknown-option":
-        return knows_option(environment, provider, finding.symbol) if finding.symbol.startswith("-") else None
+        is_flag = finding.symbol.startswith("-") and "." not in finding.symbol  # not a word, nor a JSON argument's key
+        return knows_option(environment, provider, finding.symbol) if is_flag else None
     if finding.rule == "invalid-option-value":
         flag, _, value = finding.symbol.partition("=")
         return knows_value(environment, provider, flag, value)

@@ -26,6 +26,12 @@ Cause = Literal[
     "unknown-architecture",
     "unknown-model-type",
     "module-gone",
+    "needs-module",
+    "unknown-key",
+    "out-of-range",
+    "refused-value",
+    "unknown-variable",
+    "refused-variable",
     "too-few-gpus",
     "idle-gpus",
 ]
@@ -57,6 +63,7 @@ class Model:
     model_type: str | None = None
     auto_map: Mapping[str, str] = field(default_factory=dict)
     quantization: str | None = None
+    sizes: Mapping[str, int] = field(default_factory=dict)  # the whole numbers that describe its text part
     other_format: str | None = None  # why the engine may not go by config.json
 
 

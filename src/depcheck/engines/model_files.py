@@ -76,8 +76,18 @@ def read_model(name: str, config_file: Place, in_target: bool, overrides: object
         model_type=next(iter(_strings(config.get("model_type"))), None),
         auto_map={key: names[-1] for key, value in _items(auto_map) if (names := _strings(value))},
         quantization=next(iter(_strings(dict(_items(quantization)).get("quant_method"))), None),
+        sizes=_sizes(config),
         other_format="it is in the speculators format" if config.get("speculators_config") else None,
     )
+
+
+def _sizes(config: dict[str, Any]) -> dict[str, int]:
+    """A model's own config class may keep its text part elsewhere, so only the two usual layouts count."""
+    has_parts = any(
+        key.endswith("_config") and "num_attention_heads" in dict(_items(part)) for key, part in config.items()
+    )
+    text = config.get("text_config") if has_parts else config
+    return {key: value for key, value in _items(text) if type(value) is int}
 
 
 def remote_tokenizer(folder: Place) -> str | None:

@@ -55,7 +55,7 @@ class OptionJudge:
     def values(self, launch: Launch) -> Iterator[Verdict]:
         for option in launch.options:
             flag = self.engine.options.flags.get(option.flag)
-            if flag and not flag.refusal and not option.key:
+            if flag and not flag.refusal and not option.key and flag.name != "--help":  # vLLM has `--help=topic`
                 yield from self._by_parser(option, flag)
         for rule in self.engine.rules.registries:
             for spelled in rule.flags:
@@ -78,6 +78,8 @@ class OptionJudge:
                 yield from self._choice(option, option.flag, value)
             elif flag.form == "number" and _is_no_number(value):
                 yield self.refuse("not-a-number", option, value=value)
+            elif flag.stores is int and re.fullmatch(r"-?[0-9]*\.[0-9]+", value):
+                yield replace(self.refuse("out-of-range", option, value=value), what="a whole number")
             elif flag.form == "json" and (problem := _json_problem(value)):
                 # Quotes may have been lost in passing the command to us, and not in the command itself.
                 lost = option.file is None and '"' not in value

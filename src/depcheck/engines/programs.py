@@ -45,6 +45,7 @@ class Program:
     inherited: Mapping[str, str]
     places: Places
     is_guessed: bool = False  # its name may be a mere argument, as in `sudo systemctl restart vllm`
+    referenced: frozenset[str] = frozenset()  # the variables that the scripts around it read themselves
     # Of a deployment's container: its name, and where the deployment has its variables and files.
     workload: str | None = None
     substituted: Mapping[str, str] = field(default_factory=dict)
@@ -73,6 +74,10 @@ class Program:
                 if self.name == name and command.subcommand in (None, first):
                     return engine, command
         return None
+
+
+def referenced_in(*texts: str) -> frozenset[str]:
+    return frozenset(name for text in texts for name in re.findall(r"\$[({]?(\w+)", text))
 
 
 def console_scripts(environment: Environment) -> dict[str, str]:
@@ -158,7 +163,8 @@ class ProgramFinder:
         try:
             started = [(each, list(self.in_command(each, script.inherited, places))) for each in walk.invocations]
             self._note_walk(script, walk, [(each, programs) for each, programs in started if programs])
-            return [program for _, programs in started for program in programs]
+            read_here = referenced_in(script.text, *walk.sourced.values())
+            return [replace(each, referenced=each.referenced | read_here) for _, found in started for each in found]
         except TooLarge as problem:
             raise CannotCheck(f"{name}: {problem}") from problem
         finally:

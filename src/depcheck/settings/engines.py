@@ -54,6 +54,8 @@ class OptionsRule(_Table, frozen=True, kw_only=True):
     plain_converters: tuple[str, ...] = ()
     plugin_calls: tuple[str, ...] = ()
     choice_calls: tuple[str, ...] = ()
+    rewritten_in: tuple[str, ...] = ()
+    always_built: tuple[str, ...] = ()
     hand_offs: tuple[HandOff, ...] = ()
 
 
@@ -124,6 +126,22 @@ class ParallelRule(_Table, frozen=True, kw_only=True):
     cluster_package: str | None = None
 
 
+class VariablesRule(_Table, frozen=True, kw_only=True):
+    prefix: str
+    tables: tuple[str, ...]
+    read_at_start: tuple[str, ...] = ()
+
+
+class CheckRule(_Table, frozen=True, kw_only=True):
+    """A function that the engine runs as it starts, always or when a flag has one of some values."""
+
+    places: tuple[str, ...]
+    flag: str | None = None
+    values: tuple[str, ...] = ()
+    given: dict[str, str] = {}
+    needs: tuple[str, ...] = ()
+
+
 class Engine(_Table, frozen=True, kw_only=True):
     schema: Literal[1]
     distribution: str
@@ -139,6 +157,8 @@ class Engine(_Table, frozen=True, kw_only=True):
     models: ModelsRule
     registries: tuple[RegistryRule, ...] = ()
     parallel: ParallelRule | None = None
+    variables: VariablesRule | None = None
+    checks: tuple[CheckRule, ...] = ()
 
 
 @cache

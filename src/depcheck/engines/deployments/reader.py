@@ -16,7 +16,7 @@ from depcheck.engines.deployments import compose, kubernetes
 from depcheck.engines.deployments.documents import Node, odd_layout, read_documents
 from depcheck.engines.deployments.workload import Workload
 from depcheck.engines.places import Places
-from depcheck.engines.programs import Program, ProgramFinder
+from depcheck.engines.programs import Program, ProgramFinder, referenced_in
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
 from depcheck.engines.shell.script import Argument
 from depcheck.errors import CannotCheck
@@ -102,6 +102,7 @@ class _Run:
         self, workload: Workload, outer: ProgramFinder, places: Places, lines: list[str], is_target: bool
     ) -> None:
         self.workload, self._lines = workload, lines
+        self._referenced = referenced_in(*(node.text for node in workload.node.walk())) | set(workload.substituted)
         self._finder = finder = ProgramFinder(outer.environment)
         finder.budget = outer.budget
         container = workload.container
@@ -142,6 +143,7 @@ class _Run:
             invocation=replace(program.invocation, arguments=arguments),
             arguments=arguments[len(arguments) - len(program.arguments) :],
             workload=self.workload.name,
+            referenced=program.referenced | self._referenced,
             substituted=self.workload.substituted,
             variable_lines={name: (node.file, node.line) for name, node in nodes},
             held_lines={path: (node.file, node.line) for path, node in self.workload.files.items()},

@@ -14,8 +14,5 @@ def refusal_of(constants: Constants, places: Sequence[str], words: Sequence[str]
     method = constants.first(places)
     if not (isinstance(method, FunctionValue) and method.owner):
         return None
-    names = (parameter.arg for parameter in constants.body(method)[0].args.args)
-    stop = dry_run(
-        constants.linker.evaluator, method, dict(zip(names, [Instance(method.owner), [*words]], strict=False))
-    )
+    stop = dry_run(constants.linker.evaluator, method, [Instance(method.owner), [*words]]).stop
     return stop.message if stop else None

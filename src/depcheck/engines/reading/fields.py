@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from depcheck.engines.reading.constants import Constants, Scope
-from depcheck.engines.reading.flag import Flag, with_choices, with_keywords
+from depcheck.engines.reading.flag import STORED_TYPES, Flag, scalar, with_choices, with_keywords
 from depcheck.engines.reading.nodes import keywords, last_name, string
 from depcheck.resolve.interpreter.definitions import written
 from depcheck.resolve.values import ClassValue
@@ -22,6 +22,8 @@ class Field:
     name: str
     scope: Scope
     annotation: ast.expr
+    owner: ClassValue
+    default: ast.expr
 
     @property
     def flag_name(self) -> str:
@@ -29,7 +31,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class _Hint:
+class Hint:
     """One member of a union."""
 
     name: str  # "bool", "Literal", "list"…
@@ -39,7 +41,7 @@ class _Hint:
 
 def fields_of(constants: Constants, cls: ClassValue) -> dict[str, Field]:
     return {
-        name: Field(name, Scope(base.frame), written(binding.annotation))
+        name: Field(name, Scope(base.frame), written(binding.annotation), cls, written(binding.value))
         for base in reversed(constants.linker.classes.ancestry(cls).classes)
         for name, bindings in constants.linker.sources.members(base).items()
         for binding in bindings
@@ -49,13 +51,21 @@ def fields_of(constants: Constants, cls: ClassValue) -> dict[str, Field]:
 
 def typed_flag(constants: Constants, field: Field) -> Flag:
     """The flag for a field whose type alone decides: a `bool` is a negatable switch, a `Literal` has choices."""
-    hints = list(_hints(constants, field.scope, field.annotation))
+    default = field.default
+    if isinstance(default, ast.Call):
+        default = keywords(default).get("default", default)
+    flag = _flag_by_type(constants, field)
+    return replace(flag, default=scalar(constants, field.scope, default), field=(field.owner, field.name))
+
+
+def _flag_by_type(constants: Constants, field: Field) -> Flag:
+    hints = list(hints_of(constants, field.scope, field.annotation))
     if any(hint.name == "Literal" for hint in hints):
         # In `Literal[…] | torch.dtype` or `… | type[Executor]`, the second member is for callers in Python.
         hints = [hint for hint in hints if hint.name != "type" and not isinstance(hint.node, ast.Attribute)]
     names = {hint.name for hint in hints} - {"None"}
     if "bool" in names:
-        return Flag(takes="none" if names == {"bool"} else "unknown", negatable=True)
+        return Flag(takes="none" if names == {"bool"} else "unknown", negatable=True, switches_to=True)
     flag = _plain_flag(constants, hints)
     if flag.choices and len(names) < len({hint.name for hint in hints}):
         return replace(flag, choices=(*flag.choices, "None", ""))
@@ -75,9 +85,10 @@ def annotated_flag(constants: Constants, field: Field, rule: OptionsRule) -> tup
     given = {name: value for call in calls for name, value in keywords(call).items()}
     if getattr(given.get("no_cli"), "value", False) is True:
         return None
-    hints = list(_hints(constants, scope, inner))
+    hints = list(hints_of(constants, scope, inner))
     is_switch = {hint.name for hint in hints} - {"None"} == {"bool"}
-    flag = Flag(takes="none") if is_switch else _plain_flag(constants, hints)
+    flag = Flag(takes="none", switches_to=True) if is_switch else _plain_flag(constants, hints)
+    flag = replace(flag, dest=field.name, default=scalar(constants, field.scope, field.default))
     if "type_parser" in given:
         given["type"] = given["type_parser"]
         flag = replace(flag, takes="one") if flag.takes == "many" else flag
@@ -88,24 +99,26 @@ def annotated_flag(constants: Constants, field: Field, rule: OptionsRule) -> tup
     return spellings, with_keywords(flag, given, scope, constants, rule)
 
 
-def _plain_flag(constants: Constants, hints: list[_Hint]) -> Flag:
+def _plain_flag(constants: Constants, hints: list[Hint]) -> Flag:
     hints = [hint for hint in hints if hint.name != "None"]
     names = {hint.name for hint in hints}
     if names & _SEQUENCES:
         return Flag(takes="many" if len(names) == 1 else "unknown")
+    stores = STORED_TYPES.get(hints[0].name) if len(names) == 1 else None
     if names == {"Literal"} and len(hints) == 1:
-        return with_choices(Flag(), hints[0].node, hints[0].scope, constants)
+        flag = with_choices(Flag(), hints[0].node, hints[0].scope, constants)
+        return replace(flag, stores=stores if flag.choices and not any(map(str.isdigit, flag.choices)) else None)
     if names and names <= {"int", "float"}:
-        return Flag(form="number")
+        return Flag(form="number", stores=stores)
     # A type that was not followed to its end may be a list or a switch.
-    return Flag(takes="unknown" if "" in names else "one")
+    return Flag(takes="unknown" if "" in names else "one", stores=stores if names == {"str"} else None)
 
 
-def _hints(constants: Constants, scope: Scope, node: ast.expr, depth: int = 0) -> Iterator[_Hint]:
+def hints_of(constants: Constants, scope: Scope, node: ast.expr, depth: int = 0) -> Iterator[Hint]:
     scope, node = _unaliased(constants, scope, node)
     members: list[ast.expr] = []
     if depth > _ALIAS_DEPTH:
-        yield _Hint("", scope, node)
+        yield Hint("", scope, node)
     elif isinstance(node, ast.BinOp):
         while isinstance(node, ast.BinOp):
             members.append(node.right)
@@ -119,12 +132,12 @@ def _hints(constants: Constants, scope: Scope, node: ast.expr, depth: int = 0) -
         elif generic in ("Union", "Optional"):
             members = [*listed, ast.Constant(None)] if generic == "Optional" else listed
         else:
-            yield _Hint(generic, scope, node)
+            yield Hint(generic, scope, node)
     else:
         is_none = isinstance(node, ast.Constant) and node.value is None
-        yield _Hint("None" if is_none else last_name(node), scope, node)
+        yield Hint("None" if is_none else last_name(node), scope, node)
     for member in members:
-        yield from _hints(constants, scope, member, depth + 1)
+        yield from hints_of(constants, scope, member, depth + 1)
 
 
 def _generic(constants: Constants, scope: Scope, node: ast.Subscript) -> str:

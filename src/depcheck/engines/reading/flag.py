@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,12 +13,13 @@ from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.nodes import last_name, string
 from depcheck.facts.parsing import dotted_name
-from depcheck.resolve.values import ClassValue
+from depcheck.resolve.values import OPAQUE, ClassValue, Value
 from depcheck.settings.engines import OptionsRule
 
 Takes = Literal["none", "one", "optional", "many", "unknown"]
 
 _SWITCHES = ("store_true", "store_false", "store_const", "append_const", "count", "help", "version")
+STORED_TYPES: dict[str, Callable[[str], Value]] = {"int": int, "float": float, "str": str, "Literal": str}
 _RESPELLINGS = frozenset({"lower", "upper", "replace", "strip"})
 
 
@@ -33,6 +35,12 @@ class Flag:
     is_required: bool = False
     action: tuple[str, ...] = ()  # of an action class that does not take one value: its name, and its `nargs`
     refusal: str | None = None  # the parser keeps the flag only to stop with this message
+    # What the parser stores. Two declarations of one flag may differ in these.
+    dest: str = dataclasses.field(default="", compare=False)  # empty when an action class may store anything
+    default: Value = dataclasses.field(default=OPAQUE, compare=False)
+    stores: Callable[[str], Value] | None = dataclasses.field(default=None, compare=False)
+    switches_to: bool | None = dataclasses.field(default=None, compare=False)
+    field: tuple[ClassValue, str] | None = dataclasses.field(default=None, compare=False)  # that it is made from
 
 
 def with_keywords(
@@ -45,6 +53,10 @@ def with_keywords(
         flag = replace(flag, takes=counts.get(getattr(count, "value", ...), "unknown"))
     if action and (own := _own_action(action, string(count), scope, constants)):
         flag = replace(flag, action=own)
+    if "dest" in given:
+        flag = replace(flag, dest=string(given["dest"]) or "?")
+    if default := given.get("default"):
+        flag = replace(flag, default=scalar(constants, scope, default))
     if getattr(given.get("required"), "value", None) is True:
         flag = replace(flag, is_required=True)
     if choices := given.get("choices"):
@@ -56,6 +68,14 @@ def with_keywords(
             text = constants.value(scope, message)
             flag = replace(flag, refusal=text if isinstance(text, str) else None)
     return flag
+
+
+def scalar(constants: Constants, scope: Scope, node: ast.expr) -> Value:
+    """A default that is written out, or named."""
+    with suppress(Unreadable):
+        value = constants.value(scope, node) if isinstance(node, ast.Constant | ast.UnaryOp | ast.Attribute) else OPAQUE
+        return value if isinstance(value, str | int | float | None) else OPAQUE
+    return OPAQUE
 
 
 def with_choices(flag: Flag, choices: ast.expr, scope: Scope, constants: Constants) -> Flag:
@@ -70,9 +90,11 @@ def with_choices(flag: Flag, choices: ast.expr, scope: Scope, constants: Constan
 
 def _with_action(flag: Flag, action: ast.expr) -> Flag:
     if last_name(action) == "BooleanOptionalAction":
-        return replace(flag, takes="none", negatable=True)
+        return replace(flag, takes="none", negatable=True, switches_to=True)
     if string(action) in _SWITCHES:
-        return replace(flag, takes="none", negatable=False)
+        on = {"store_true": True, "store_false": False}.get(string(action) or "")
+        return replace(flag, takes="none", negatable=False, switches_to=on, default=OPAQUE if on is None else not on)
+    flag = flag if string(action) == "store" else replace(flag, stores=None)
     return replace(flag, takes="one" if string(action) in ("store", "append") else "unknown", negatable=False)
 
 
@@ -93,6 +115,7 @@ def _with_converter(flag: Flag, converter: ast.expr, rule: OptionsRule) -> Flag:
         wrapped = [argument for argument in converter.args if not isinstance(argument, ast.Constant)]
         return _with_converter(flag, wrapped[0], rule) if wrapped else flag
     name = dotted_name(converter)
+    flag = replace(flag, stores=STORED_TYPES.get(name or ""))
     if name in ("int", "float", "json.loads"):
         return replace(flag, form="json" if name == "json.loads" else "number")
     if name == "str" or name in rule.plain_converters:

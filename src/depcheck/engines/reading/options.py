@@ -12,7 +12,7 @@ from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.fields import Field, annotated_flag, fields_of, typed_flag
 from depcheck.engines.reading.flag import Flag, with_keywords
 from depcheck.engines.reading.nodes import inner_statements, keywords, last_name, string
-from depcheck.resolve.values import ClassValue, Value
+from depcheck.resolve.values import OPAQUE, ClassValue, Value
 from depcheck.settings.engines import OptionsRule
 
 _MAKES_PARSER = ("ArgumentParser", "add_parser", "add_argument_group", "add_mutually_exclusive_group")
@@ -47,7 +47,10 @@ def read_options(constants: Constants, rule: OptionsRule) -> OptionTable:
     if not reader.flags:
         return OptionTable({}, 0, next(iter(reader.gaps), f"{rule.builder} declares no options"))
     reader.add(["--help", "-h"], Flag(takes="none"))
-    return OptionTable(reader.flags, reader.positionals, next(iter(reader.gaps), None))
+    changed = {
+        key: replace(flag, default=OPAQUE) for key, flag in reader.flags.items() if flag.dest in reader.other_defaults
+    }
+    return OptionTable(reader.flags | changed, reader.positionals, next(iter(reader.gaps), None))
 
 
 class _Reader:
@@ -57,6 +60,7 @@ class _Reader:
         self.flags: dict[str, Flag] = {}
         self.positionals = 0
         self.gaps: list[str] = []
+        self.other_defaults: set[str] = set()
         self.followed: set[tuple[ast.AST, ClassValue | None]] = set()
         self.adjusted: dict[str, dict[str, dict[str, ast.expr]]] = {}
         inverses = constants.first(rule.inverse_prefixes)
@@ -127,6 +131,8 @@ class _Reader:
                 raise Unreadable("the parser takes options that it does not declare")
             if name == "add_argument":
                 self.declare(call, frame)
+            elif name == "set_defaults":
+                self.other_defaults.update(keywords(call))
             elif name in self.rule.annotated_fields:
                 self.declare_fields(call, frame)
             elif name not in (*self.rule.plugin_calls, *_HARMLESS) and (passed := self.parser_arguments(call, frame)):
@@ -148,7 +154,7 @@ class _Reader:
 
     def declare(self, call: ast.Call, frame: _Frame) -> None:
         spellings = self.constants.strings(frame.scope, ast.copy_location(ast.List(call.args), call))
-        flag = Flag()
+        flag = Flag(default=None, stores=str)
         for keyword in call.keywords:
             if keyword.arg is None:
                 flag = self.unpacked(keyword.value, frame)
@@ -206,13 +212,15 @@ class _Reader:
         if not spellings:
             self.positionals += 1
             return
-        flag = replace(flag, name=(long or spellings)[0])
+        name = (long or spellings)[0]
+        dest = "" if flag.takes == "unknown" and not flag.field else flag.dest or name.lstrip("-").replace("-", "_")
+        flag = replace(flag, name=name, dest=dest, default=OPAQUE if name in self.flags else flag.default)
         for spelling in spellings:
             # Declared twice means declared in two branches, and either may hold.
             twice = self.flags.get(spelling, flag) != flag
             self.flags[spelling] = Flag(name=flag.name, takes="unknown") if twice else flag
         if flag.negatable:
-            negated = Flag(name=f"--no-{flag.name[2:]}", takes="none")
+            negated = Flag(name=f"--no-{flag.name[2:]}", takes="none", dest=dest, switches_to=False)
             for spelling in long:
                 self.flags.setdefault(f"--no-{spelling[2:]}", negated)
                 for prefix, inverse in self.inverses.items():

@@ -11,12 +11,25 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 from depcheck.facts.model import END
+from depcheck.resolve.frame import Frame
 from depcheck.resolve.interpreter.builtin_functions import BUILTINS
 from depcheck.resolve.interpreter.calls import Machine, OutOfFuel
 from depcheck.resolve.interpreter.evaluator import Evaluator
 from depcheck.resolve.interpreter.expressions import Activation
 from depcheck.resolve.interpreter.statements import Returned
-from depcheck.resolve.values import OPAQUE, FunctionValue, Instance, Native, Raised, Unknown, Value, raised
+from depcheck.resolve.values import (
+    OPAQUE,
+    ClassValue,
+    FunctionValue,
+    Instance,
+    ModuleValue,
+    Native,
+    Raised,
+    Record,
+    Unknown,
+    Value,
+    raised,
+)
 
 _FUEL = 200_000
 _LONGEST_MESSAGE = 300
@@ -24,39 +37,68 @@ _CHANGEABLE = (list, dict, set)
 
 
 class Stop(NamedTuple):
-    """A `raise` or an `assert` of the scanned code."""
+    """An exception that the scanned code is sure to raise."""
 
     exception: str
-    message: str  # the code's own words. What it fills in may be a secret, and is left out
+    message: str  # the code's own words and numbers. Any text that it fills in may be a secret, and is left out
     file: str
     line: int
+    absent: str | None = None  # the package that is not installed, where that is the cause
+    accepted: tuple[str, ...] = ()  # the names that a value was looked for among
+
+
+class Result(NamedTuple):
+    value: Value = OPAQUE
+    stop: Stop | None = None
+
+
+class Known(dict[str, Value]):
+    """The known attributes of an object. Each that is read is added to `read`."""
+
+    def __init__(self, values: Mapping[str, Value], read: list[str]) -> None:
+        super().__init__(values)
+        self.read = read
 
 
 class _Undecided(Exception):
     """The statement in hand cannot be followed."""
 
 
-def dry_run(evaluator: Evaluator, function: FunctionValue, given: Mapping[str, Value]) -> Stop | None:
-    """`given` holds arguments by name. The others are unknown."""
+def dry_run(
+    evaluator: Evaluator,
+    function: FunctionValue,
+    given: Mapping[str, Value] | Sequence[Value],
+    environment_variables: Mapping[str, str] | None = None,
+) -> Result:
+    """`given` holds arguments by name or by position. The others are unknown, as are other environment variables."""
     node = evaluator.linker.sources.node(function)
     if node is None:
-        return None
-    variables = {each.arg: given.get(each.arg, OPAQUE) for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-    machine = _DryRun(evaluator)
+        return Result()
+    names = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+    named = given if isinstance(given, Mapping) else dict(zip(names, given, strict=False))
+    variables = {name: named.get(name, OPAQUE) for name in names}
+    machine = _DryRun(evaluator, environment_variables or {})
     try:
         machine.run(node.body, Activation(function.frame, 0, END, variables, function.closure, function))
+    except Returned as returned:
+        return Result(returned.value)
     except Raised as problem:
-        return machine.stops.get(problem)
-    except (Returned, OutOfFuel, RecursionError, MemoryError):
-        pass
-    return None
+        return Result(stop=machine.stops.get(problem))
+    except (OutOfFuel, RecursionError, MemoryError):
+        return Result()
+    return Result(None)
 
 
 class _DryRun(Machine):
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, environment_variables: Mapping[str, str]) -> None:
         super().__init__(evaluator, False)
         self._fuel = _FUEL
+        self._getenv = Native(lambda name, default=None: environment_variables.get(name, OPAQUE))
         self.stops: dict[Raised, Stop] = {}
+        self._absent: str | None = None
+        self._accepted: tuple[str, ...] = ()
+        self._line = 0
+        self._is_raising = False  # what a message reads is not what decided it
 
     def decide(self, doubt: Unknown) -> bool:
         raise _Undecided
@@ -66,6 +108,7 @@ class _DryRun(Machine):
 
     def run(self, body: Sequence[ast.stmt], place: Activation) -> None:
         for statement in body:
+            self._line = getattr(statement, "lineno", self._line)
             try:
                 super().run([statement], place)
             except _Undecided:
@@ -75,6 +118,7 @@ class _DryRun(Machine):
                     if node := place.function and self.linker.sources.node(place.function):
                         self._forget(node, place)
                     raise Returned(OPAQUE) from None
+            self._absent, self._accepted, self._is_raising = None, (), False
 
     def _forget(self, skipped: ast.AST, place: Activation) -> None:
         for node in ast.walk(skipped):
@@ -82,32 +126,95 @@ class _DryRun(Machine):
                 case ast.Name(id=name, ctx=context):
                     holder = place.holder(name) or place
                     if not isinstance(context, ast.Load) or isinstance(holder.variables.get(name), _CHANGEABLE):
-                        holder.variables[name] = OPAQUE
-                case ast.Attribute(value=ast.Name(id=name), attr=attribute, ctx=ast.Store() | ast.Del()):
-                    if isinstance(owner := (place.holder(name) or place).variables.get(name), Instance):
-                        owner.attributes[attribute] = OPAQUE
+                        place.variables[name] = OPAQUE
+                case ast.Attribute(ctx=ast.Store() | ast.Del()):
+                    self.assign(node, OPAQUE, place)
                 case ast.alias(name=name, asname=other):
                     place.variables[other or name.partition(".")[0]] = OPAQUE
+
+    def assign(self, target: ast.expr, value: Value, place: Activation) -> None:
+        match target:
+            case ast.Attribute(value=ast.Name(id=name), attr=attribute) if holder := place.holder(name):
+                if isinstance(owner := holder.variables[name], Record) and isinstance(owner.attributes, Known):
+                    owner.attributes[attribute] = value
+        super().assign(target, value, place)
 
     def load(self, name: str, place: Activation) -> Value:
         if name in _BUILTINS and name not in place.frame.scope.bindings:
             return _BUILTINS[name]
-        return self._settled(super().load(name, place))
+        value = super().load(name, place)
+        if value is None:
+            self._absent = self._stands_in_for(place.frame, name)
+        return self._settled(value)
+
+    def _stands_in_for(self, frame: Frame, name: str) -> str | None:
+        """The package in `try: import ray`, for the name in `except ImportError: ray = None`."""
+        failures = (
+            self.linker.failures.first_attempt(frame, each.block) for each in frame.scope.bindings.get(name, ())
+        )
+        return next(((each.module or "").partition(".")[0] for each in failures if each and each.is_absence), None)
+
+    def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
+        try:
+            return super().import_module(name, place, symbols)
+        except Raised as problem:
+            top = name.partition(".")[0]
+            self._absent = None if self.linker.finder.find(top) else top
+            if place and self._absent:
+                self._note(problem, self._line, problem.message, place)
+            raise
 
     def attribute(self, value: Value, name: str) -> Value:
+        if isinstance(value, ModuleValue) and value.name == "os" and name in ("getenv", "environ"):
+            return self._getenv if name == "getenv" else Record({"get": self._getenv, "__getitem__": self._getenv})
+        if name == "__members__" and (members := self._members(value)):
+            return members
+        if isinstance(value, Record | Instance) and isinstance(value.attributes, Known) and not self._is_raising:
+            value.attributes.read.append(name)
         return self._settled(super().attribute(value, name))
+
+    def _members(self, value: Value) -> tuple[str, ...]:
+        """The names in an enumeration."""
+        ancestry = self.linker.classes.ancestry(value) if isinstance(value, ClassValue) else None
+        is_plain = ancestry and ancestry.is_enum and not ancestry.has_metaclass
+        bound = self.linker.sources.members(value).items() if is_plain else ()
+        return tuple(name for name, bindings in bound if bindings[0].kind == "assign" and not name.startswith("_"))
 
     def _settled(self, value: Value) -> Value:
         """A plugin may add to a module's table before the function runs."""
         is_open = isinstance(value, Unknown) or (isinstance(value, _CHANGEABLE) and not self.may_change(value))
         return OPAQUE if is_open else value
 
+    def _Subscript(self, node: ast.Subscript, place: Activation) -> Value:
+        holder, key = self.expression(node.value, place), self.expression(node.slice, place)
+        if isinstance(key, str) and (members := self._members(holder)) and key not in members:
+            self._accepted = members
+            raise self._note(raised("KeyError"), node.lineno, "", place)
+        return self.item(holder, key)
+
+    def _Compare(self, node: ast.Compare, place: Activation) -> Value:
+        match node:
+            case ast.Compare(ops=[ast.NotIn() | ast.In()], comparators=[listed]):
+                choices = self.expression(listed, place)
+                if isinstance(choices, list | tuple) and all(isinstance(each, str) for each in choices):
+                    self._accepted = tuple(choices)
+                node = ast.Compare(node.left, node.ops, [ast.Constant(choices)])
+        return super()._Compare(node, place)
+
     def _call_once(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         return self.call_function(function, arguments, keywords)
 
     def _Call(self, node: ast.Call, place: Activation) -> Value:
-        result = super()._Call(node, place)
-        if isinstance(result, Unknown) and getattr(node.func, "id", "") not in BUILTINS:
+        name = getattr(node.func, "id", "")
+        try:
+            result = super()._Call(node, place)
+        except Raised as problem:
+            if name in ("int", "float") and problem.lineage[0] == "ValueError":
+                self._note(
+                    problem, node.lineno, "it must be a whole number" if name == "int" else "it must be a number", place
+                )
+            raise
+        if isinstance(result, Unknown) and name not in BUILTINS:
             for argument in node.args:
                 if isinstance(argument, ast.Name):
                     self._forget(argument, place)  # the callee may have changed it
@@ -121,29 +228,35 @@ class _DryRun(Machine):
         return False
 
     def _Raise(self, node: ast.Raise, place: Activation) -> None:
+        self._is_raising = True
         try:
             super()._Raise(node, place)
         except Raised as problem:
-            self._note(problem, node, next(iter(getattr(node.exc, "args", ())), None), place)
+            self._note(problem, node.lineno, self._words(next(iter(getattr(node.exc, "args", ())), None), place), place)
             raise
 
     def _Assert(self, node: ast.Assert, place: Activation) -> None:
         if self.truth(self.expression(node.test, place)) is False:
-            self._note(problem := raised("AssertionError"), node, node.msg, place)
-            raise problem
+            self._is_raising = True
+            words = self._words(node.msg, place) if node.msg else f"it asserts that {ast.unparse(node.test)}"
+            raise self._note(raised("AssertionError"), node.lineno, words, place)
 
-    def _note(self, problem: Raised, statement: ast.stmt, message: ast.expr | None, place: Activation) -> None:
-        words = " ".join(_own_words(message).split())[:_LONGEST_MESSAGE]
-        self.stops.setdefault(problem, Stop(problem.lineage[0], words, place.frame.module.file, statement.lineno))
+    def _note(self, problem: Raised, line: int, words: str, place: Activation) -> Raised:
+        message = " ".join(words.split())[:_LONGEST_MESSAGE]
+        stop = Stop(problem.lineage[0], message, place.frame.module.file, line, self._absent, self._accepted)
+        self.stops.setdefault(problem, stop)
+        return problem
 
-
-def _own_words(message: ast.expr | None) -> str:
-    match message:
-        case ast.Constant(value=str(text)):
-            return text
-        case ast.JoinedStr(values=pieces):
-            return "".join(map(_own_words, pieces))
-    return "…"
+    def _words(self, message: ast.expr | None, place: Activation) -> str:
+        match message:
+            case ast.Constant(value=str(text)):
+                return text
+            case ast.JoinedStr(values=pieces):
+                return "".join(self._words(piece, place) for piece in pieces)
+            case ast.FormattedValue(value=ast.Name() | ast.Attribute() as filled):
+                value = self._table_value(filled, place)
+                return str(value) if isinstance(value, int | float) and abs(value) < 10**12 else "…"
+        return "…"
 
 
 def _may_leave(node: ast.AST, in_loop: bool = False) -> bool:
@@ -164,4 +277,8 @@ def _next(items: Value, *default: Value) -> Value:
     return items.pop(0) if items else default[0]
 
 
-_BUILTINS = {"next": Native(_next)}
+def _is_callable(value: Value) -> Value:
+    return False if isinstance(value, (*_CHANGEABLE, tuple, str)) else BUILTINS["callable"].run(value)
+
+
+_BUILTINS = {"next": Native(_next), "callable": Native(_is_callable)}
