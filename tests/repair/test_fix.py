@@ -141,7 +141,11 @@ def test_a_cure_that_breaks_something_else_is_passed_over(publish, plan):
 
 
 def test_a_fault_that_was_suspected_before_is_not_new(publish, plan):
-    publish("app 1.0", {"app/__init__.py": "import lib.part", "app/other.py": "from lib import gone"}, "lib")
+    publish(
+        "app 1.0",
+        {"app/__init__.py": "import lib.part\n__all__ = ['other']", "app/other.py": "from lib import gone"},
+        "lib",
+    )
     publish("lib 1.0", "def keys():\n    yield 'kept'\nglobals().update({key: 1 for key in keys()})\n")
     publish("lib 2.0", {"lib/__init__.py": "", "lib/part.py": ""})
     found = plan("app 1.0", "lib 1.0")

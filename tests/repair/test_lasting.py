@@ -10,7 +10,7 @@ from support.command import depcheck
 from uv import find_uv_bin
 
 DOUBTFUL = "def keys():\n    yield 'kept'\nglobals().update({key: 1 for key in keys()})\n"
-SUSPECT = {"app/__init__.py": "import lib.part", "app/other.py": "from lib import gone"}
+SUSPECT = {"app/__init__.py": "import lib.part\n__all__ = ['other']", "app/other.py": "from lib import gone"}
 
 
 def moves(plan):

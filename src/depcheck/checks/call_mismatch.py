@@ -37,15 +37,15 @@ def _called_on_import(view: View, module: Module) -> set[str]:
 def _suspects(view: View, module: Module, on_import: set[str]) -> Iterator[str]:
     mentions, signatures = view.mentions(module), view.signatures
     for word, callee, shape in mentions.calls:
-        answer, with_own = view.qualified(callee), word in on_import
+        answer, with_own = view.spelt(module, callee), word in on_import
         if answer.status == "present" and (with_own or _may_cross(view, module, answer.value)):
             yield from [word] if _mismatch(view, module, signatures.of(answer.value), shape, with_own) else ()
-    for name, method, shape in mentions.inherited_calls:
-        cls = view.lookup(module.name, name).value
-        if isinstance(cls, ClassValue) and _may_cross(view, module, cls):
+    for line, method, shape in mentions.inherited_calls:
+        cls = getattr(view.function_at(view.frame(module), line), "owner", None)
+        if cls and _may_cross(view, module, cls):
             yield from [method] if _mismatch(view, module, signatures.of_method(cls, method, skip=1), shape) else ()
     for name, method, called in mentions.receiver_uses:
-        if called and isinstance(cls := view.qualified(name).value, ClassValue):
+        if called and isinstance(cls := view.spelt(module, name).value, ClassValue):
             yield from [method] if _mismatch(view, module, signatures.of_method(cls, method), called) else ()
 
 

@@ -29,14 +29,14 @@ def check(view: View, module: Module) -> Iterator[Evidence | None]:
 
 def _suspects(view: View, module: Module) -> Iterator[str]:
     mentions = view.mentions(module)
-    for answer in map(view.qualified, mentions.chains):
+    for answer in (view.spelt(module, chain) for chain in mentions.chains):
         if answer.name and not (
             _is_beneath_notice(view, module, answer.value)
             and all(_is_in_a_function(view, module, line) for line in view.file(module).lines_with(answer.name))
         ):
             yield answer.name
     for cls, name, _ in mentions.receiver_uses:
-        if isinstance(value := view.qualified(cls).value, ClassValue):
+        if isinstance(value := view.spelt(module, cls).value, ClassValue):
             yield from [name] if view.once(_on_instance, value, name).status == "missing" else ()
 
 
@@ -59,7 +59,7 @@ def _module_of(view: View, owner: Value) -> Module | None:
 def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidence | None:
     answer, attributes = Answer("present", value=receiver.value), receiver.attributes
     if receiver.is_instance:
-        answer, attributes = view.once(_on_instance, receiver.value, attributes[0]), attributes[1:]
+        answer, attributes = view.once(_on_instance, receiver.value, attributes[0]), ()
         if answer.status == "missing" and receiver.doubt and _may_define(view, frame.module, answer.name):
             return None
     answer = view.follow(answer, attributes)

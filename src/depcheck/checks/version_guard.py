@@ -31,7 +31,11 @@ def check(view: View, module: Module) -> Iterator[Evidence | None]:
         mentions = view.mentions(module)
         for frame in view.frames_of(module, mentions.version_raises):
             yield from (_at_raise(view, frame, step) for step in frame.scope.steps if _is_a_guard(frame, step))
-        calling = [line for callee, call, line in mentions.literal_calls if view.once(_may_refuse, callee, call)]
+        calling = [
+            line
+            for callee, call, line in mentions.literal_calls
+            if callee[0] == "." or view.once(_may_refuse, callee, call)
+        ]
         for frame in view.frames_of(module, [*calling, *mentions.unusual]):
             yield from _demands(view, frame)
 

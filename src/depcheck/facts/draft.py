@@ -7,19 +7,12 @@ from depcheck.facts.outline import Span
 from depcheck.facts.spelling import Spellings
 
 
-class Subclass(Fact):
-    name: str
-    line: int
-    end: int
-    members: list[str]
-
-
 class Draft(Fact):
     masked: bytes
     functions: list[Span]
     spellings: Spellings
     bound: list[str]  # the module's own names
-    subclasses: list[Subclass]
+    has_stars: bool
     sieves_functions: bool
     has_unusual_f_string: bool
     is_opaque: bool  # the sieve can vouch for none of it

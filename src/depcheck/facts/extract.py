@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from depcheck.facts import nomination
-from depcheck.facts.draft import Draft, Subclass
+from depcheck.facts.draft import Draft
 from depcheck.facts.later_imports import inner_imports, registry_strings
 from depcheck.facts.lazy_imports import lazy_imports
 from depcheck.facts.library_loads import may_call_a_loader, may_open
@@ -79,7 +79,7 @@ def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Draft | None]:
         lazy_imports=lazy_imports(tree, reading.package) if b"lazy" in outline.masked else [],
         postpones_annotations=any(step.module == "__future__" and "annotations" in step.names for step in scope.steps),
     )
-    return facts, _draft(outline, reader, spellings, reading) if reading.depth else None
+    return facts, _draft(outline, scope, spellings, reading) if reading.depth else None
 
 
 class _Nominees:
@@ -102,17 +102,13 @@ class _Nominees:
         return self._summary
 
 
-def _draft(outline: Outline, reader: ScopeReader, spellings: Spellings, reading: Reading) -> Draft:
-    scope, is_deep = reader.scope, reading.depth is Depth.FUNCTIONS
-    subclasses = [
-        Subclass(name, binding.line, binding.end, list(members))
-        for name, binding, members in reader.classes
-        if is_deep and any(base.name != "object" for base in binding.bases)
-    ]
+def _draft(outline: Outline, scope: Scope, spellings: Spellings, reading: Reading) -> Draft:
+    is_deep = reading.depth is Depth.FUNCTIONS
     is_unusual = outline.has_unusual_f_string
-    is_opaque = is_unusual or not reading.sieve or any(not scope.blocks[star.block].inert for star in scope.stars)
+    is_opaque = is_unusual or not reading.sieve
+    has_stars = any(not scope.blocks[star.block].inert for star in scope.stars)
     bound = list(scope.bindings)
-    return Draft(outline.masked, outline.functions, spellings, bound, subclasses, is_deep, is_unusual, is_opaque)
+    return Draft(outline.masked, outline.functions, spellings, bound, has_stars, is_deep, is_unusual, is_opaque)
 
 
 def top_level_scope(text: str, package: str, evaluates_annotations: bool, sieve: bool) -> Scope:

@@ -17,12 +17,13 @@ VERSION_WORD = re.compile(r"ersion|VERSION|_ver\b")
 class Mentions(Struct, array_like=True, omit_defaults=True, gc=False):
     """What the text seems to use, with imported names spelt out. It may hold too much: a hit is read precisely.
 
+    A name that starts with a dot is one that a star import may have bound.
     A function is given by its first line, and the top level by 0.
     """
 
     chains: list[str] = []  # "numpy.float_"
     calls: list[tuple[str, str, Shape]] = []  # the callee's last name as written, and its full name
-    inherited_calls: list[tuple[str, str, Shape]] = []  # class, method; on `self` or on `super()`
+    inherited_calls: list[tuple[int, str, Shape]] = []  # function, method; on `self` or on `super()`
     receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on what seems an instance
     literal_calls: list[tuple[str, Code, int]] = []  # callee, `f(arguments)`, function: `require("x>=1")`
     version_raises: list[int] = []  # the functions that raise after they mention a version

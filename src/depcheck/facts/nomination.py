@@ -36,8 +36,9 @@ _FREE_BRACKET = re.compile(
     rb"\((?:(?<![\w)]\()|(?<=[defhnrst]\()(?:%s))" % b"|".join(one % rb"\(" for one in _AFTER_A_KEYWORD)
 )
 _KEYWORD_BEFORE = re.compile(b"|".join(one % b"" for one in _AFTER_A_KEYWORD))
-_LONE_OPERAND = re.compile(rb"\(\s*[\w.\"']+(?:%s[\w.]*)*\s*\)" % BALANCED.pattern)
-_SPACE, _OPERAND_END = frozenset(b" \t\n"), re.compile(rb"[\w)]")
+_LONE_OPERAND = re.compile(rb"\(\s*(?:\(\s*)*([\w.]+)(?:\s*\))*?((?:%s[\w.]*)*)(?:\s*\))+\s*(\S?)" % BALANCED.pattern)
+_TARGET_LIST = re.compile(rb"%s *=(?!=)" % BALANCED.pattern)
+_SPACE, _WORD_BYTES = frozenset(b" \t\n"), frozenset(b"".join(_WORD.findall(bytes(range(128)))))
 
 
 def naming_modules(text: Masked) -> list[int]:
@@ -55,15 +56,24 @@ def tampering(text: Masked, imported: Container[str]) -> list[int]:
 
 def unusual_layouts(text: Masked) -> Iterator[int]:
     """The offsets where the sieve's patterns, which are written for the usual layout, may miss something."""
-    yield from _offsets(text, [_LOOSE_DOT] if text.masked.isascii() else [_LOOSE_DOT, _NOT_ASCII])
     flat, masked = text.flat, text.masked
-    for found in _FREE_BRACKET.finditer(flat):
-        end = start = found.start()
-        while flat[end - 1] in _SPACE and end > 1:
-            end -= 1
-        is_apart = end < start and _OPERAND_END.match(flat, end - 1) and not _KEYWORD_BEFORE.match(flat, end)
-        if is_apart or (masked[start] == ord("(") and _LONE_OPERAND.match(flat, start)):
-            yield start
+    yield from _offsets(text, [] if masked.isascii() else [_NOT_ASCII])
+    yield from (dot for dot in _offsets(text, [_LOOSE_DOT]) if flat[_token_end(flat, dot) - 1] in _WORD_BYTES)
+    for start in map(re.Match.start, _FREE_BRACKET.finditer(flat)):
+        end = _token_end(flat, start)
+        if end < start and flat[end - 1] in _WORD_BYTES and not _KEYWORD_BEFORE.match(flat, end):
+            yield from () if _TARGET_LIST.match(flat, start) else [start]  # `f (x)`
+        elif masked[start] == ord("(") and (operand := _LONE_OPERAND.match(flat, start)):
+            name, is_call, following = operand.groups()
+            is_made = flat[end - 1] == ord("=") and name.rpartition(b".")[2][:1].isupper()
+            yield from [start] if not is_call or is_made or following in (b".", b"(") else ()
+
+
+def _token_end(flat: bytes, offset: int) -> int:
+    """Of the last token before an offset."""
+    while flat[offset - 1] in _SPACE and offset > 1:
+        offset -= 1
+    return offset
 
 
 def _offsets(text: Masked, signs: list[re.Pattern[bytes]]) -> list[int]:

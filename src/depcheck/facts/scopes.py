@@ -15,7 +15,6 @@ from depcheck.facts.model import (
     IN_CLASS,
     Binding,
     BindingKind,
-    Bindings,
     Block,
     BlockKind,
     Scope,
@@ -47,7 +46,6 @@ class ScopeReader:
         evaluates_annotations: bool = True,
     ) -> None:
         self.scope = Scope([Block("top", 0, 0)], {}, [], [])
-        self.classes: list[tuple[str, Binding, Bindings]] = []  # those at the top level of the scope
         self.calls: list[tuple[str, ast.Call]] = []  # whole statements, and decorators with the name that they bind
         self._source, self._package, self._in_function = source, package, in_function
         self._spans = {span.line: span for span in outline.functions} if outline else {}
@@ -138,8 +136,6 @@ class ScopeReader:
         binding.metaclass = self._source.code(next((k.value for k in node.keywords if k.arg == "metaclass"), None))
         binding.members = msgspec.Raw(msgspec.msgpack.encode(members))
         self.bind(node.name, binding)
-        if outer is self.scope.bindings:
-            self.classes.append((node.name, binding, members))
 
     def _visit_Assign(self, node: ast.Assign, block: int) -> None:
         self._assign(node, node.targets, node.value, block)

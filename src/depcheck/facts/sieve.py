@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from depcheck.facts.code import Code
-from depcheck.facts.draft import Draft, Subclass
+from depcheck.facts.draft import Draft
 from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.mentions import DEMANDING, VERSION_WORD, Mentions
 from depcheck.facts.model import Shape
@@ -21,17 +21,22 @@ from depcheck.facts.spelling import Spellings, Words, occurrences
 
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
-_INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\))\.(\w+)\(")
-_ANNOTATED = re.compile(rb":(?:(?<=\w:)|(?<=\s:))(?=\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern)
-_ATTRIBUTE = re.compile(rb"\.(\w+)(\()?")
+_INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\)\s*)\.\s*(\w+)\s*\(")
+_ANNOTATED = re.compile(
+    rb"[(,\n;:]\s*(?!else\b|try\b)(\w+)\s*(?=:(?!=)\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern
+)
+_ATTRIBUTE = re.compile(rb"\s*\.\s*(\w+)\s*(\()?")
 _ALIAS = re.compile(rb"=(?<![=!<>]=)\s*([A-Za-z_][\w.]*)[ \t]*(?:[\n;]|\Z)|:=\s*([A-Za-z_][\w.]*)")
 _TARGETS = re.compile(rb"(\w+)\s*(?=[:=])")
 _NAME_LOOP = re.compile(rb"for\s+\w+\s+in\s*(?:\(\s*([\w.,\s]+)\)|([\w.]+\s*,[\w.,\s]*):)")
 _ELEMENTS = re.compile(rb"for\s+(\w+)\s+in\s+(\w+)\b")
 _VERSION_WORD = re.compile(VERSION_WORD.pattern.encode())
 _INNER_SUBCLASS = re.compile(rb"class(?<=[ \t]class)\s+\w+\s*[(\[]")
+_SUBCLASS = re.compile(rb"class\s+\w+\s*\(")
+_FREE_NAME = re.compile(rb"(?!self\.)[A-Za-z_]\w*(?:\.\w+)*")
+_DEFINED = re.compile(rb"def\s+(\w+)")
+_SEAM = re.compile(rb"""[\w.]["']\s*[rRuU]?["'][\w.]""")
 _DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a string of one byte
-_LONGEST_NAME = 200
 
 
 def mentions(draft: Draft) -> Mentions:
@@ -60,6 +65,9 @@ class _Sieve:
             word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
             for word in words.starting_with({name.encode() for name in spellings.targets})
         }
+        if self._draft.has_stars:  # any other name may come from them
+            free = words.all() - spelt.keys()
+            spelt |= {word: [f".{word.decode('utf-8', 'replace')}"] for word in free if _FREE_NAME.fullmatch(word)}
         chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
         own = {name.encode(): [f"{spellings.module}.{name}"] for name in self._draft.bound}
         for word, openings in words.calls_of(spelt.keys() | own.keys()).items():
@@ -69,21 +77,18 @@ class _Sieve:
                 self._read_calls(word, list(filter(None, lists)), callee, is_spelt=word in spelt)
         self._read_annotations()
         self._unusual += self._loops_over_names()
-        self._unusual += [found.start() for found in _INNER_SUBCLASS.finditer(text.joined)]
-        inherited = _inherited_calls(text, self._draft.subclasses)
+        self._unusual += filter(text.function_at, map(re.Match.start, _INNER_SUBCLASS.finditer(text.joined)))
+        inherited = list(_inherited_calls(text)) if _SUBCLASS.search(text.flat) else []
         raising = [span.line for span in _raising_after_a_version(text)]
         calls, receivers, literal = list(self._calls), list(self._receivers), list(self._literal_calls)
         return Mentions(chains, calls, inherited, receivers, literal, raising, self._unusual_functions())
 
     def _unusual_functions(self) -> list[int]:
-        """With the functions within those classes that the sieve does not know."""
         text, spans = self._text, self._draft.functions
         found = set()
-        for offset, line in zip(sorted(self._unusual), text.lines_at(self._unusual), strict=True):
+        for line in text.lines_at(self._unusual):
             index = bisect_right(spans, line, key=lambda span: span.line)
             found.add(spans[index - 1].line if index and line <= spans[index - 1].end else 0)
-            if text.joined.startswith(b"class", offset) and not text.function_at(offset):
-                found.update(span.line for span in text.functions)
         return sorted(found)
 
     def _read_calls(self, word: bytes, argument_lists: list[re.Match[bytes]], callee: str, is_spelt: bool) -> None:
@@ -96,7 +101,7 @@ class _Sieve:
             span = text.function_at(arguments.start()) if is_demanding or is_capital or not may_cross else None
             if may_cross or not span:
                 self._calls[written, callee, _shape(arguments[0])] = None
-            if is_demanding and span and arguments[0][1:].lstrip(b" \t\nrRuU")[:1] in (b'"', b"'"):
+            if is_demanding and span and arguments[0][1:].lstrip(b" \t\n(rRuU")[:1] in (b'"', b"'"):
                 call = "f" + text.joined[arguments.start() : arguments.end()].decode("utf-8", "replace")
                 self._literal_calls[callee, Code("", "f", call), span.line] = None
             if is_foreign and is_capital:
@@ -107,17 +112,18 @@ class _Sieve:
     def _read_annotations(self) -> None:
         text, spellings = self._text, self._spellings
         type_names, foreign_types = spellings.foreign_type_names, cache(spellings.foreign_types)
-        signs = re.compile("|".join(map(re.escape, [*type_names, '""'])).encode()) if type_names else None
+        signs = re.compile("|".join(map(re.escape, type_names)).encode()) if type_names else None
         for found in _ANNOTATED.finditer(text.flat, text.functions[0].start_offset) if signs and text.functions else ():
-            if signs and signs.search(found[1]) and (span := text.function_at(found.start())):
-                before = text.flat[max(found.start() - _LONGEST_NAME, 0) : found.start()].split()
-                variable = re.split(rb"\W", before[-1])[-1]
-                if b'""' in found[1] and text.flat[found.start() + 1] != ord("\n"):  # the mask dropped its text
-                    self._unusual.append(found.start())
-                for target in foreign_types(found[1].decode("utf-8", "replace")) if variable else ():
+            variable, annotation = found.groups()
+            if _SEAM.search(annotation):  # the name of a class may be in two strings
+                self._unusual.append(found.end())
+            elif signs and signs.search(annotation) and (span := text.function_at(found.end())):
+                for target in foreign_types(annotation.decode("utf-8", "replace")):
                     self._read_receiver(variable, target, span)
                     loops = (
-                        _ELEMENTS.findall(text.flat, span.start_offset, span.end_offset) if _BRACKET in found[1] else ()
+                        _ELEMENTS.findall(text.flat, span.start_offset, span.end_offset)
+                        if _BRACKET in annotation
+                        else ()
                     )
                     for element in (element for element, collection in loops if collection == variable):
                         self._read_receiver(element, target, span)
@@ -172,18 +178,18 @@ def _shape(arguments: bytes) -> Shape:
     return Shape(positional, tuple(keywords), star, double_star)
 
 
-def _inherited_calls(text: Masked, classes: list[Subclass]) -> list[tuple[str, str, Shape]]:
-    found: dict[tuple[str, str, Shape], None] = {}
-    lines = [span.line for span in text.functions]
-    for cls in classes:
-        methods = text.functions[bisect_right(lines, cls.line) : bisect_right(lines, cls.end)]
-        for call in (
-            _INHERITED_CALL.finditer(text.flat, methods[0].start_offset, methods[-1].end_offset) if methods else ()
-        ):
-            is_own = call[0].startswith(b"self") and call[1].decode() in cls.members
-            if not is_own and (arguments := BALANCED.match(text.flat, call.end() - 1)):
-                found[cls.name, call[1].decode(), _shape(arguments[0])] = None
-    return list(found)
+def _inherited_calls(text: Masked) -> Iterator[tuple[int, str, Shape]]:
+    """Each once for a class."""
+    defined, done = set(_DEFINED.findall(text.flat)), 0
+    seen: set[tuple[str, Shape]] = set()
+    for call in _INHERITED_CALL.finditer(text.flat):
+        is_own = call[1] in defined and call[0].startswith(b"self")
+        if not is_own and (span := text.function_at(call.start())):
+            seen = set() if text.flat.find(b"class", done, span.start_offset) >= 0 else seen
+            arguments, done = BALANCED.match(text.flat, call.end() - 1), span.end_offset
+            if arguments and (found := (call[1].decode(), _shape(arguments[0]))) not in seen:
+                seen.add(found)
+                yield span.line, *found
 
 
 def _raising_after_a_version(text: Masked) -> Iterator[Span]:

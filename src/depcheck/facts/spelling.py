@@ -24,9 +24,12 @@ class Words:
         self._pieces = self._text.split(b"(")[:-1]
         self._callees = list(map(_TAIL, map(bytes.rpartition, self._pieces, repeat(b" "))))
 
+    def all(self) -> set[bytes]:
+        return set(self._text.replace(b"(", b" ").split())
+
     def starting_with(self, roots: Container[bytes]) -> Iterator[bytes]:
         """Each once."""
-        words = list(set(self._text.replace(b"(", b" ").split()))
+        words = list(self.all())
         return compress(words, map(roots.__contains__, map(_HEAD, map(bytes.partition, words, repeat(b".")))))
 
     def calls_of(self, callees: Container[bytes]) -> dict[bytes, list[int]]:

@@ -14,7 +14,7 @@ from depcheck.graph.sites import Site
 from depcheck.model import STDLIB, Package
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import installed_package
-from depcheck.resolve.answers import Failure
+from depcheck.resolve.answers import Answer, Failure
 from depcheck.resolve.dynamic.unheard_of import doubted_lookup
 from depcheck.resolve.receivers import receivers
 
@@ -66,6 +66,14 @@ class View:
             self._memos[work] = self._linker.ledger.memo(partial(work, self))
         result: Result = self._memos[work](*key)
         return result
+
+    def spelt(self, module: Module, name: str) -> Answer:
+        """What a name in a module's `Mentions` stands for."""
+        if not name.startswith("."):
+            return self.qualified(name)
+        root, *attributes = name[1:].split(".")
+        found = self._linker.names.own(self.frame(module), root)
+        return self.follow(found, attributes) if found.status == "present" else found
 
     def package_of(self, module: Module) -> Package:
         owner = self.owning_module(module)

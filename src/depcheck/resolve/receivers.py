@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from depcheck.facts.model import END, Binding, Use
@@ -13,6 +14,7 @@ from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
 
+_ASKING = (("hasattr",), ("getattr",), ("type",))
 _COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
 
 
@@ -47,8 +49,8 @@ def receivers(linker: Linker, frame: Frame, use: Use) -> Iterator[Receiver]:
     elif attributes and (binding := _only_binding(linker, frame, root, use.block, use.at)):
         if binding.kind == "element" and (listed := listed_names(binding.value.node)):
             yield from looped(listed)
-        elif frame.function and not _is_narrowed(linker, frame, root):
-            yield from _typed(linker, frame, binding, attributes)
+        elif frame.function:
+            yield from (one for one in _typed(linker, frame, binding, attributes) if not _is_narrowed(frame, root))
 
 
 def _only_binding(linker: Linker, frame: Frame, name: str, block: int, at: int) -> Binding | None:
@@ -106,7 +108,7 @@ def _alternatives(node: ast.expr | None) -> list[ast.expr]:
         case None | ast.Constant(value=None):
             return []
         case ast.Constant(value=str(quoted)):
-            return _alternatives(parse_expression(quoted))
+            return _alternatives(parse_expression(quoted)) if quoted.replace(".", "_").isidentifier() else [node]
         case ast.Subscript(value=wrapper, slice=inner) if (dotted_name(wrapper) or "").endswith(("Optional", "Union")):
             return [
                 one for item in (inner.elts if isinstance(inner, ast.Tuple) else [inner]) for one in _alternatives(item)
@@ -126,11 +128,10 @@ def _element_type(node: ast.expr) -> ast.expr:
     return ast.Constant(...)
 
 
-def _is_narrowed(linker: Linker, frame: Frame, name: str) -> bool:
+def _is_narrowed(frame: Frame, name: str) -> bool:
     """Whether the function asks what the object is. Only a test that encloses the use would matter, but any may."""
-    assert frame.function
-    asking = linker.sources.summary(frame.function).calls("hasattr", "getattr", "type")
-    return any(call.args and dotted_name(call.args[0]) == name for call in asking)
+    uses = frame.scope.uses
+    return any(use.parts in _ASKING and after.parts == (name,) for use, after in pairwise(uses) if use.call)
 
 
 def _makes_foreign_instances(linker: Linker, frame: Frame, written: str, value: Value) -> bool:
