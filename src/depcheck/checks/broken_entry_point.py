@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterator
 
 from depcheck.checks.context import Context
-from depcheck.checks.damage import NEVER_RUN
 from depcheck.engines.plugins import plugged_in
 from depcheck.environment.distribution import Distribution, EntryPoint
-from depcheck.model import Finding, Severity
-from depcheck.resolve.answers import Answer
+from depcheck.grading.installs import of_entry_point
+from depcheck.graph.roots import SCRIPT_GROUPS
+from depcheck.model import Finding
 from depcheck.settings.engines import load_engines
 
 RULE = "broken-entry-point"
 
-_SCRIPTS = ("console_scripts", "gui_scripts")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*")
 
 
@@ -34,7 +33,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, is_plugin: bool) -> Iterator[Finding]:
     view, module, attribute = context.view, entry_point.module, entry_point.attribute
-    is_run = is_plugin or entry_point.group in _SCRIPTS
+    is_run = is_plugin or entry_point.group in SCRIPT_GROUPS
     answer, symbol = view.module_status(module) if view.module(module) else view.qualified(module), None
     if answer.status == "missing":
         problem, raises = f"there is no module {module}", f"ModuleNotFoundError: No module named '{module}'"
@@ -46,9 +45,9 @@ def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, i
         )
     if answer.status != "missing":
         return
-    kind = "script" if entry_point.group in _SCRIPTS else f"{entry_point.group} entry point"
+    kind = "script" if entry_point.group in SCRIPT_GROUPS else f"{entry_point.group} entry point"
     found = view.module(module)
-    severity, reason = _level(context, owner, entry_point, answer, is_run)
+    severity, reason = of_entry_point(context.program, owner, entry_point, answer, is_run)
     yield Finding(
         rule=RULE,
         severity=severity,
@@ -61,25 +60,3 @@ def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, i
         raises=raises,
         reason=reason,
     )
-
-
-def _level(
-    context: Context, owner: Distribution, entry_point: EntryPoint, answer: Answer, is_run: bool
-) -> tuple[Severity, str | None]:
-    if entry_point.extras:
-        return "note", f"it needs the extra {entry_point.extras[0]}"
-    if not is_run and not context.view.module(entry_point.module.partition(".")[0]):
-        return "note", "its value may not be meant as a module"
-    if not is_run and not NEVER_RUN.isdisjoint(entry_point.module.split(".")):
-        return "note", "it belongs to the package's tests or examples"
-    if not answer.certain:
-        return "warning", answer.reason
-    if not is_run:
-        return "warning", "it fails only when a host asks for this plugin"
-    if owner.name not in context.program.roots:
-        return "warning", f"{owner.name} is not a root"
-    starts = context.program.starts
-    is_asked_for = any(module.name == entry_point.module for module in starts.asked_for)
-    if owner.name not in starts.names and entry_point.group in _SCRIPTS and not is_asked_for:
-        return "warning", "the chosen entry does not run it"
-    return "error", None

@@ -16,6 +16,7 @@ from depcheck.checks.damage import failed_uses, is_code, module_name, relative, 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.source_file import SourceFile, shares_its_path
+from depcheck.grading.installs import of_oddity
 from depcheck.model import Finding, Unchecked
 
 RULE = "clobbered-file"
@@ -46,7 +47,7 @@ def _finding(context: Context, loser: Distribution, winner: Distribution, paths:
     matters = bool(telling) and (context.in_use(loser.name) or context.in_use(winner.name))
     return Finding(
         rule=RULE,
-        severity="warning" if matters else "note",
+        severity=of_oddity(matters),
         message=f"{winner.package} has overwritten files of {loser.package}: {file}{others}",
         importer=loser.package,
         provider=winner.package,

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.environment.distribution import Distribution
+from depcheck.grading.installs import NEVER_RUN, proven
 from depcheck.model import Finding
 from depcheck.native.shipped import is_library
 
-NEVER_RUN = frozenset(("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmark", "benchmarks"))
 _USE_RULES = ("missing-module", "missing-name", "missing-attribute", "call-mismatch")
 
 
@@ -50,13 +49,11 @@ def with_consequence(damage: Finding, use: Finding | None) -> Finding:
     if use is None:
         return damage
     place = f" at {use.file}:{use.line}" if use.line else ""
-    consequence = f"{use.importer or 'code'} fails for it{place}"
-    hints = (consequence, *damage.hints)
-    return replace(damage, severity="error", when=use.when, raises=use.raises, reason=None, hints=hints)
+    return proven(damage, f"{use.importer or 'code'} fails for it{place}", use)
 
 
 def _is_unguarded_import(context: Context, finding: Finding) -> bool:
-    """Inside one distribution such a failure is only a warning, until RECORD shows that it is not by design."""
+    """Inside one distribution such a failure is no error, until RECORD shows that it is not by design."""
     if finding.rule not in ("missing-module", "missing-name") or finding.function or not finding.file:
         return False
     route = context.program.route(module_name(finding.file), line=finding.line)

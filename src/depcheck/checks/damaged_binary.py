@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from depcheck.checks.context import Context
-from depcheck.checks.native import finding_for, graded, once_each, owner_of
+from depcheck.checks.native import finding_for, once_each, owner_of
+from depcheck.grading.native import graded
 from depcheck.graph.program import Route
 from depcheck.model import Finding
 from depcheck.native.faults import DamagedBinary

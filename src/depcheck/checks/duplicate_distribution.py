@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from depcheck.checks.context import Context
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.grading.installs import of_oddity
 from depcheck.model import Finding
 
 RULE = "duplicate-distribution"
@@ -28,7 +29,7 @@ def check(context: Context) -> Iterator[Finding]:
             message = f"{copies[0].package} in {copies[0].location} hides {hidden.package} in {hidden.location}"
         yield Finding(
             rule=RULE,
-            severity="warning" if mixed and context.in_use(name) else "note",
+            severity=of_oddity(mixed and context.in_use(name)),
             message=message,
             importer=copies[0].package,
             provider=copies[0].package,

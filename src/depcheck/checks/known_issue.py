@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from depcheck.checks.context import Context
 from depcheck.engines.launch import Launch
 from depcheck.environment.model import Environment
+from depcheck.grading.installs import of_known_issue
 from depcheck.model import Finding
 from depcheck.modules.requirements import installed_package, violation
 from depcheck.settings.known_issues import Condition, KnownIssue, load_known_issues
@@ -37,7 +38,7 @@ def _finding(context: Context, name: str, issue: KnownIssue) -> Finding:
     established = f"{_ESTABLISHED[issue.established]}: {_one_line(issue.evidence)}"
     return Finding(
         rule=RULE,
-        severity=issue.level if applies else "note",
+        severity=of_known_issue(issue.level, applies),
         message=f"{subject}: {_one_line(issue.summary)}",
         when=issue.when or (route.when if route else None),
         importer=importer,

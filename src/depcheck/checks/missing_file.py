@@ -11,6 +11,7 @@ from depcheck.checks.context import Context
 from depcheck.checks.damage import failed_uses, is_code, module_name, relative, with_consequence
 from depcheck.checks.duplicate_distribution import duplicates
 from depcheck.environment.distribution import Distribution
+from depcheck.grading.installs import of_oddity, proven
 from depcheck.model import Finding, Unchecked
 from depcheck.trees.base import Kind, Tree
 
@@ -42,8 +43,7 @@ def _with_lost_root(context: Context, distribution: Distribution, gone: list[str
         if "/__init__." not in path or inside.issubset(gone):
             # Python takes a folder with no modules for an empty namespace package.
             raises = None if context.view.module(name) else f"ModuleNotFoundError: No module named {name!r}"
-            hints = (f"nothing of {name} can be imported", *found.hints)
-            return replace(found, severity="error", when="startup", raises=raises, reason=None, hints=hints)
+            return proven(found, f"nothing of {name} can be imported", replace(found, when="startup", raises=raises))
         # Distributions that share a namespace package remove each other's copy of its `__init__.py`, with no harm.
         if distribution.files[path].size != 0 and not distribution.name.startswith(f"{canonicalize_name(name)}-"):
             reason = f"it is gone, so what `import {name}` should do could not be checked"
@@ -58,7 +58,7 @@ def _finding(distribution: Distribution, gone: list[str], use: Finding | None) -
     others = f" and {len(files) - 1} more of its files" if len(files) > 1 else ""
     return Finding(
         rule=RULE,
-        severity="warning",
+        severity=of_oddity(matters=True),
         message=f"{distribution.package} has lost {file}{others}",
         importer=distribution.package,
         provider=distribution.package,

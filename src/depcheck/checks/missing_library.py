@@ -9,9 +9,10 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from depcheck.checks.context import Context
-from depcheck.checks.native import declared, finding_for, level_of_route, mismatched_neighbour, once_each
+from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each
+from depcheck.grading.native import of_library
 from depcheck.graph.program import Route
-from depcheck.model import Finding, Package, Severity
+from depcheck.model import Finding, Package
 from depcheck.native.faults import AbsentLibrary
 from depcheck.settings.native import is_driver
 
@@ -26,7 +27,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 def _finding(context: Context, fault: AbsentLibrary, route: Route) -> Finding:
     finding = finding_for(context, fault, route, RULE)
-    severity, reason = _level(fault, route)
+    severity, reason = of_library(fault, route)
     provider = None if is_driver(fault.name) else _provider(context, finding.importer, fault)
     user = f" for {fault.binary.name}" if fault.binary else ""
     state = "is a driver library" if is_driver(fault.name) else "the loader does not find"
@@ -42,19 +43,6 @@ def _finding(context: Context, fault: AbsentLibrary, route: Route) -> Finding:
         declared=declared(context.environment, finding.importer, provider),
         hints=tuple(f"{owner.package} has {posixpath.basename(path)} instead" for owner, path in others),
     )
-
-
-def _level(fault: AbsentLibrary, route: Route) -> tuple[Severity, str | None]:
-    if is_driver(fault.name):
-        return "note", "it arrives with the device, when a container starts"
-    if fault.load.name == fault.name and route.exposure != "open":
-        return "note", route.reason
-    level = level_of_route(route)
-    if level != "error":
-        return ("note" if fault.doubt else level), route.reason
-    if fault.load.module.is_stdlib and route.when != "startup":
-        return "warning", "slim images leave out the libraries of optional standard modules on purpose"
-    return ("warning", fault.doubt) if fault.doubt else ("error", None)
 
 
 def _provider(context: Context, importer: Package | None, fault: AbsentLibrary) -> Package | None:

@@ -9,8 +9,9 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
 from depcheck.facts.cpp_names import qualified_name, readable
+from depcheck.grading.native import of_symbol
 from depcheck.graph.program import Route
-from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.model import STDLIB, Finding, Package
 from depcheck.modules.requirements import installed_package
 from depcheck.native.faults import AbsentSymbol
 
@@ -26,7 +27,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 def _finding(context: Context, fault: AbsentSymbol, route: Route) -> Finding:
     finding = finding_for(context, fault, route, RULE)
-    severity, reason = _level(fault, route)
+    severity, reason = of_symbol(fault, route)
     provider = _provider(context, finding.importer, fault)
     file = posixpath.basename(finding.file or "")
     user = finding.importer or fault.load.module.name
@@ -43,19 +44,6 @@ def _finding(context: Context, fault: AbsentSymbol, route: Route) -> Finding:
         declared=declared(context.environment, finding.importer, provider),
         hints=("Python code catches the failed load, so the package runs on without this library",) * swallowed,
     )
-
-
-def _level(fault: AbsentSymbol, route: Route) -> tuple[Severity, str | None]:
-    load = fault.load
-    if len(load.paths) > 1 and load.is_conditional:
-        return "note", "the code picks one of several libraries, and may pick none"
-    if fault.doubt:
-        return "warning", fault.doubt
-    if fault.is_lazy:
-        return "warning", "it is bound lazily, so the process ends only if it is called"
-    if load.is_deferred or (load.name and route.exposure != "open"):
-        return "warning", route.reason
-    return "error", None
 
 
 def _provider(context: Context, importer: Package | None, fault: AbsentSymbol) -> Package | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.environment.model import Environment
 from depcheck.graph.program import Route
-from depcheck.model import SEVERITIES, STDLIB, Finding, Package, Severity
+from depcheck.model import SEVERITIES, STDLIB, Finding, Package
 from depcheck.modules.requirements import installed_package, violation
 from depcheck.native.binaries import Binary
 from depcheck.native.faults import Fault
@@ -51,21 +51,6 @@ def mismatched_neighbour(environment: Environment, importer: Package | None, fau
 
 def declared(environment: Environment, importer: Package | None, provider: Package | None) -> str | None:
     return violation(environment, importer.name, provider.name) if importer and provider else None
-
-
-def level_of_route(route: Route) -> Severity:
-    """For a failure that is certain once the load runs."""
-    if route.exposure == "open":
-        return "error"
-    return "warning" if route.exposure == "unsure" and route.when == "startup" else "note"
-
-
-def graded(finding: Finding, fault: Fault, route: Route) -> Finding:
-    """With the level of a failed load, and the reason for it."""
-    level = level_of_route(route)
-    if level == "error" and fault.doubt:
-        return replace(finding, severity="warning", reason=fault.doubt)
-    return replace(finding, severity=level, reason=None if level == "error" else route.reason)
 
 
 def once_each(findings: Iterable[Finding]) -> Iterator[Finding]:

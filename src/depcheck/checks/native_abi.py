@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from depcheck.checks.context import Context
-from depcheck.checks.native import declared, finding_for, graded, level_of_route, once_each
+from depcheck.checks.native import declared, finding_for, once_each
 from depcheck.environment.distribution import Distribution
+from depcheck.grading.native import graded, of_foreign_build, of_label
 from depcheck.graph.program import Route
-from depcheck.model import STDLIB, Finding, Package, Severity
+from depcheck.model import STDLIB, Finding, Package
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import installed_package
 from depcheck.native.faults import ExecutableStack, ForeignBinary, OldHeaders
@@ -63,14 +64,14 @@ def _wrong_tag(context: Context, module: Module, route: Route) -> Finding:
         file=module.file,
         chain=route.chain,
     )
-    return _built(common, module, route, provider, problem, raises)
+    return of_foreign_build(_built(common, module, provider, problem, raises), route)
 
 
 def _wrong_machine(context: Context, fault: ForeignBinary, route: Route) -> Finding:
     common, provider = finding_for(context, fault, route, RULE), installed_package(context.environment, STDLIB)
     problem = f"for {fault.built_for}, and {provider} runs on Linux {context.environment.python.machine}"
     raises = f"{fault.load.exception}: {common.file}: cannot open shared object file"
-    return _built(common, fault.load.module, route, provider, problem, raises)
+    return of_foreign_build(_built(common, fault.load.module, provider, problem, raises), route)
 
 
 def _executable_stack(context: Context, fault: ExecutableStack, route: Route) -> Finding:
@@ -90,23 +91,18 @@ def _old_headers(context: Context, fault: OldHeaders, route: Route) -> Finding:
     environment, fingerprint = context.environment, fault.fingerprint
     common, provider = finding_for(context, fault, route, RULE), installed_package(environment, fingerprint.provider)
     problem = f"for {fingerprint.built_for}, and {provider} is installed"
-    finding = _built(common, fault.load.module, route, provider, problem, fingerprint.raises)
+    finding = _built(common, fault.load.module, provider, problem, fingerprint.raises)
     finding = replace(finding, symbol=fingerprint.symbol, declared=declared(environment, finding.importer, provider))
-    if finding.severity == "error" and not fingerprint.fails_on_import:
-        return replace(finding, severity="warning", when="first-use", reason="it may use that API only for some calls")
-    return finding
+    return of_foreign_build(finding, route, fingerprint.fails_on_import)
 
 
-def _built(common: Finding, module: Module, route: Route, provider: Package, problem: str, raises: str) -> Finding:
-    severity = level_of_route(route)
+def _built(common: Finding, module: Module, provider: Package, problem: str, raises: str) -> Finding:
     return replace(
         common,
-        severity=severity,
         message=f"{posixpath.basename(common.file or '')} of {common.importer or module.package} was built {problem}",
         provider=provider,
         module=module.name.partition(".")[0],  # the whole package was built alike, so its modules share one cause
         raises=raises,
-        reason=None if severity == "error" else route.reason,
     )
 
 
@@ -125,7 +121,7 @@ def _wrong_label(context: Context, distribution: Distribution, label: BuildLabel
         if (finding.rule, finding.severity, finding.importer)
         == ("missing-native-symbol", "error", distribution.package)
     ]
-    severity: Severity = "error" if unlinked else "warning" if context.in_use(distribution.name) else "note"
+    severity, reason = of_label(bool(unlinked), context.in_use(distribution.name))
     yield Finding(
         rule=RULE,
         severity=severity,
@@ -136,5 +132,5 @@ def _wrong_label(context: Context, distribution: Distribution, label: BuildLabel
         symbol=distribution.name,
         raises=unlinked[0].raises if unlinked else None,
         declared=declared(context.environment, distribution.package, provider.package),
-        reason=None if unlinked else "its version says so, but no symbol is known to be missing",
+        reason=reason,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from depcheck.checks.context import Context
+from depcheck.grading.installs import of_oddity
 from depcheck.model import Finding
 from depcheck.modules.requirements import installed_package, violations
 
@@ -20,7 +21,7 @@ def check(context: Context) -> Iterator[Finding]:
             in_use = context.in_use(distribution.name)
             yield Finding(
                 rule=RULE,
-                severity="warning" if in_use else "note",
+                severity=of_oddity(in_use),
                 message=f"{distribution.package}{declared.removeprefix(distribution.name)}, but {state}",
                 importer=distribution.package,
                 provider=installed,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from depcheck.facts.byte_classes import none_of
 from depcheck.facts.later_imports import REGISTRY_NAME
@@ -36,7 +36,10 @@ _FREE_BRACKET = re.compile(
     rb"\((?:(?<![\w)]\()|(?<=[defhnrst]\()(?:%s))" % b"|".join(one % rb"\(" for one in _AFTER_A_KEYWORD)
 )
 _KEYWORD_BEFORE = re.compile(b"|".join(one % b"" for one in _AFTER_A_KEYWORD))
-_LONE_OPERAND = re.compile(rb"\(\s*(?:\(\s*)*([\w.]+)(?:\s*\))*?((?:%s[\w.]*)*)(?:\s*\))+\s*(\S?)" % BALANCED.pattern)
+_LONE_OPERAND = re.compile(
+    rb"\(\s*(?:\(\s*)*([A-Za-z_][\w.]*)(?:\s*\))*?((?:%s[\w.]*)*)(?:\s*\))+\s*(\S?)" % BALANCED.pattern
+)
+_NUMBER_BEFORE = re.compile(rb"(?<=\W\d)")
 _TARGET_LIST = re.compile(rb"%s *=(?!=)" % BALANCED.pattern)
 _SPACE, _WORD_BYTES = frozenset(b" \t\n"), frozenset(b"".join(_WORD.findall(bytes(range(128)))))
 
@@ -54,19 +57,23 @@ def tampering(text: Masked, imported: Container[str]) -> list[int]:
     return text.lines_at([*_offsets(text, _TAMPERING), *_stores(text, imported)])
 
 
-def unusual_layouts(text: Masked) -> Iterator[int]:
+def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[int]:
     """The offsets where the sieve's patterns, which are written for the usual layout, may miss something."""
     flat, masked = text.flat, text.masked
     yield from _offsets(text, [] if masked.isascii() else [_NOT_ASCII])
-    yield from (dot for dot in _offsets(text, [_LOOSE_DOT]) if flat[_token_end(flat, dot) - 1] in _WORD_BYTES)
+    for dot in _offsets(text, [_LOOSE_DOT]):
+        end = _token_end(flat, dot)
+        yield from [dot] if flat[end - 1] in _WORD_BYTES and not _NUMBER_BEFORE.match(flat, end) else ()
     for start in map(re.Match.start, _FREE_BRACKET.finditer(flat)):
         end = _token_end(flat, start)
         if end < start and flat[end - 1] in _WORD_BYTES and not _KEYWORD_BEFORE.match(flat, end):
             yield from () if _TARGET_LIST.match(flat, start) else [start]  # `f (x)`
         elif masked[start] == ord("(") and (operand := _LONE_OPERAND.match(flat, start)):
             name, is_call, following = operand.groups()
-            is_made = flat[end - 1] == ord("=") and name.rpartition(b".")[2][:1].isupper()
-            yield from [start] if not is_call or is_made or following in (b".", b"(") else ()
+            is_value = flat[end - 1] in b"=,(" and is_known(name.partition(b".")[0].decode())
+            is_kept = is_value and (not is_call or name.rpartition(b".")[2][:1].isupper())
+            is_looped = not is_call and flat.endswith((b"in", b"for"), 0, end)
+            yield from [start] if is_kept or is_looped or (following and following in b".(=:") else ()
 
 
 def _token_end(flat: bytes, offset: int) -> int:

@@ -56,11 +56,12 @@ class _Sieve:
         self._calls: dict[tuple[str, str, Shape], None] = {}
         self._receivers: dict[tuple[str, str, Shape | None], None] = {}
         self._literal_calls: dict[tuple[str, Code, int], None] = {}
-        self._unusual = list(unusual_layouts(text))
+        self._unusual: list[int] = []
 
     def run(self) -> Mentions:
         text, spellings, words = self._text, self._spellings, Words(self._text.joined)
         _add_local_aliases(text, spellings)
+        self._unusual += unusual_layouts(text, lambda name: self._draft.has_stars or name in spellings.targets)
         spelt = {
             word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
             for word in words.starting_with({name.encode() for name in spellings.targets})
