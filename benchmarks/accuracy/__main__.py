@@ -9,11 +9,11 @@ import argparse
 import sys
 from fnmatch import fnmatch
 
-from benchmarks.accuracy import cases, removals, repairs, verdicts
+from benchmarks.accuracy import cases, fresh, removals, repairs, verdicts
 from benchmarks.environments import CannotBuild, stack_names
 from benchmarks.real_cases import case_names, load_case
 
-PARTS = ("cases", "rivals", "twins", "stacks", "removals", "repairs")
+PARTS = ("cases", "rivals", "twins", "stacks", "fresh", "removals", "repairs")
 
 
 def main() -> int:
@@ -31,13 +31,15 @@ def main() -> int:
 
     chosen_cases = [load_case(name) for name in case_names() if is_wanted(name)]
     chosen_stacks = list(filter(is_wanted, stack_names()))
-    if not chosen_cases and not chosen_stacks:
+    chosen_fresh = list(filter(is_wanted, fresh.names()))
+    if not (chosen_cases or chosen_stacks or chosen_fresh):
         parser.error("no case or stack has such a name")
     runs = {
         "cases": lambda: cases.score(chosen_cases),
         "rivals": lambda: cases.score_rivals(chosen_cases),
         "twins": lambda: verdicts.judge_twins(chosen_cases),
         "stacks": lambda: verdicts.judge_stacks(chosen_stacks),
+        "fresh": lambda: fresh.measure(chosen_fresh),
         "removals": lambda: removals.measure(chosen_stacks, options.sample, options.seed),
         "repairs": lambda: repairs.score(chosen_cases),
     }

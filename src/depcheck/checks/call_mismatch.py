@@ -79,7 +79,7 @@ def _callees(view: View, frame: Frame, use: Use) -> Iterator[tuple[Signature | N
             if not receiver.is_instance:
                 answer = view.follow(Answer("present", value=receiver.value), receiver.attributes)
                 yield signatures.of(answer.value) if answer.status == "present" else None, receiver.doubt
-            elif len(receiver.attributes) == 1:
+            elif len(receiver.attributes) == 1 and isinstance(receiver.value, ClassValue):
                 yield signatures.of_method(receiver.value, method), receiver.doubt
 
 

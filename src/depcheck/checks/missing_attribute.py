@@ -16,7 +16,7 @@ from depcheck.modules.module import Module
 from depcheck.resolve.answers import Answer
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.receivers import Receiver
-from depcheck.resolve.values import ClassValue, ModuleValue, Value, lineage_of
+from depcheck.resolve.values import ClassValue, ModuleValue, Unknown, Value, lineage_of
 
 RULE = "missing-attribute"
 
@@ -64,8 +64,10 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
             return None
     answer = view.follow(answer, attributes)
     owner, name, provider = answer.value, answer.name, answer.name and _module_of(view, answer.value)
-    if not provider or (
-        _is_beneath_notice(view, frame.module, owner) and _is_in_a_function(view, frame.module, line_of(use.at))
+    if (
+        not provider
+        or isinstance(owner, Unknown)
+        or (_is_beneath_notice(view, frame.module, owner) and _is_in_a_function(view, frame.module, line_of(use.at)))
     ):
         return None
     if isinstance(owner, ModuleValue):

@@ -7,7 +7,7 @@ from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
 
 from depcheck.facts.model import line_of
-from depcheck.resolve.values import OPAQUE, Lineage, Value
+from depcheck.resolve.values import OPAQUE, Lineage, Referent
 
 Condition = Literal["another platform", "an optional package"]
 
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
     status: Literal["present", "missing", "unknown"]
     reason: str | None = None  # why it is unknown or not certain, or the provider's own word on a missing name
     certain: bool = True  # False: present only under some condition, or missing by all signs but with no proof
-    value: Value = OPAQUE  # what it is, when that is a module, a class or a function
+    value: Referent = OPAQUE  # what it is, when that is a module, a class or a function
     loads: tuple[str, ...] = ()  # modules that a lazy provider imports to serve it
     raises: Lineage | None = None  # what a provider raises for it, when not the usual
     only_with: Condition | None = None  # what a missing name would be defined with

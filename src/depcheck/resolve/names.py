@@ -16,7 +16,7 @@ from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Cause, S
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.memo import Memo
 from depcheck.resolve.star_index import StarIndex
-from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Unknown, Value
+from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Referent, Unknown, Value
 
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
@@ -67,7 +67,7 @@ class Names:
                 start = start._replace(name=name, value=owner)
         return start
 
-    def resolve(self, frame: Frame, dotted: str, block: int = 0, at: int = END) -> Value:
+    def resolve(self, frame: Frame, dotted: str, block: int = 0, at: int = END) -> Referent:
         """What a dotted name stands for at a position."""
         root, *attributes = dotted.split(".")
         answer = self.follow(self.find(frame, root, block, at), attributes) if root else MISSING

@@ -12,14 +12,14 @@ from depcheck.facts.parsing import dotted_name, parse_expression
 from depcheck.facts.uses import CALLED, listed_names
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
-from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Value
+from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Referent, Value
 
 _ASKING = (("hasattr",), ("getattr",), ("type",))
 _COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
 
 
 class Receiver(NamedTuple):
-    value: Value  # a module, a function, or a class
+    value: Referent  # a module, a function, or a class
     attributes: tuple[str, ...]  # what the use goes on to look up
     is_instance: bool = False  # of that class
     doubt: str | None = None
@@ -92,8 +92,9 @@ def _named_class(linker: Linker, frame: Frame, dotted: str) -> ClassValue | None
     if not isinstance(value, ClassValue) and len(hidden) == 1:
         answer = linker.names.follow(linker.names.bound(top, root, hidden[0]), attributes)
         value = answer.value if answer.status == "present" else OPAQUE
-    is_third_party = isinstance(value, ClassValue) and not value.frame.module.is_stdlib
-    return value if is_third_party and _is_imported_from_afar(linker, frame, root) else None
+    if not isinstance(value, ClassValue) or value.frame.module.is_stdlib:
+        return None
+    return value if _is_imported_from_afar(linker, frame, root) else None
 
 
 def _is_imported_from_afar(linker: Linker, frame: Frame, dotted: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the scanned code's expressions are worth, as far as files can tell. Plain data stands for itself."""
+"""What the scanned code's expressions are worth, as far as files can tell."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
+from packaging.requirements import Requirement
+from packaging.specifiers import Specifier, SpecifierSet
+from packaging.version import Version
 
 if TYPE_CHECKING:
     from depcheck.facts.model import Binding
@@ -20,7 +23,6 @@ if TYPE_CHECKING:
 
 _MESSAGE_CHARACTERS = 400
 
-Value: TypeAlias = Any
 Lineage: TypeAlias = tuple[str, ...]  # the names of an exception's class and of its bases
 
 
@@ -61,10 +63,10 @@ def join(values: list[Value]) -> Value:
     if all(value is first or (type(value) is type(first) and _equal(value, first)) for value in values[1:]):
         return first
     bounds = [value.at_most if isinstance(value, Unknown) else value for value in values]
-    if all(isinstance(bound, dict) for bound in bounds):
-        return Unknown(Doubt.OPAQUE, {key: item for bound in bounds for key, item in bound.items()})
-    if all(isinstance(bound, list | tuple | set | frozenset) for bound in bounds):
-        return Unknown(Doubt.OPAQUE, [item for bound in bounds for item in bound])
+    if len(tables := [bound for bound in bounds if isinstance(bound, dict)]) == len(bounds):
+        return Unknown(Doubt.OPAQUE, {key: item for table in tables for key, item in table.items()})
+    if len(groups := [bound for bound in bounds if isinstance(bound, list | tuple | set | frozenset)]) == len(bounds):
+        return Unknown(Doubt.OPAQUE, [item for group in groups for item in group])
     return unknown_from(*values)
 
 
@@ -141,6 +143,31 @@ class Raised(Exception):
 
     def __repr__(self) -> str:
         return f"{self.lineage[0]}: {self.message}" if self.message else self.lineage[0]
+
+
+# What a name can be known to stand for without the interpreter.
+Referent: TypeAlias = ModuleValue | ClassValue | FunctionValue | Unknown
+# Plain data stands for itself. Its items are values too.
+Data: TypeAlias = (
+    bool
+    | int
+    | float
+    | str
+    | bytes
+    | slice
+    | list[Any]
+    | tuple[Any, ...]
+    | dict[Any, Any]
+    | set[Any]
+    | frozenset[Any]
+    | Version
+    | Specifier
+    | SpecifierSet
+    | Requirement
+    | re.Match[str]
+    | None
+)
+Value: TypeAlias = Referent | Data | Instance | Partial | Native | Record | ExceptionClass | Raised
 
 
 def builtin_lineage(name: str) -> Lineage | None:

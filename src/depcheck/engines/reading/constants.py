@@ -66,15 +66,15 @@ class Constants:
         """A string, or a collection that holds nothing else."""
         value = self.value(scope, node)
         items = [value] if isinstance(value, str) else self.items(value)
-        if not all(isinstance(item, str) for item in items):
+        if len(names := [item for item in items if isinstance(item, str)]) < len(items):
             raise Unreadable("a name is computed")
-        return items
+        return names
 
     def turns(self, scope: Scope, loop: ast.For) -> Iterator[Scope]:
         """A scope for each turn of a loop."""
         names = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         each = ast.ListComp(ast.Tuple(list(names)), [ast.comprehension(loop.target, loop.iter, [], 0)])
-        for values in self.value(scope, ast.copy_location(each, loop.iter)):
+        for values in map(self.items, self.items(self.value(scope, ast.copy_location(each, loop.iter)))):
             yield scope.knowing({name.id: value for name, value in zip(names, values, strict=True)})
 
     def body(self, function: Value) -> tuple[ast.FunctionDef, Scope]:

@@ -129,7 +129,7 @@ def _exported(constants: Constants, module: str, variable: str) -> list[str]:
     classes = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, ClassValue) for item in classes):
         raise Unreadable("it is not a list of classes")
-    return [item.name for item in classes]
+    return [item.name for item in classes if isinstance(item, ClassValue)]
 
 
 def registered(constants: Constants, calls: Iterable[str], packages: list[str], gaps: list[str]) -> Iterator[Entry]:

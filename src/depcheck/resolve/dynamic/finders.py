@@ -21,7 +21,7 @@ class Finders:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._startup_finders = linker.ledger.memo(self._find_startup_finders)
-        self._find_specs = linker.ledger.memo(self._read_find_specs, [OPAQUE])
+        self._find_specs = linker.ledger.memo(self._read_find_specs, list[Value]([OPAQUE]))
 
     def in_tabled_alias(self, module: str, name: str) -> Answer | None:
         """A package that installs a finder, and has a table from old modules to new, is taken to serve them so."""
@@ -35,7 +35,8 @@ class Finders:
         rows = [string_of(table.values[table.keys.index(key)]) for key, table in tables if key in table.keys]
         rows = [row.removeprefix(".") for row in rows if row]
         target = linker.finder.find(f"{package_name}.{rows[0]}") if len(rows) == 1 else None
-        finders = [found.arguments[0].of for found in self._find_specs(package) if isinstance(found, Partial)]
+        bound = (found.arguments[0] for found in self._find_specs(package) if isinstance(found, Partial))
+        finders = [finder.of for finder in bound if isinstance(finder, Instance)]
         if target is None or not finders:
             return None
         suffixes = (suffix for finder in finders for suffix in tested_suffixes(linker.sources.summary(finder)))

@@ -26,7 +26,7 @@ from depcheck.resolve.values import (
 if TYPE_CHECKING:
     from depcheck.resolve.interpreter.calls import Machine
 
-_NOTHING = object()
+_NOTHING = Record({})
 _PATTERN_CHARACTERS, _SUBJECT_CHARACTERS, _REPEATS = 200, 120, 8
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 
@@ -79,7 +79,7 @@ def _hasattr(machine: Machine, owner: Value, name: Value) -> Value:
     return ENVIRONMENT
 
 
-def _is_bound(machine: Machine, owner: Value, name: str) -> bool:
+def _is_bound(machine: Machine, owner: ModuleValue | ClassValue, name: str) -> bool:
     linker = machine.linker
     module = linker.finder.find(owner.name)
     return bool(module and (name in linker.sources.facts(module).scope.bindings or linker.dynamic.is_lazy(module)))
@@ -136,9 +136,10 @@ def _dict(source: Value = (), **named: Value) -> Value:
     if isinstance(source, dict):
         return {**source, **named}
     pairs = operations.listed(source)
-    if isinstance(pairs, Unknown) or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+    if isinstance(pairs, Unknown):
         return unknown_from(source)
-    return operations.as_dict([*map(tuple, pairs), *named.items()])
+    items = [(pair[0], pair[1]) for pair in pairs if isinstance(pair, tuple | list) and len(pair) == 2]
+    return operations.as_dict([*items, *named.items()]) if len(items) == len(pairs) else unknown_from(source)
 
 
 def _sorted(items: list[Value]) -> Value:
@@ -205,4 +206,4 @@ BUILTINS: dict[str, Value] = {
     "__import__": Native(_import, True, True),
     "__debug__": True,
 }
-_TYPES: dict[Native, type] = {BUILTINS[kind.__name__]: kind for kind in (str, int, float, bool, list, tuple, dict, set)}
+_TYPES: dict[Value, type] = {BUILTINS[kind.__name__]: kind for kind in (str, int, float, bool, list, tuple, dict, set)}

@@ -7,6 +7,7 @@ import copy
 import operator
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from msgspec import Struct, field
@@ -265,7 +266,9 @@ class Machine(Statements):
         if isinstance(callee, Native) and (
             callee.takes_unknowns or not any(isinstance(item, Unknown) for item in given)
         ):
-            return operations.apply(callee.run, *([self] if callee.takes_machine else []), *arguments, **keywords)
+            return operations.apply(
+                partial(callee.run, self) if callee.takes_machine else callee.run, *arguments, **keywords
+            )
         if isinstance(callee, ExceptionClass | ClassValue) and (lineage := self.evaluator.lineage(callee)):
             message = arguments[0] if arguments else ""
             return Raised(lineage, message if isinstance(message, str) else getattr(message, "text", ""))

@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import posixpath
 from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 from depcheck.environment.model import Environment
 from depcheck.facts.code import Code
@@ -36,8 +37,8 @@ def _literal(*listed: Value) -> LiteralType:
     return LiteralType(item for each in listed for item in (_literal(*each) if isinstance(each, tuple) else [each]))
 
 
-_TYPING = {"Literal": Record({"__getitem__": Native(_literal, True)}), "get_args": BUILTINS["tuple"]}
-_MODELS = {
+_TYPING: dict[str, Value] = {"Literal": Record({"__getitem__": Native(_literal, True)}), "get_args": BUILTINS["tuple"]}
+_MODELS: dict[str, dict[str, Value]] = {
     "typing": _TYPING,
     "typing_extensions": _TYPING,
     "pathlib": {"Path": Native(lambda path: Record({"suffix": posixpath.splitext(path)[1]}))},
@@ -90,7 +91,7 @@ class DefinitionMachine(Machine):
     def _iterations(self, clauses: list[ast.comprehension], place: Activation, doubts: list[Unknown]) -> Iterator[None]:
         if clauses:
             first = clauses[0]
-            source = ast.Constant(self.members(self.expression(first.iter, place)))
+            source = ast.Constant(cast(Any, self.members(self.expression(first.iter, place))))
             clauses = [ast.comprehension(first.target, source, first.ifs, 0), *clauses[1:]]
         return super()._iterations(clauses, place, doubts)
 

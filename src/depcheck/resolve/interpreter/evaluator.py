@@ -212,7 +212,7 @@ class Evaluator:
             machine.trace.risks += 1
             machine.trace.may_raise = True
         machine.trace.imports += answer.loads
-        value = answer.value
+        value: Value = answer.value
         if module and isinstance(value, Unknown) and not module.is_stubbed:
             frame = linker.sources.frame(module)
             is_hooked = "__getattr__" in frame.scope.bindings and linker.names.own(frame, name).status == "missing"
@@ -313,7 +313,7 @@ class Evaluator:
         """Replay a change on a copy. One that may not happen leaves only an upper bound."""
         before = self.load(machine, frame, name, binding.block, binding.at - 1, initial=True)
         exact = not isinstance(before, Unknown)
-        start = before if exact else before.at_most
+        start = before.at_most if isinstance(before, Unknown) else before
         if start is None or (frame.function and not self.replays_local_changes):
             return INPUT if frame.function and not isinstance(before, Unknown) else unknown_named(name, before)
         blocks = [index for index, held in frame.enclosing(binding.block) if held.kind == "loop"]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 from depcheck.facts.parsing import dotted_name
 from depcheck.resolve.frame import Frame
@@ -88,8 +89,8 @@ class Expressions(ABC):
 
     def expression(self, node: ast.expr, place: Activation) -> Value:
         if type(node) is ast.Constant:
-            return node.value
-        visit = getattr(self, f"_{type(node).__name__}", None)
+            return cast(Value, node.value)
+        visit: Callable[[ast.expr, Activation], Value] | None = getattr(self, f"_{type(node).__name__}", None)
         if visit is None:
             self.risk()
             return INPUT if place.frame.function else OPAQUE
@@ -111,7 +112,7 @@ class Expressions(ABC):
         return self.item(self.expression(node.value, place), self.expression(node.slice, place))
 
     def _Slice(self, node: ast.Slice, place: Activation) -> Value:
-        parts = [part and self.expression(part, place) for part in (node.lower, node.upper, node.step)]
+        parts = [self.expression(part, place) if part else None for part in (node.lower, node.upper, node.step)]
         return slice(*parts) if operations.is_plain(parts) else unknown_from(*parts)
 
     def _Await(self, node: ast.Await, place: Activation) -> Value:
@@ -228,10 +229,12 @@ class Expressions(ABC):
         keywords: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.expression(keyword.value, place)
-            if keyword.arg is None and not isinstance(value, dict):
-                arguments = unknown_from(value)
+            if keyword.arg:
+                keywords[keyword.arg] = value
+            elif isinstance(value, dict):
+                keywords.update(value)
             else:
-                keywords.update({keyword.arg: value} if keyword.arg else value)
+                arguments = unknown_from(value)
         if isinstance(arguments, Unknown):
             self.risk()
             result: Value = arguments
@@ -251,7 +254,7 @@ class Expressions(ABC):
         inner = place.inner()
         approximate: list[Unknown] = []
         try:
-            results = [
+            results: list[Any] = [
                 (self.expression(node.key, inner), self.expression(node.value, inner))
                 if isinstance(node, ast.DictComp)
                 else self.expression(node.elt, inner)

@@ -7,6 +7,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any, cast
 
 from packaging.requirements import Requirement
 from packaging.specifiers import Specifier, SpecifierSet
@@ -29,7 +30,7 @@ from depcheck.resolve.values import (
 _LARGEST = 200_000
 _SCALARS = (str, bytes, int, float, type(None), slice, Version, Specifier, SpecifierSet, Requirement, re.Match)
 _COLLECTIONS = (list, tuple, set, frozenset, dict)
-_ORDERINGS: dict[type, Callable[[Value, Value], Value]] = {
+_ORDERINGS: dict[type, Callable[..., Value]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -180,12 +181,12 @@ def compare(kind: ast.cmpop, left: Value, right: Value) -> bool | Unknown:
         left, right = left.compared(right)
     elif isinstance(right, VersionText):
         right, left = right.compared(left)
-    result = apply(_ORDERINGS[type(kind)], left, right)
-    return result if isinstance(result, bool) else OPAQUE
+    order = apply(_ORDERINGS[type(kind)], left, right)
+    return order if isinstance(order, bool) else OPAQUE
 
 
 def _contains(container: Value, item: Value) -> bool | Unknown:
-    if isinstance(container, Record) and (test := container.attributes.get("__contains__")):
+    if isinstance(container, Record) and isinstance(test := container.attributes.get("__contains__"), Native):
         found = test.run(item) if is_plain(item) else unknown_from(item)
         return found if isinstance(found, bool | Unknown) else OPAQUE
     if isinstance(container, Unknown):
@@ -217,9 +218,9 @@ def attribute(value: Value, name: str) -> Value:
     return Native(found) if name in ("contains", "group", "groups", "groupdict") else OPAQUE
 
 
-def _text_method(text: Value, name: str, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
+def _text_method(text: str | bytes, name: str, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
     size = sum(len(item) for item in (*given, *named.values()) if isinstance(item, (str, *_COLLECTIONS)))
-    if (name == "format" and _WIDE_FIELD.search(text)) or len(text) * size > 50 * _LARGEST:
+    if (name == "format" and _WIDE_FIELD.search(str(text))) or len(text) * size > 50 * _LARGEST:
         return OPAQUE
     return getattr(text, name)(*given, **named) if is_plain([given, named]) else OPAQUE
 
@@ -234,10 +235,10 @@ def _container_method(
         return unknown_from(*given)
     if name == "sort":
         return None  # no caller depends on the order, and the key may be the scanned code's
-    result = method(*given, **named)
+    result: Any = method(*given, **named)
     if name in _CHANGERS and len(method.__self__) > _LARGEST:  # type: ignore[attr-defined]
         raise MemoryError
-    return list(result) if name in ("keys", "values", "items") else result
+    return list(result) if name in ("keys", "values", "items") else cast(Value, result)
 
 
 def is_object(value: Value) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable
+from typing import Any
 
 from depcheck.resolve.values import Instance, Unknown, Value
 
@@ -33,7 +34,7 @@ class Shared:
                 held = value.attributes if isinstance(value, Instance) else value
                 pending += held.values() if isinstance(held, dict) else held
 
-    def detach(self, container: Value, keys: Iterable[Value]) -> None:
+    def detach(self, container: Any, keys: Iterable[Value]) -> None:
         """Give a container that may change its own copies of these items, so that they may change too."""
         if container not in self:
             for key in keys:

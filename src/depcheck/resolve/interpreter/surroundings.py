@@ -176,34 +176,34 @@ class Surroundings:
     def namespace(self, module: Module) -> Record:
         linker = self._linker
 
-        def has(name: Value) -> Value:
+        def has(name: str) -> Value:
             is_bound = linker.names.find(linker.sources.frame(module), name, 0, END).status != "missing"
             is_written = linker.writes.lookup(module, name) or linker.patches.replaces(module.name, name)
             return OPAQUE if is_bound or is_written else False
 
-        def get(name: Value, default: Value = None) -> Value:
+        def get(name: str, default: Value = None) -> Value:
             return default if has(name) is False else OPAQUE
 
-        def item(name: Value) -> Value:
+        def item(name: str) -> Value:
             if has(name) is False:
                 raise KeyError(name)
             return linker.evaluator.name(linker.sources.frame(module), name)
 
         return Record({"__contains__": Native(has), "get": Native(get), "__getitem__": Native(item)})
 
-    def _is_built_in(self, name: Value) -> Value:
+    def _is_built_in(self, name: str) -> Value:
         python = self._linker.environment.python
         if name in ("posix", "nt"):
             return not stdlib.is_for_another_platform(name, python.platform)
         return OPAQUE if stdlib.is_standard(name) else False
 
-    def _is_loaded(self, name: Value) -> Value:
+    def _is_loaded(self, name: str) -> Value:
         return False if self._linker.modules.status(name).status == "missing" else ENVIRONMENT
 
-    def _loaded(self, name: Value) -> Value:
+    def _loaded(self, name: str) -> Value:
         return ModuleValue(name) if self._linker.finder.find(name) else OPAQUE
 
-    def _perhaps_loaded(self, name: Value, default: Value = None) -> Value:
+    def _perhaps_loaded(self, name: str, default: Value = None) -> Value:
         return default if self._is_loaded(name) is False else ENVIRONMENT
 
     def _find_spec(self, machine: Machine, name: Value, package: Value = None) -> Value:
@@ -228,22 +228,22 @@ class Surroundings:
             }
         )
 
-    def _distribution(self, machine: Machine, name: Value, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
+    def _distribution(self, machine: Machine, name: str, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
         distribution = self._linker.environment.distribution(name)
         if distribution is None:
             machine.trace.absent()
             raise Raised(absent, f"No package metadata was found for {name}")
         machine.trace.read_version(distribution.name)
         version = distribution.version if distribution.version[:1].isdigit() else ENVIRONMENT
-        fields = {"Version": version, "version": version, "Name": distribution.name}
+        fields: dict[str, Value] = {"Version": version, "version": version, "Name": distribution.name}
         return Record({"version": version, "metadata": Record({}, fields)}, fields)
 
-    def _owners(self, name: Value, default: Value = OPAQUE) -> Value:
+    def _owners(self, name: str, default: Value = OPAQUE) -> Value:
         module = self._linker.finder.find(name)
         return [module.owner.name] if module and module.owner else default
 
 
-def _environment_variable(machine: Machine, key: Value, default: Value = None) -> Value:
+def _environment_variable(machine: Machine, key: str, default: Value = None) -> Value:
     machine.trace.asks_variables = True
     return machine.linker.variables.get(key, default) if machine.by_default else ENVIRONMENT
 
