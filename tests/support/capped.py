@@ -17,4 +17,10 @@ def scan_capped(*arguments, under=()):
 
 
 def errors(report):
-    return {(finding["file"], finding["symbol"]) for finding in report["findings"] if finding["severity"] == "error"}
+    """With those that are only warnings because nothing imports their module."""
+    proven = (
+        each
+        for each in report["findings"]
+        if each["severity"] == "error" or each["reason"] == "nothing is seen to import this module"
+    )
+    return {(each["file"], each["symbol"]) for each in proven}

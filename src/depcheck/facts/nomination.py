@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from depcheck.facts.byte_classes import none_of
 from depcheck.facts.later_imports import REGISTRY_NAME
@@ -24,7 +24,7 @@ _TAMPERING = [
     re.compile(rb"addsitedir"),
 ]
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")  # the parser normalises such names
-_DOT_THEN_EQUALS = re.compile(rb"\.(?!(?<=\sself\.)\w+ =)%s*=(?!=)(?<![<>!]=)" % none_of(b"=\n"))
+_DOT_THEN_EQUALS = re.compile(rb"\.%s*=(?!=)(?<![<>!]=)" % none_of(b"=.\n"))
 _CLOSED_THEN_EQUALS = re.compile(rb"\)\s*=(?!=)")
 _WORD = re.compile(rb"\w+")
 
@@ -36,9 +36,7 @@ _FREE_BRACKET = re.compile(
     rb"\((?:(?<![\w)]\()|(?<=[defhnrst]\()(?:%s))" % b"|".join(one % rb"\(" for one in _AFTER_A_KEYWORD)
 )
 _KEYWORD_BEFORE = re.compile(b"|".join(one % b"" for one in _AFTER_A_KEYWORD))
-_LONE_OPERAND = re.compile(
-    rb"\(\s*(?:\(\s*)*([A-Za-z_][\w.]*)(?:\s*\))*?((?:%s[\w.]*)*)(?:\s*\))+\s*(\S?)" % BALANCED.pattern
-)
+_LONE_OPERAND = re.compile(rb"\(\s*([A-Za-z_][\w.]*)((?:%s[\w.]*)*)\s*\)\s*(\S?)" % BALANCED.pattern)
 _NUMBER_BEFORE = re.compile(rb"(?<=\W\d)")
 _TARGET_LIST = re.compile(rb"%s *=(?!=)" % BALANCED.pattern)
 _SPACE, _WORD_BYTES = frozenset(b" \t\n"), frozenset(b"".join(_WORD.findall(bytes(range(128)))))
@@ -52,9 +50,9 @@ def naming_modules(text: Masked) -> list[int]:
     return text.lines_at([*offsets, *(_offsets(text, [_NOT_ASCII]) if not text.masked.isascii() else ())])
 
 
-def tampering(text: Masked, imported: Container[str]) -> list[int]:
+def tampering(text: Masked, imported: Iterable[str]) -> list[int]:
     """The lines that may write into a namespace, or change the import system."""
-    return text.lines_at([*_offsets(text, _TAMPERING), *_stores(text, imported)])
+    return text.lines_at([*_offsets(text, _TAMPERING), *_stores(text, {name.encode() for name in imported})])
 
 
 def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[int]:
@@ -73,7 +71,10 @@ def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[i
             is_value = flat[end - 1] in b"=,(" and is_known(name.partition(b".")[0].decode())
             is_kept = is_value and (not is_call or name.rpartition(b".")[2][:1].isupper())
             is_looped = not is_call and flat.endswith((b"in", b"for"), 0, end)
-            yield from [start] if is_kept or is_looped or (following and following in b".(=:") else ()
+            goes_on = following and (
+                following in b".(=:" or (following == b")" and flat[end - 2 : end] in (b" (", b"((", b"\n("))
+            )
+            yield from [start] if is_kept or is_looped or goes_on else ()
 
 
 def _token_end(flat: bytes, offset: int) -> int:
@@ -87,17 +88,17 @@ def _offsets(text: Masked, signs: list[re.Pattern[bytes]]) -> list[int]:
     return [found.start() for sign in signs for found in sign.finditer(text.joined)]
 
 
-def _stores(text: Masked, imported: Container[str]) -> Iterator[int]:
+def _stores(text: Masked, imported: set[bytes]) -> Iterator[int]:
     """Each `=` outside brackets that has an imported name and a dot before it, or a target of several lines."""
-    flat, done, depth = text.flat, 0, 0
+    flat, done, depth, last = text.flat, 0, 0, 0
     for found in _DOT_THEN_EQUALS.finditer(flat):
-        before = flat[flat.rfind(b"\n", 0, found.start()) + 1 : found.end()]
-        if any(word.decode() in imported for word in _WORD.findall(before)):
-            depth += flat.count(b"(", done, found.end()) - flat.count(b")", done, found.end())
-            done = found.end()
-            if depth <= 0:
-                yield found.start()
+        before, last = flat[flat.rfind(b"\n", last, found.start()) + 1 or last : found.end()], found.end()
+        if not imported.isdisjoint(_WORD.findall(before)):
+            depth += flat.count(b"(", done, last) - flat.count(b")", done, last)
+            done = last
+            yield from [found.start()] if depth <= 0 else ()
+    last = 0
     for found in _CLOSED_THEN_EQUALS.finditer(flat):
-        line = flat.rfind(b"\n", 0, found.start())
-        if flat.count(b"(", line, found.end()) < flat.count(b")", line, found.end()):
+        line, last = flat.rfind(b"\n", last, found.start()) + 1 or last, found.end()
+        if flat.count(b"(", line, last) < flat.count(b")", line, last):
             yield found.start()

@@ -27,7 +27,8 @@ _ANNOTATED = re.compile(
 )
 _ATTRIBUTE = re.compile(rb"\s*\.\s*(\w+)\s*(\()?")
 _ALIAS = re.compile(rb"=(?<![=!<>]=)\s*([A-Za-z_][\w.]*)[ \t]*(?:[\n;]|\Z)|:=\s*([A-Za-z_][\w.]*)")
-_TARGETS = re.compile(rb"(\w+)\s*(?=[:=])")
+_TARGETS = re.compile(rb"(?<![\w.])(\w+)\s*(?=[:=])")
+_LONGEST_TARGETS = 1000
 _NAME_LOOP = re.compile(rb"for\s+\w+\s+in\s*(?:\(\s*([\w.,\s]+)\)|([\w.]+\s*,[\w.,\s]*):)")
 _ELEMENTS = re.compile(rb"for\s+(\w+)\s+in\s+(\w+)\b")
 _VERSION_WORD = re.compile(VERSION_WORD.pattern.encode())
@@ -60,7 +61,7 @@ class _Sieve:
 
     def run(self) -> Mentions:
         text, spellings, words = self._text, self._spellings, Words(self._text.joined)
-        _add_local_aliases(text, spellings)
+        self._unusual += _add_local_aliases(text, spellings)
         self._unusual += unusual_layouts(text, lambda name: self._draft.has_stars or name in spellings.targets)
         spelt = {
             word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
@@ -146,17 +147,20 @@ class _Sieve:
                 yield loop.start()
 
 
-def _add_local_aliases(text: Masked, spellings: Spellings) -> None:
+def _add_local_aliases(text: Masked, spellings: Spellings) -> Iterator[int]:
+    """It gives the offsets of those for which there is no room."""
     for found in _ALIAS.finditer(text.joined, text.functions[0].start_offset) if text.functions else ():
-        if targets := spellings.spelt_out((found[1] or found[2]).decode()):
+        targets = spellings.spelt_out((found[1] or found[2]).decode())
+        if targets and text.function_at(found.start()):
             for name in _targets_before(text, found.start(found.lastindex or 0)):
-                for target in targets:
-                    spellings.add(name.decode(), target)
+                if not all(spellings.add(name.decode(), target) for target in targets):
+                    yield found.start()
 
 
 def _targets_before(text: Masked, value: int) -> list[bytes]:
     """The names that a value may be assigned to."""
-    before = text.joined[text.joined.rfind(b"\n", 0, value) + 1 : value].rstrip()
+    line = text.joined.rfind(b"\n", max(value - _LONGEST_TARGETS, 0), value) + 1
+    before = text.joined[line or max(value - _LONGEST_TARGETS, 0) : value].rstrip()
     return _TARGETS.findall(before) if before.endswith(b"=") else []
 
 

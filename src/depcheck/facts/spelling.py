@@ -13,6 +13,7 @@ from depcheck.facts.model import IN_CLASS, Fact, Scope, is_under_main
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.\"'") | set(range(128, 256))
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte == ord("(") else ord(" ") for byte in range(256))
 _HEAD, _TAIL = itemgetter(0), itemgetter(2)
+_MOST_TARGETS = 32
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
@@ -57,10 +58,12 @@ class Spellings(Fact):
     targets: dict[str, list[str]]
     type_targets: dict[str, list[str]]  # imported for type checkers only
 
-    def add(self, name: str, target: str) -> None:
+    def add(self, name: str, target: str) -> bool:
+        """False when the name has too many already. Each `x = x.y` would double them."""
         known = self.targets.setdefault(name, [])
-        if target not in known:
+        if target not in known and len(known) < _MOST_TARGETS:
             known.append(target)
+        return target in known
 
     @property
     def foreign_type_names(self) -> list[str]:
