@@ -33,6 +33,7 @@ _HELPER_TEXT = re.compile(_HELPER.pattern.encode() + rb"[\s\\)]*[(#]")
 _LIBRARY_TEXT = re.compile(rb"""\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.s?|["'](?:l|li|lib))["'\\]""")
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
 _GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
+_NAMING = (ast.Call, ast.FunctionDef, ast.alias)
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
 _CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
 
@@ -90,14 +91,15 @@ def _read(module: ast.Module) -> LoadFacts:
     definitions = (node for node in _statements(module.body) if isinstance(node, ast.FunctionDef))
     extraction = _Extraction({node.name for node in definitions if _concerns_libraries(node)})
     calls = tuple(extraction.block(module.body, _Scope(module.body, (), None), _Setting()))
-    nodes = list(ast.walk(module))
+    nodes = [node for node in ast.walk(module) if isinstance(node, _NAMING)]
     opens, calls_helper = any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
     return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged), opens, calls_helper)
 
 
 def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     nodes = (function, *(node for statement in function.body for node in ast.walk(statement)))
-    return any(_names_an_opener(node) or _is_helper(node) or _names_a_library(node) for node in nodes)
+    telling = (node for node in nodes if isinstance(node, (*_NAMING, ast.Constant, ast.JoinedStr)))
+    return any(_names_an_opener(node) or _is_helper(node) or _names_a_library(node) for node in telling)
 
 
 def _names_an_opener(node: ast.AST) -> bool:

@@ -69,12 +69,15 @@ class Devices:
 
     @cached_property
     def vendor(self) -> str | None:
-        """The other vendor that the target is built for. A CUDA build may hold a plug-in for one, and load it late."""
+        """The other vendor that the target is built for. A CUDA build may hold a plug-in for one, and load it late.
+
+        Code that opens a vendor's library by name only probes for it.
+        """
         for load, maps in self._native.link_maps.items():
             names = {name for link_map in maps for name in (*link_map.by_name, *link_map.absent)}
             for vendor in node_rules().vendors:
                 is_used = any(fnmatchcase(name, pattern) for pattern in vendor.libraries for name in names)
-                if is_used and (not self.at_startup or self._is_sure_to_start(load)):
+                if is_used and not load.name and (not self.at_startup or self._is_sure_to_start(load)):
                     return vendor.name
         return None
 
