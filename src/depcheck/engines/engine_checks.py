@@ -103,8 +103,8 @@ def _run(
 
 def _put(attributes: dict[str, Value], path: str, value: Value) -> None:
     name, _, rest = path.partition(".")
-    if rest:
-        _put(attributes.setdefault(name, Record({})).attributes, rest, value)
+    if rest and isinstance(inner := attributes.setdefault(name, Record({})), Record):
+        _put(inner.attributes, rest, value)
     else:
         attributes[name] = value
 

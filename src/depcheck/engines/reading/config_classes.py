@@ -41,7 +41,7 @@ def objections(constants: Constants, field: Field, value: Value, key: tuple[str,
         return
     if any(last_name(node) in ("SkipValidation", "BeforeValidator") for node in ast.walk(field.annotation)):
         return
-    checked = value
+    checked: Value = value
     for mode in ("plain", "wrap", "before"):
         for validator in _validators(constants, field, mode):
             checked, stop = _validated(constants, validator, field.owner, checked, mode)
@@ -79,7 +79,7 @@ def _by_type(
             elif isinstance(value, str) and not any(map(str.isdigit, value)) and not _is_float(value):
                 yield Objection("wrong-type", key, value, ("a number",))
         elif names == {"Literal"} and isinstance(value, str | int):
-            choices = [each for hint in hints for each in constants.value(hint.scope, hint.node)]
+            choices = [each for hint in hints for each in constants.items(constants.value(hint.scope, hint.node))]
             if value not in choices and all(isinstance(each, str | int | None) for each in choices):
                 yield Objection("not-a-choice", key, value, tuple(map(str, choices)))
         elif len(hints) == 1 and isinstance(value, dict):
@@ -111,7 +111,7 @@ def _out_of_range(constants: Constants, field: Field, value: float, key: tuple[s
     bounds = {name: constants.value(field.scope, node) for name, node in _settings(field).items() if name in _BOUNDS}
     if any(isinstance(bound, int | float) and not _BOUNDS[name][0](value, bound) for name, bound in bounds.items()):
         yield Objection(
-            "out-of-range", key, value, tuple(f"{_BOUNDS[name][1]} {bound}" for name, bound in bounds.items())
+            "out-of-range", key, value, tuple(f"{_BOUNDS[name][1]} {bound!s}" for name, bound in bounds.items())
         )
 
 

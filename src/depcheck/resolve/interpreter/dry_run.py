@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 from depcheck.facts.model import END
 from depcheck.resolve.frame import Frame
@@ -177,7 +177,7 @@ class _DryRun(Machine):
         """The names in an enumeration."""
         ancestry = self.linker.classes.ancestry(value) if isinstance(value, ClassValue) else None
         is_plain = ancestry and ancestry.is_enum and not ancestry.has_metaclass
-        bound = self.linker.sources.members(value).items() if is_plain else ()
+        bound = self.linker.sources.members(ancestry.classes[0]).items() if ancestry and is_plain else ()
         return tuple(name for name, bindings in bound if bindings[0].kind == "assign" and not name.startswith("_"))
 
     def _settled(self, value: Value) -> Value:
@@ -198,7 +198,7 @@ class _DryRun(Machine):
                 choices = self.expression(listed, place)
                 if isinstance(choices, list | tuple) and all(isinstance(each, str) for each in choices):
                     self._accepted = tuple(choices)
-                node = ast.Compare(node.left, node.ops, [ast.Constant(choices)])
+                node = ast.Compare(node.left, node.ops, [ast.Constant(cast(Any, choices))])
         return super()._Compare(node, place)
 
     def _call_once(self, function: FunctionValue, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -278,7 +278,7 @@ def _next(items: Value, *default: Value) -> Value:
 
 
 def _is_callable(value: Value) -> Value:
-    return False if isinstance(value, (*_CHANGEABLE, tuple, str)) else BUILTINS["callable"].run(value)
+    return False if isinstance(value, (*_CHANGEABLE, tuple, str)) else cast(Native, BUILTINS["callable"]).run(value)
 
 
 _BUILTINS = {"next": Native(_next), "callable": Native(_is_callable)}
