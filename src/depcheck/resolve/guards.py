@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from depcheck.facts import traits
 from depcheck.facts.code import Code
 from depcheck.facts.model import Block, is_main_test, line_of
-from depcheck.facts.summary import Summary, last_name
 from depcheck.resolve.answers import OPEN, Exposure, State, Verdict, worst
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.values import ClassValue, Doubt, FunctionValue, Lineage, Raised, Unknown, builtin_lineage
@@ -22,7 +21,6 @@ _DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNo
 _INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
 _GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
-_BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
 _CONDITION_CHARACTERS = 80
 
 
@@ -190,7 +188,7 @@ class Guards:
             for name in (decorator.head for decorator in binding.decorators):
                 value = linker.names.resolve(frame, name, binding.block, binding.at - 1)
                 is_read = isinstance(value, FunctionValue) and not value.frame.module.is_stdlib
-                if _GUARDING_DECORATOR.search(name) or (is_read and _swallows(linker.sources.summary(value))):
+                if _GUARDING_DECORATOR.search(name) or (is_read and traits.swallows(linker.sources.summary(value))):
                     return Verdict(Exposure.UNSURE, f"@{name} may guard it")
         return OPEN
 
@@ -200,7 +198,7 @@ class Guards:
         if isinstance(manager, ClassValue) and not manager.frame.module.is_stdlib:
             manager = linker.classes.member(manager, "__exit__").value
         if isinstance(manager, FunctionValue) and not manager.frame.module.is_stdlib:
-            return _may_stop_exceptions(linker.sources.summary(manager))
+            return traits.may_stop_exceptions(linker.sources.summary(manager))
         return bool(_MAY_SWALLOW.search(getattr(manager, "name", name)))
 
 
@@ -216,17 +214,3 @@ def _verdict(state: State, block: Block) -> Verdict:
     if state is State.UNSURE:
         return Verdict(Exposure.UNSURE, f"it depends on {what} at line {line}, which files cannot decide")
     return Verdict(Exposure.DEAD, f"{what} at line {line} rules it out here")
-
-
-def _swallows(function: Summary) -> bool:
-    for handler in function.of(ast.ExceptHandler):
-        is_broad = not handler.type or any(last_name(node).endswith(_BROAD_ERRORS) for node in ast.walk(handler.type))
-        if is_broad and not Summary(*handler.body).of(ast.Raise):
-            return True
-    return False
-
-
-def _may_stop_exceptions(manager: Summary) -> bool:
-    results = (node.value for node in manager.of(ast.Return) if node.value)
-    is_true = any(not isinstance(value, ast.Constant) or value.value for value in results)
-    return is_true or bool(manager.of(ast.ExceptHandler) or manager.calls("suppress"))

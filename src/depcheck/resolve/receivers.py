@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from depcheck.facts.annotations import alternatives, element_type
 from depcheck.facts.model import END, Binding, Use
-from depcheck.facts.parsing import dotted_name, parse_expression
+from depcheck.facts.parsing import dotted_name
 from depcheck.facts.uses import CALLED, listed_names
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, ModuleValue, Referent, Value
 
 _ASKING = (("hasattr",), ("getattr",), ("type",))
-_COLLECTIONS = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple", "Collection", "Iterator")
 
 
 class Receiver(NamedTuple):
@@ -65,11 +65,11 @@ def _typed(linker: Linker, frame: Frame, binding: Binding, attributes: tuple[str
         if _makes_foreign_instances(linker, frame, binding.value.callee, made):
             yield Receiver(made, attributes, True, "the object may have been changed since it was made")
         return
-    annotations = _alternatives(binding.annotation.node)
+    annotations = alternatives(binding.annotation.node)
     if binding.kind == "element" and isinstance(node, ast.Name):
         source = _only_binding(linker, frame, node.id, binding.block, binding.at - 1)
-        collections = _alternatives(source.annotation.node if source else None)
-        annotations = [element for collection in collections for element in _alternatives(_element_type(collection))]
+        collections = alternatives(source.annotation.node if source else None)
+        annotations = [element for collection in collections for element in alternatives(element_type(collection))]
     classes = [_named_class(linker, frame, dotted_name(annotation) or "") for annotation in annotations]
     first = classes[0] if classes and all(classes) else None
     # Of a union, only what all its members have in common can be judged.
@@ -101,32 +101,6 @@ def _is_imported_from_afar(linker: Linker, frame: Frame, dotted: str) -> bool:
     root = dotted.partition(".")[0]
     bindings = linker.names.scope_of(frame, root, 0, END)[0].scope.bindings.get(root, ())
     return any(one.module.partition(".")[0] not in ("", frame.module.name.partition(".")[0]) for one in bindings)
-
-
-def _alternatives(node: ast.expr | None) -> list[ast.expr]:
-    """The types that an annotation allows, None aside."""
-    match node:
-        case None | ast.Constant(value=None):
-            return []
-        case ast.Constant(value=str(quoted)):
-            return _alternatives(parse_expression(quoted)) if quoted.replace(".", "_").isidentifier() else [node]
-        case ast.Subscript(value=wrapper, slice=inner) if (dotted_name(wrapper) or "").endswith(("Optional", "Union")):
-            return [
-                one for item in (inner.elts if isinstance(inner, ast.Tuple) else [inner]) for one in _alternatives(item)
-            ]
-        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
-            return _alternatives(left) + _alternatives(right)
-    return [node]
-
-
-def _element_type(node: ast.expr) -> ast.expr:
-    """For anything but a collection of one type, an expression that names no class."""
-    if isinstance(node, ast.Subscript) and (dotted_name(node.value) or "").rpartition(".")[2] in _COLLECTIONS:
-        match node.slice:
-            case ast.Tuple(elts=[item, ast.Constant(value=_)]):
-                return item
-        return node.slice
-    return ast.Constant(...)
 
 
 def _is_narrowed(frame: Frame, name: str) -> bool:

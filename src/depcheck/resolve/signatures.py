@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from depcheck.facts import traits
 from depcheck.facts.code import NO_CODE, Code
 from depcheck.facts.model import END, Shape, start
 from depcheck.facts.parameters import parameters_of
@@ -209,35 +210,9 @@ class Signatures:
     def _read_forwarding(self, function: FunctionValue) -> tuple[Signature, set[str]] | None:
         """The one callee that always gets a function's `**kwargs`, and the keys that are named on the way."""
         node = self._linker.sources.node(function)
-        if node is None or node.args.kwarg is None:
-            return None
-        kwargs, named, calls = node.args.kwarg.arg, set(), []
-        mentions = sum(isinstance(item, ast.Name) and item.id == kwargs for item in ast.walk(node))
-        for item in ast.walk(node):
-            match item:
-                case ast.Call(
-                    func=ast.Attribute(value=ast.Name(id=held), attr="pop" | "get" | "setdefault"),
-                    args=[ast.Constant(value=key), *_],
-                ) if held == kwargs:
-                    named.add(key)
-                    mentions -= 1
-                case (
-                    ast.Subscript(value=ast.Name(id=held), slice=ast.Constant(value=key))
-                    | ast.Compare(left=ast.Constant(value=key), comparators=[ast.Name(id=held)])
-                ) if held == kwargs:
-                    named.add(key)
-                    mentions -= 1
-        for statement in node.body:
-            value = statement.value if isinstance(statement, ast.Expr | ast.Return | ast.Assign) else None
-            value = value.value if isinstance(value, ast.Await) else value
-            if isinstance(value, ast.Call) and any(
-                not item.arg and dotted_name(item.value) == kwargs for item in value.keywords
-            ):
-                calls.append(value)
-            elif not calls and any(isinstance(item, ast.Return) for item in ast.walk(statement)):
-                return None
-        signature = self._callee_of(function, calls[0]) if len(calls) == mentions == 1 else None
-        return (signature, {str(key) for key in named}) if signature else None
+        found = traits.forwarding(node) if node else None
+        signature = self._callee_of(function, found[0]) if found else None
+        return (signature, found[1]) if found and signature else None
 
     def _callee_of(self, function: FunctionValue, call: ast.Call) -> Signature | None:
         match call.func:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
+from depcheck.facts import traits
 from depcheck.facts.literal_imports import named_in_startup_line
 from depcheck.facts.model import END
 from depcheck.facts.parsing import dotted_name
-from depcheck.facts.summary import Summary, string_of
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module, ancestors
 from depcheck.resolve.answers import MISSING, Answer, Cause, unknown
 from depcheck.resolve.values import OPAQUE, ClassValue, Instance, Partial, Value
@@ -39,7 +40,7 @@ class Finders:
         finders = [finder.of for finder in bound if isinstance(finder, Instance)]
         if target is None or not finders:
             return None
-        suffixes = (suffix for finder in finders for suffix in tested_suffixes(linker.sources.summary(finder)))
+        suffixes = (suffix for finder in finders for suffix in traits.tested_suffixes(linker.sources.summary(finder)))
         if linker.names.lookup(target.name, name).status != "missing" or name.endswith(tuple(suffixes)):
             return None
         return Answer("missing", f"an import hook seems to serve it as {target.name}, and may add names", certain=False)
@@ -95,7 +96,7 @@ class Finders:
             return True
         # One that waits for a single module, in order to patch it, names that module. A quoted prefix stands for many.
         file = linker.sources.file(module)
-        waits = not is_parent and any(map(_waits_for_one, ast.walk(file.tree_with("find_spec"))))
+        waits = not is_parent and any(map(traits.waits_for_one, ast.walk(file.tree_with("find_spec"))))
         return waits and not any(map(file.quotes, (name, *(f"{package}." for package in ancestors(name)))))
 
     def _installed(self, module: Module) -> list[ast.expr]:
@@ -134,21 +135,3 @@ class Finders:
             else OPAQUE
             for finder in finders
         ]
-
-
-def tested_suffixes(code: Summary) -> list[str]:
-    suffixes = (string_of(call.args[0]) for call in code.calls("endswith") if call.args)
-    return [suffix for suffix in suffixes if suffix and suffix.isidentifier()]
-
-
-def _waits_for_one(find_spec: ast.AST) -> bool:
-    """Whether its first test compares the name that it is given with some that it knows."""
-    match find_spec:
-        case ast.FunctionDef(name="find_spec", args=ast.arguments(args=[_, ast.arg(arg=name), *_]), body=body):
-            match next((statement.test for statement in body if isinstance(statement, ast.If)), None):
-                case (
-                    ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()])
-                    | ast.BoolOp(values=[ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()]), *_])
-                ):
-                    return dotted_name(left) == name
-    return False

@@ -7,9 +7,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from depcheck.facts import traits
 from depcheck.facts.binary_names import mentions
 from depcheck.facts.model import END, Binding, Block
-from depcheck.facts.summary import Summary, is_of_sys, last_name, string_of
+from depcheck.facts.summary import is_of_sys, last_name, string_of
 from depcheck.modules import stdlib
 from depcheck.modules.module import Module
 from depcheck.resolve.answers import MISSING, PERHAPS, PRESENT, Answer, Cause, Condition, unknown
@@ -210,7 +211,7 @@ class Dynamic:
         if (
             isinstance(maker, FunctionValue)
             and not fills_itself
-            and _serves_only_members(linker.sources.summary(maker))
+            and traits.serves_only_members(linker.sources.summary(maker))
         ):
             return MISSING
         return unknown("its __getattr__ is decorated")
@@ -285,16 +286,3 @@ class Dynamic:
         if any(test.summary.mentions("platform") for test in tests):
             return unknown(f"{module.name}.{name} depends on the platform")
         return MISSING
-
-
-def _serves_only_members(maker: Summary) -> bool:
-    """A table of a class's members under their own names, and a hook that looks nowhere else."""
-    if maker.mentions("getattr", "import_module", "__import__", "modules") or maker.of(ast.alias):
-        return False
-    for hook in maker.of(ast.FunctionDef):
-        match [statement for statement in hook.body if not isinstance(statement, ast.Expr)]:
-            case [ast.If(ast.Compare(ast.Name(), [ast.In()], [ast.Name(id=table)]), [ast.Return()], []), ast.Raise()]:
-                match [change.value for change in maker.changes(table)]:
-                    case [ast.DictComp(key=ast.Name()) | ast.Call() | ast.Attribute() as members]:
-                        return Summary(members).mentions("vars", "__dict__") and maker.raises("AttributeError")
-    return False

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from depcheck.facts import traits
 from depcheck.facts.model import start
+from depcheck.facts.name_patterns import (
+    ANYTHING,
+    COPIED,
+    is_loop_variable,
+    is_put_into_sys_modules,
+    key_pattern,
+    pattern_of_items,
+    reads_from,
+)
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_file import holds_one
 from depcheck.facts.summary import is_of_sys, last_name, string_of
@@ -19,8 +28,6 @@ from depcheck.resolve.values import FunctionValue, ModuleValue, Unknown
 if TYPE_CHECKING:
     from depcheck.resolve.linker import Linker
 
-ANYTHING = ".*"
-COPIED = "(?:.*)"  # any name, as it is spelt somewhere else
 _NAMESPACE_WORDS = ("globals", "vars", "locals", "exec", "modules", "import_module")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _READERS = ("eval", "__import__", "getattr", "hasattr", "dir", "list", "set", "sorted", "len", "dict", "tuple", "vars")
@@ -112,7 +119,7 @@ class Search:
                 for source in (*node.args, *(keyword.value for keyword in node.keywords if not keyword.arg)):
                     self._update(source, function)
         elif callee == "setattr" and len(node.args) == 3 and self._is_module(node.args[0]):
-            if not _is_put_into_sys_modules(node.args[2], function):
+            if not is_put_into_sys_modules(node.args[2], function):
                 self._key(node.args[1], loops, function)
         elif callee == "exec" and len(arguments) == 1 and function is None:
             self._openings.patterns.append(ANYTHING)
@@ -156,24 +163,9 @@ class Search:
         if node is None or call.keywords or node.args.vararg:
             return False
         given = zip((*node.args.posonlyargs, *node.args.args), call.args, strict=False)
-        held = {parameter.arg for parameter, item in given if not isinstance(item, ast.Constant)}
-        unexplained = 0
-        for inner in ast.walk(node):
-            match inner:
-                case ast.Name(id=name) if name in held:
-                    unexplained += 1
-                case (
-                    ast.Attribute(value=ast.Name(id=name), attr="items" | "keys" | "values" | "get" | "copy")
-                    | ast.Subscript(value=ast.Name(id=name), ctx=ast.Load())
-                    | ast.Compare(comparators=[ast.Name(id=name)])
-                    | ast.For(iter=ast.Name(id=name))
-                    | ast.comprehension(iter=ast.Name(id=name))
-                    | ast.Call(
-                        func=ast.Name(id="list" | "sorted" | "set" | "dir" | "getattr"), args=[ast.Name(id=name), *_]
-                    )
-                ) if name in held:
-                    unexplained -= 1
-        return not unexplained
+        return traits.only_looks_into(
+            node, {parameter.arg for parameter, item in given if type(item) is not ast.Constant}
+        )
 
     def _update(self, source: ast.expr, function: ast.AST | None) -> None:
         match source:
@@ -191,7 +183,7 @@ class Search:
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             self._openings.names.update(value)
         else:
-            self._openings.patterns.append(_pattern_of_items(source))
+            self._openings.patterns.append(pattern_of_items(source))
 
     def _key(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> None:
         if isinstance(key, ast.Constant):
@@ -206,12 +198,12 @@ class Search:
             self._openings.listed_by.append(origin)
             self._openings.takes_all |= not _LEAVES_DUNDERS_OUT.search(ast.unparse(loops[-1]))
         else:
-            self._openings.patterns.append(COPIED if _is_loop_variable(key, loops) else key_pattern(key))
+            self._openings.patterns.append(COPIED if is_loop_variable(key, loops) else key_pattern(key))
 
     def _lister(self, key: ast.expr, loops: tuple[ast.For, ...], function: ast.AST | None) -> str | None:
         """The module whose names a key runs over."""
-        match loops[-1].iter if _is_loop_variable(key, loops[-1:]) and isinstance(key, ast.Name) else None:
-            case ast.Attribute(value=owner, attr="__all__") if not _reads_from(owner, loops[-1]):
+        match loops[-1].iter if is_loop_variable(key, loops[-1:]) and isinstance(key, ast.Name) else None:
+            case ast.Attribute(value=owner, attr="__all__") if not reads_from(owner, loops[-1]):
                 return None  # it may list names that only this loop defines
             case ast.Attribute(value=owner, attr="__all__") | ast.Call(func=ast.Name(id="dir" | "vars"), args=[owner]):
                 value = self._value(owner, function)
@@ -243,48 +235,3 @@ class Search:
             case ast.Call(func=callee, args=[key]) if last_name(callee) == "import_module":
                 return dotted_name(key) == "__name__" or string_of(key) == self._frame.module.name
         return isinstance(node, ast.Name) and node.id in self._module_names
-
-
-def _is_loop_variable(key: ast.expr, loops: Sequence[ast.For | ast.comprehension]) -> bool:
-    """Whether a key is an item as the loop gets it, or something's `__name__`."""
-    if isinstance(key, ast.Attribute):
-        return key.attr == "__name__"
-
-    def stores(part: ast.AST) -> int:
-        names = (node for node in ast.walk(part) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
-        return sum(node.id == dotted_name(key) for node in names)
-
-    return any(stores(loop) == stores(loop.target) == 1 for loop in loops)
-
-
-def _reads_from(owner: ast.expr, loop: ast.For) -> bool:
-    name, code = ast.unparse(owner), ast.unparse(loop)
-    return any(read in code for read in (f"getattr({name},", f"vars({name})", f"{name}.__dict__"))
-
-
-def _pattern_of_items(source: ast.expr) -> str:
-    match source:
-        case ast.DictComp(key=key, generators=loops) | ast.GeneratorExp(elt=ast.Tuple(elts=[key, _]), generators=loops):
-            return COPIED if _is_loop_variable(key, loops) else key_pattern(key)
-    return ANYTHING
-
-
-def key_pattern(key: ast.expr) -> str:
-    """A regular expression that keeps the constant parts of a computed name."""
-    match key:
-        case ast.Constant(value=str(text)):
-            return re.escape(text)
-        case ast.JoinedStr(values=parts):
-            return "".join(map(key_pattern, parts[:4])) + ANYTHING * (len(parts) > 4)
-        case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod()):
-            return re.escape(text.partition("%")[0]) + ANYTHING
-        case ast.BinOp(left=left, op=ast.Add(), right=right) if not isinstance(left, ast.BinOp):
-            return key_pattern(left) + key_pattern(right)
-    return ANYTHING
-
-
-def _is_put_into_sys_modules(value: ast.expr, function: ast.AST | None) -> bool:
-    """Such a value is a submodule's alias, and is judged as one."""
-    stores = (node for node in ast.walk(function) if isinstance(node, ast.Assign)) if function else ()
-    stored = (node.value for node in stores if ast.unparse(node.targets[0]).startswith("sys.modules["))
-    return isinstance(value, ast.Name) and any(dotted_name(item) == value.id for item in stored)

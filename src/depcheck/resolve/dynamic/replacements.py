@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck import limits
+from depcheck.facts import traits
 from depcheck.facts.model import END, start
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_file import listed_names
@@ -15,7 +16,6 @@ from depcheck.facts.tampering import module_key
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.answers import MISSING, PRESENT, Answer, unknown
-from depcheck.resolve.dynamic.finders import tested_suffixes
 from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
 from depcheck.trees.base import Tree
 
@@ -123,7 +123,7 @@ class Replacements:
             "import_module"
         )
         if has_tables and code.raises("AttributeError"):
-            if suffix := next(filter(name.endswith, tested_suffixes(code)), None):
+            if suffix := next(filter(name.endswith, traits.tested_suffixes(code)), None):
                 return self._by_suffix(module, name, suffix)
             return MISSING
         instance = linker.evaluator.evaluate(

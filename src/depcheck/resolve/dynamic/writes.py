@@ -7,13 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from depcheck.facts import traits
 from depcheck.facts.code import Code
+from depcheck.facts.name_patterns import ANYTHING, COPIED, key_pattern
 from depcheck.facts.parsing import dotted_name
-from depcheck.facts.summary import Summary, is_of_sys
+from depcheck.facts.summary import Summary
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.answers import PERHAPS, PRESENT, Answer, Cause, unknown
-from depcheck.resolve.dynamic.openings import ANYTHING, COPIED, Openings, Search, key_pattern
+from depcheck.resolve.dynamic.openings import Openings, Search
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue
 
@@ -94,9 +96,11 @@ class Writes:
             decorator = linker.names.resolve(frame, name)
             if isinstance(decorator, FunctionValue | ClassValue) and not decorator.frame.module.is_stdlib:
                 code = linker.sources.summary(decorator)
-                if (_indexes_modules(code) or code.mentions("__globals__", "f_globals")) and _stores_by_key(code):
+                if (traits.indexes_modules(code) or code.mentions("__globals__", "f_globals")) and traits.stores_by_key(
+                    code
+                ):
                     openings.exporters += [module.name, decorator.frame.module.name]
-                    openings.patterns += map(key_pattern, _derived_keys(code))
+                    openings.patterns += map(key_pattern, traits.derived_keys(code))
         return openings
 
     def _writes_to_its_caller(self, frame: Frame, call: Code, at: int) -> bool:
@@ -118,9 +122,9 @@ class Writes:
         if "__name__" not in map(dotted_name, given) and not code.calls(*_LOOKS_UP_THE_STACK):
             return False
         namespaces = (code.parent(one) for one in code.spelling("f_globals"))
-        reaches = _indexes_modules(code) or bool(code.changes("f_globals") or code.changes("f_locals"))
+        reaches = traits.indexes_modules(code) or bool(code.changes("f_globals") or code.changes("f_locals"))
         reaches = reaches or any(isinstance(parent, ast.Assign | ast.Return) for parent in namespaces)
-        writes = _stores_by_key(code) or code.calls("update", "setdefault", "exec") or code.stores("__class__")
+        writes = traits.stores_by_key(code) or code.calls("update", "setdefault", "exec") or code.stores("__class__")
         return bool(reaches and writes)
 
 
@@ -128,21 +132,6 @@ def _assigned_calls(frame: Frame) -> Iterator[tuple[Code, int]]:
     for binding in (one for bound in frame.scope.bindings.values() for one in bound if one.kind == "assign"):
         if (call := binding.value.unpacked or binding.value).callee and not call.callee.lower().endswith("logger"):
             yield call, binding.at
-
-
-def _indexes_modules(code: Summary) -> bool:
-    return any(is_of_sys(item.value, "modules") for item in code.of(ast.Subscript))
-
-
-def _stores_by_key(code: Summary) -> bool:
-    return bool(code.calls("setattr")) or any(isinstance(item.ctx, ast.Store) for item in code.of(ast.Subscript))
-
-
-def _derived_keys(code: Summary) -> Iterator[ast.expr]:
-    """The names that a decorator makes up, as in `setattr(module, f"{name}_async", …)`. No file spells them."""
-    keys = [call.args[1] for call in code.calls("setattr") if len(call.args) == 3]
-    keys += [one.key for word in ("__globals__", "f_globals", "__dict__") for one in code.changes(word) if one.key]
-    return (key for key in keys if isinstance(key, ast.BinOp | ast.JoinedStr | ast.Call))
 
 
 def _is_described(name: str, descriptor: bytes) -> bool:

@@ -1,0 +1,124 @@
+"""What a function or a class does, as far as its own syntax tells."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from depcheck.facts.parsing import Function, dotted_name
+from depcheck.facts.summary import Summary, is_of_sys, last_name, string_of
+
+_BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
+
+
+def swallows(function: Summary) -> bool:
+    for handler in function.of(ast.ExceptHandler):
+        is_broad = not handler.type or any(last_name(node).endswith(_BROAD_ERRORS) for node in ast.walk(handler.type))
+        if is_broad and not Summary(*handler.body).of(ast.Raise):
+            return True
+    return False
+
+
+def may_stop_exceptions(manager: Summary) -> bool:
+    results = (node.value for node in manager.of(ast.Return) if node.value)
+    is_true = any(not isinstance(value, ast.Constant) or value.value for value in results)
+    return is_true or bool(manager.of(ast.ExceptHandler) or manager.calls("suppress"))
+
+
+def serves_only_members(maker: Summary) -> bool:
+    """A table of a class's members under their own names, and a hook that looks nowhere else."""
+    if maker.mentions("getattr", "import_module", "__import__", "modules") or maker.of(ast.alias):
+        return False
+    for hook in maker.of(ast.FunctionDef):
+        match [statement for statement in hook.body if not isinstance(statement, ast.Expr)]:
+            case [ast.If(ast.Compare(ast.Name(), [ast.In()], [ast.Name(id=table)]), [ast.Return()], []), ast.Raise()]:
+                match [change.value for change in maker.changes(table)]:
+                    case [ast.DictComp(key=ast.Name()) | ast.Call() | ast.Attribute() as members]:
+                        return Summary(members).mentions("vars", "__dict__") and maker.raises("AttributeError")
+    return False
+
+
+def indexes_modules(code: Summary) -> bool:
+    return any(is_of_sys(item.value, "modules") for item in code.of(ast.Subscript))
+
+
+def stores_by_key(code: Summary) -> bool:
+    return bool(code.calls("setattr")) or any(isinstance(item.ctx, ast.Store) for item in code.of(ast.Subscript))
+
+
+def derived_keys(code: Summary) -> Iterator[ast.expr]:
+    """The names that a decorator makes up, as in `setattr(module, f"{name}_async", …)`. No file spells them."""
+    keys = [call.args[1] for call in code.calls("setattr") if len(call.args) == 3]
+    keys += [one.key for word in ("__globals__", "f_globals", "__dict__") for one in code.changes(word) if one.key]
+    return (key for key in keys if isinstance(key, ast.BinOp | ast.JoinedStr | ast.Call))
+
+
+def tested_suffixes(code: Summary) -> list[str]:
+    suffixes = (string_of(call.args[0]) for call in code.calls("endswith") if call.args)
+    return [suffix for suffix in suffixes if suffix and suffix.isidentifier()]
+
+
+def waits_for_one(find_spec: ast.AST) -> bool:
+    """Whether its first test compares the name that it is given with some that it knows."""
+    match find_spec:
+        case ast.FunctionDef(name="find_spec", args=ast.arguments(args=[_, ast.arg(arg=name), *_]), body=body):
+            match next((statement.test for statement in body if isinstance(statement, ast.If)), None):
+                case (
+                    ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()])
+                    | ast.BoolOp(values=[ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.NotIn()]), *_])
+                ):
+                    return dotted_name(left) == name
+    return False
+
+
+def only_looks_into(function: Function, held: set[str]) -> bool:
+    """Whether it does nothing with these parameters but read from them."""
+    unexplained = 0
+    for inner in ast.walk(function):
+        match inner:
+            case ast.Name(id=name) if name in held:
+                unexplained += 1
+            case (
+                ast.Attribute(value=ast.Name(id=name), attr="items" | "keys" | "values" | "get" | "copy")
+                | ast.Subscript(value=ast.Name(id=name), ctx=ast.Load())
+                | ast.Compare(comparators=[ast.Name(id=name)])
+                | ast.For(iter=ast.Name(id=name))
+                | ast.comprehension(iter=ast.Name(id=name))
+                | ast.Call(
+                    func=ast.Name(id="list" | "sorted" | "set" | "dir" | "getattr"), args=[ast.Name(id=name), *_]
+                )
+            ) if name in held:
+                unexplained -= 1
+    return not unexplained
+
+
+def forwarding(node: Function) -> tuple[ast.Call, set[str]] | None:
+    """The one call that always gets its `**kwargs`, and the keys that are named on the way."""
+    if node.args.kwarg is None:
+        return None
+    kwargs, named, calls = node.args.kwarg.arg, set(), []
+    mentions = sum(isinstance(item, ast.Name) and item.id == kwargs for item in ast.walk(node))
+    for item in ast.walk(node):
+        match item:
+            case ast.Call(
+                func=ast.Attribute(value=ast.Name(id=held), attr="pop" | "get" | "setdefault"),
+                args=[ast.Constant(value=key), *_],
+            ) if held == kwargs:
+                named.add(key)
+                mentions -= 1
+            case (
+                ast.Subscript(value=ast.Name(id=held), slice=ast.Constant(value=key))
+                | ast.Compare(left=ast.Constant(value=key), comparators=[ast.Name(id=held)])
+            ) if held == kwargs:
+                named.add(key)
+                mentions -= 1
+    for statement in node.body:
+        value = statement.value if isinstance(statement, ast.Expr | ast.Return | ast.Assign) else None
+        value = value.value if isinstance(value, ast.Await) else value
+        if isinstance(value, ast.Call) and any(
+            not item.arg and dotted_name(item.value) == kwargs for item in value.keywords
+        ):
+            calls.append(value)
+        elif not calls and any(isinstance(item, ast.Return) for item in ast.walk(statement)):
+            return None
+    return (calls[0], {str(key) for key in named}) if len(calls) == mentions == 1 else None
