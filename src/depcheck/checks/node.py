@@ -35,7 +35,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _once_each(graded: Iterable[tuple[Misfit, Finding]]) -> Iterator[Finding]:
-    """Given the gravest first. One finding speaks for a runtime, and an error for its package's other libraries."""
+    """Given the gravest first. Keep one finding for a runtime, and one error for a package's libraries."""
     kept: dict[object, tuple[Misfit, Finding]] = {}
     failed = set()
     for misfit, finding in graded:

@@ -56,7 +56,7 @@ class SourceTrial:
     def verdict(self, imports: Imports, outcomes: Sequence[Outcome]) -> Confirmation:
         absence = self.lookup.absence(outcomes) if self.lookup else None
         here = (raised for outcome in imports.values() for raised in outcome.raised if self._is_here(raised))
-        # A statement with two missing names raises for the first, so the look-up speaks for the second.
+        # A statement with two missing names raises for the first, so only the look-up can judge the second.
         failure = next((raised for raised in here if absence or self._is_for_the_reason(raised)), None)
         if failure:
             return self._failure_verdict(failure, imports)

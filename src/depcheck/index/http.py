@@ -157,7 +157,7 @@ def _has_credentials(url: str) -> bool:
 
 
 def _authorization(url: str, known: Iterable[str]) -> dict[str, str]:
-    """Of several indexes on one host, the one whose path is nearest speaks."""
+    """Of several indexes on one host, use the credentials with the longest matching path."""
     same = [one for one in known if addresses.origin(one) == addresses.origin(url)]
     nearest = max(same, key=lambda one: _shared_segments(addresses.without_credentials(one), url), default="")
     found = addresses.credentials(nearest) or requests.utils.get_netrc_auth(url)

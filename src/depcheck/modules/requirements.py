@@ -21,7 +21,7 @@ def violation(environment: Environment, importer: str, provider: str) -> str | N
 
 
 def violations(environment: Environment, distribution: Distribution, only: str | None = None) -> dict[str, str]:
-    """By provider. Of several lines that name one provider, the first that is violated speaks for all."""
+    """By provider. Of several lines that name one provider, only the first that is violated is given."""
     found: dict[str, str] = {}
     for requirement in environment.requirements[distribution.name]:
         provider = canonicalize_name(requirement.name)
