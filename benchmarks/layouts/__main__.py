@@ -22,6 +22,11 @@ def findings(venv: Path, *, sieve: bool = True) -> tuple[Finding, ...]:
     return pipeline.scan(Request(target=str(venv), jobs=1, no_cache=True, sieve=sieve)).findings
 
 
+def _report(what: str, differences: list[str], expected: tuple[Finding, ...]) -> int:
+    print(*differences, f"{what}: {len(differences)} differences in {len(expected)} findings", sep="\n", flush=True)
+    return len(differences)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("venv", type=Path)
@@ -30,14 +35,15 @@ def main() -> int:
     parser.add_argument("--only", choices=("sieve", "layout"))
     options = parser.parse_args()
     venv = options.venv.resolve()
-    expected, differences = findings(venv), []
+    opened: set[str] = set()  # only these are rewritten, which spares most of the time
+    sys.addaudithook(lambda event, given: opened.add(str(given[0])) if event == "open" else None)
+    expected, differences = findings(venv), 0
     if options.only != "layout":
-        differences += sieve_differences(expected, findings(venv, sieve=False))
+        differences += _report("sieve off", sieve_differences(expected, findings(venv, sieve=False)), expected)
     if options.only != "sieve":
         with tempfile.TemporaryDirectory(dir=venv.parent) as folder:  # hard links need the same file system
-            print(rewritten_copy(venv, Path(folder, "venv"), options.seed, options.rate))
-            differences += layout_differences(expected, findings(Path(folder, "venv")))
-    print(*differences, f"{len(expected)} findings, {len(differences)} differences", sep="\n")
+            print(rewritten_copy(venv, Path(folder, "venv"), list(map(Path, opened)), options.seed, options.rate))
+            differences += _report("layout", layout_differences(expected, findings(Path(folder, "venv"))), expected)
     return bool(differences)
 
 

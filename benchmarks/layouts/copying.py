@@ -1,15 +1,13 @@
-"""A copy of an installed environment in which every Python file has another layout."""
+"""A copy of an installed environment in which the Python files have another layout."""
 
 from __future__ import annotations
 
 import base64
 import csv
-import gc
 import hashlib
 import os
 import shutil
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,18 +33,18 @@ class _Stamp(NamedTuple):
     size: str
 
 
-def rewritten_copy(venv: Path, copy: Path, seed: int, rate: float = DEFAULT_RATE, jobs: int = 1) -> Copied:
-    """`copy` must not exist. Its other files are hard links to the original's: never write into them."""
+def rewritten_copy(venv: Path, copy: Path, wanted: Iterable[Path], seed: int, rate: float = DEFAULT_RATE) -> Copied:
+    """With the `wanted` files in another layout. `copy` must not exist.
+
+    Its other files are hard links to the original's: never write into them.
+    """
     shutil.copytree(venv, copy, symlinks=True, copy_function=_link, ignore=shutil.ignore_patterns("__pycache__"))
     files = [Path(folder, name) for folder, _, names in os.walk(copy) for name in names]
-    sources = [file for file in files if file.suffix in (".py", ".pyi") and not file.is_symlink()]
-    work = partial(_rewrite_file, seed=seed, rate=rate)
-    if jobs == 1:
-        results = list(map(work, sources))
-    else:
-        # Syntax trees hold no cycles, and searching them for some takes much of the time.
-        with ProcessPoolExecutor(jobs, initializer=gc.disable) as pool:
-            results = list(pool.map(work, sources, chunksize=32))
+    inside = (copy / file.relative_to(venv) for file in wanted if file.is_relative_to(venv))
+    sources = sorted(
+        file for file in inside if file.suffix in (".py", ".pyi") and file.is_file() and not file.is_symlink()
+    )
+    results = [_rewrite_file(file, seed, rate) for file in sources]
     outcomes = dict(zip(sources, results, strict=True))
     changes = {os.path.normpath(file): result for file, result in outcomes.items() if isinstance(result, tuple)}
     for file in files:

@@ -15,6 +15,7 @@ from depcheck import limits
 from depcheck.facts.features import NEWEST_KNOWN, newest_sign
 from depcheck.facts.lazy_imports import misplaced_lazy_import
 from depcheck.facts.model import Fact
+from depcheck.facts.outline import Masked
 from depcheck.facts.parsing import Undecodable, Unparsable, decode_source, parse_lowered, parse_native
 
 Version = tuple[int, int]
@@ -95,7 +96,7 @@ def _beside_newer_syntax(text: str) -> Refusal | None:
         line, cause = misplaced
         return Refusal(line, cause, cause, last=max(_HOST, NEWEST_KNOWN))
     problem = _compiler_error(lowered)
-    # Lowering blanks some strings, and with them a `:=` that a `nonlocal` may refer to.
+    # Lowering blanks the value of a `type` statement, and with it a `:=` that a `nonlocal` may refer to.
     return _of_syntax(lowered, problem) if problem and "nonlocal" not in problem.msg else None
 
 
@@ -107,7 +108,9 @@ def _of_syntax(text: str, problem: SyntaxError) -> Refusal | None:
     try:
         parse_native(text)
     except Unparsable:
-        may_be_newer = newest_sign(written.encode()) > _HOST or (_HOST < (3, 12) and _F_STRING.search(written))
+        may_be_newer = newest_sign(Masked(written.encode(), [])) > _HOST or (
+            _HOST < (3, 12) and _F_STRING.search(written)
+        )
         is_proven = not may_be_newer and len(text) <= limits.LOWERED_SOURCE_BYTES and _is_refused_by_libcst(text)
         return Refusal(line, cause, problem.msg, first, max(_HOST, NEWEST_KNOWN) if is_proven else _HOST)
     return Refusal(line, cause, problem.msg, first, max(_HOST, NEWEST_KNOWN))  # such as `return` outside a function

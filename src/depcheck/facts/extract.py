@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from depcheck.facts.library_loads import may_call_a_loader, may_open
 from depcheck.facts.logical_lines import LogicalLines
 from depcheck.facts.model import Binding, ModuleFacts, Scope, position, unreadable
 from depcheck.facts.outline import Outline
-from depcheck.facts.parsing import Function, Unparsable, decode_source, parse, parse_lowered, parse_native
+from depcheck.facts.parsing import Function, Unparsable, decode_source, parse, parse_lowered
 from depcheck.facts.scopes import ScopeReader, has_own_importer
 from depcheck.facts.source_text import SourceText
 from depcheck.facts.spelling import Spellings, spellings_of
@@ -155,11 +156,9 @@ def _parse_skeleton(text: str, cut: bool) -> tuple[Outline, ast.Module, SourceTe
     if cut and not outline.has_unusual_f_string:
         outline.cut_functions()
     if outline.functions:
-        skeleton = outline.skeleton()
-        try:
-            return outline, parse_native(skeleton.decode()), SourceText(skeleton), False
-        except Unparsable:
-            pass
+        with suppress(Unparsable):
+            tree, parsed = parse_lowered(outline.skeleton().decode())
+            return outline, tree, SourceText(parsed.encode()), False
     tree, parsed = parse_lowered(text)
     source = SourceText(parsed.encode("utf-8", "replace"))
     if outline.has_unusual_f_string:  # the mask cannot tell where such a string ends

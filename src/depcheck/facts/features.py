@@ -6,6 +6,8 @@ import re
 from enum import Enum
 from typing import NamedTuple
 
+from depcheck.facts.outline import BALANCED, Masked
+
 NEWEST_KNOWN = (3, 15)  # the last Python whose syntax is listed here
 
 
@@ -40,24 +42,25 @@ class Occurrence(NamedTuple):
 # Newest first. Each pattern starts with a literal, which the regular expression engine finds quickly.
 _SIGNS = (
     (Feature.LAZY_IMPORT, re.compile(rb"lazy(?<![\w.]lazy)[ \t\\\n]+(?:import|from)\b")),
-    (Feature.UNPACKING_COMPREHENSION, re.compile(rb"\*(?<=[\[({\s]\*)\*?[\w(\[{][^\n]{0,200} for ")),
+    (Feature.UNPACKING_COMPREHENSION, re.compile(rb"\(\s*\*(?:[^(),]|%s)*?\bfor\b" % BALANCED.pattern)),
     (Feature.PLUS_PATTERN, re.compile(rb"case +\+")),
-    (Feature.BARE_EXCEPT_LIST, re.compile(rb"except\*? +[\w.]+ *,")),
+    (Feature.BARE_EXCEPT_LIST, re.compile(rb"except\s*\*?\s*[\w.]+\s*,")),
     (Feature.TEMPLATE_STRING, re.compile(rb"""t["'](?:(?<![\w.:"'-]..)|(?<=\Wrt.))""")),
-    (Feature.TYPE_DEFAULTS, re.compile(rb"def +\w+ *\[")),
-    (Feature.TYPE_DEFAULTS, re.compile(rb"class +\w+ *\[")),
-    (Feature.TYPE_DEFAULTS, re.compile(rb"type +(?!in\b|is\b|or\b|and\b|if\b|else\b)\w+ *[=\[]")),
-    (Feature.EXCEPT_STAR, re.compile(rb"except *\*")),
+    (Feature.TYPE_DEFAULTS, re.compile(rb"def\s+\w+\s*\[")),
+    (Feature.TYPE_DEFAULTS, re.compile(rb"class(?<!\wclass)\s+\w+\s*\[")),
+    (Feature.TYPE_DEFAULTS, re.compile(rb"type(?<![\w.]type)[ \t]+(?!in\b|is\b|or\b|and\b|if\b|else\b)\w+ *[=\[]")),
+    (Feature.EXCEPT_STAR, re.compile(rb"except\s*\*")),
     (Feature.STAR_INDEX, re.compile(rb"\[(?<=\w\[)(?:[\w., ]*, *)?\*")),
     (Feature.STAR_INDEX, re.compile(rb": \*\w")),
-    (Feature.MATCH, re.compile(rb"case [^\n]*[:(\[{|]")),
-    (Feature.PARENTHESISED_WITH, re.compile(rb"with +\(")),
+    (Feature.MATCH, re.compile(rb"case(?<![\w.]case)\b[^\n]*[:(\[{|]")),
+    (Feature.PARENTHESISED_WITH, re.compile(rb"with\s*\(")),
 )
 
 
-def newest_sign(masked: bytes) -> tuple[int, int]:
+def newest_sign(text: Masked) -> tuple[int, int]:
     """An upper bound on the Python that a file needs. Targets before 3.8 are few, so all files may be too new."""
-    return next((feature.since for feature, sign in _SIGNS if sign.search(masked)), (3, 8))
+    texts = {Feature.UNPACKING_COMPREHENSION: text.flat}
+    return next((feature.since for feature, sign in _SIGNS if sign.search(texts.get(feature, text.joined))), (3, 8))
 
 
 def needs_new_tokenizer(literal: str) -> bool:

@@ -60,10 +60,10 @@ def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[i
     flat, masked = text.flat, text.masked
     yield from _offsets(text, [] if masked.isascii() else [_NOT_ASCII])
     for dot in _offsets(text, [_LOOSE_DOT]):
-        end = _token_end(flat, dot)
+        end = token_end(flat, dot)
         yield from [dot] if flat[end - 1] in _WORD_BYTES and not _NUMBER_BEFORE.match(flat, end) else ()
     for start in map(re.Match.start, _FREE_BRACKET.finditer(flat)):
-        end = _token_end(flat, start)
+        end = token_end(flat, start)
         if end < start and flat[end - 1] in _WORD_BYTES and not _KEYWORD_BEFORE.match(flat, end):
             yield from () if _TARGET_LIST.match(flat, start) else [start]  # `f (x)`
         elif masked[start] == ord("(") and (operand := _LONE_OPERAND.match(flat, start)):
@@ -77,7 +77,7 @@ def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[i
             yield from [start] if is_kept or is_looped or goes_on else ()
 
 
-def _token_end(flat: bytes, offset: int) -> int:
+def token_end(flat: bytes, offset: int) -> int:
     """Of the last token before an offset."""
     while flat[offset - 1] in _SPACE and offset > 1:
         offset -= 1

@@ -15,16 +15,16 @@ from depcheck.facts.draft import Draft
 from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.mentions import DEMANDING, VERSION_WORD, Mentions
 from depcheck.facts.model import Shape
-from depcheck.facts.nomination import unusual_layouts
+from depcheck.facts.nomination import token_end, unusual_layouts
 from depcheck.facts.outline import BALANCED, Masked, Span
 from depcheck.facts.spelling import Spellings, Words, occurrences
 
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
 _INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\)\s*)\.\s*(\w+)\s*\(")
-_ANNOTATED = re.compile(
-    rb"[(,\n;:]\s*(?!else\b|try\b)(\w+)\s*(?=:(?!=)\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern
-)
+_ANNOTATION = re.compile(rb":(?<=[\w\s]:)(?!=)(?=\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern)
+_ANNOTATED = re.compile(rb"[(,\n;:]\s*(?!else\b|try\b)(\w+)\s*\Z")
+_WORD = re.compile(rb"\w+")
 _ATTRIBUTE = re.compile(rb"\s*\.\s*(\w+)\s*(\()?")
 _ALIAS = re.compile(rb"=(?<![=!<>]=)\s*([A-Za-z_][\w.]*)[ \t]*(?:[\n;]|\Z)|:=\s*([A-Za-z_][\w.]*)")
 _TARGETS = re.compile(rb"(?<![\w.])(\w+)\s*(?=[:=])")
@@ -42,7 +42,7 @@ _DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a strin
 
 def mentions(draft: Draft) -> Mentions:
     whole = Masked(draft.masked, draft.functions)
-    newest = max(newest_sign(whole.joined), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
+    newest = max(newest_sign(whole), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
     if draft.is_opaque:
         every = [span.line for span in draft.functions]
         return Mentions(version_raises=every, unusual=[0, *every], newest_syntax=newest)
@@ -113,22 +113,23 @@ class _Sieve:
 
     def _read_annotations(self) -> None:
         text, spellings = self._text, self._spellings
-        type_names, foreign_types = spellings.foreign_type_names, cache(spellings.foreign_types)
-        signs = re.compile("|".join(map(re.escape, type_names)).encode()) if type_names else None
-        for found in _ANNOTATED.finditer(text.flat, text.functions[0].start_offset) if signs and text.functions else ():
-            variable, annotation = found.groups()
+        type_names, foreign_types = set(map(str.encode, spellings.foreign_type_names)), cache(spellings.foreign_types)
+        for found in (
+            _ANNOTATION.finditer(text.flat, text.functions[0].start_offset) if type_names and text.functions else ()
+        ):
+            colon, annotation = found.start(), found[1]
             if _SEAM.search(annotation):  # the name of a class may be in two strings
-                self._unusual.append(found.end())
-            elif signs and signs.search(annotation) and (span := text.function_at(found.end())):
-                for target in foreign_types(annotation.decode("utf-8", "replace")):
-                    self._read_receiver(variable, target, span)
-                    loops = (
-                        _ELEMENTS.findall(text.flat, span.start_offset, span.end_offset)
-                        if _BRACKET in annotation
-                        else ()
-                    )
-                    for element in (element for element, collection in loops if collection == variable):
-                        self._read_receiver(element, target, span)
+                self._unusual.append(colon)
+            elif not type_names.isdisjoint(_WORD.findall(annotation)) and (span := text.function_at(colon)):
+                line = max(text.flat.rfind(b"\n", 0, token_end(text.flat, colon)), colon - _LONGEST_TARGETS, 0)
+                if variable := _ANNOTATED.search(text.flat, line, colon):
+                    for target in foreign_types(annotation.decode("utf-8", "replace")):
+                        self._read_typed(variable[1], target, span, is_collection=_BRACKET in annotation)
+
+    def _read_typed(self, variable: bytes, target: str, span: Span, is_collection: bool) -> None:
+        loops = _ELEMENTS.findall(self._text.flat, span.start_offset, span.end_offset) if is_collection else ()
+        for name in (variable, *(element for element, collection in loops if collection == variable)):
+            self._read_receiver(name, target, span)
 
     def _read_receiver(self, variable: bytes, target: str, span: Span | None) -> None:
         for offset in (

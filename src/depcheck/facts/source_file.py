@@ -11,7 +11,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from depcheck import limits
 from depcheck.facts.extract import function_scope, top_level_scope
@@ -51,11 +51,13 @@ class SourceFile(Index):
             return cls("")
 
     def spelling(self, word: str) -> list[ast.AST]:
-        if word not in self._asked:
-            self._asked.add(word)
-            self._parse([*self._lines_of(word), *self._seams])
-            super().spelling(word).sort(key=lambda node: (getattr(node, "lineno", 0), getattr(node, "col_offset", 0)))
-        return super().spelling(word)
+        self._parse(self._seams)
+        self._look_for(word)
+        return sorted(super().spelling(word), key=_place)
+
+    def named(self, name: str) -> list[ast.AST]:
+        self._look_for(name)
+        return sorted(super().named(name), key=_place)
 
     def strings_with(self, word: str) -> list[str]:
         """Those that hold it as a whole word."""
@@ -77,7 +79,7 @@ class SourceFile(Index):
     def lines_with(self, *words: str) -> list[int]:
         """In order. They hold every use of these names, and perhaps more."""
         if not self._sieve:
-            nodes = (node for word in words for node in self.spelling(word))
+            nodes = (node for word in words for node in self.named(word))
             return sorted({getattr(node, "lineno", 1) for node in nodes})
         lines = {line for word in words for line in self._lines_of(word)}
         return sorted(line for line in lines if not _HOLDS_NO_USE.fullmatch(self._lines[line - 1]))
@@ -128,6 +130,11 @@ class SourceFile(Index):
         is_there = 0 < number <= len(self._lines)
         return self._lines[number - 1].strip()[: limits.QUOTED_LINE_CHARACTERS] if is_there else None
 
+    def _look_for(self, word: str) -> None:
+        if word not in self._asked:
+            self._asked.add(word)
+            self._parse(self._lines_of(word))
+
     def _cut_out(self, binding: Binding) -> tuple[ast.stmt, str]:
         return parse_statement("\n".join(self._lines[binding.line - 1 : binding.end]), binding.line)
 
@@ -164,7 +171,7 @@ class SourceFile(Index):
         statements: Iterable[ast.stmt] | None = self._logical_lines.parse(lines) if self._sieve else None
         if statements is None:
             Index.__init__(self)
-            self._has_all, self._asked = True, set()
+            self._has_all = True
             statements = ()
             with suppress(Unparsable):
                 statements = parse_lowered(self._text)[0].body
@@ -208,6 +215,11 @@ def shares_its_path(file: Index) -> bool:
     return bool(file.calls("extend_path", "declare_namespace"))
 
 
+def _place(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+@lru_cache(1024)
 def _whole(word: str) -> re.Pattern[str]:
     escaped = re.escape(word)
     return re.compile(rf"{escaped}(?!\w)(?<!\w{escaped})")

@@ -46,6 +46,10 @@ class Index:
     def spelling(self, word: str) -> list[ast.AST]:
         return self._by_word.get(word, [])
 
+    def named(self, name: str) -> list[ast.AST]:
+        """As `spelling`, less the strings."""
+        return [node for node in self._by_word.get(name, ()) if not isinstance(node, ast.Constant)]
+
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
 
@@ -61,15 +65,15 @@ class Index:
         return any(isinstance(node, ast.Constant) for node in self.spelling(word))
 
     def defines(self, name: str) -> bool:
-        return any(isinstance(node, _DEFINITIONS) for node in self.spelling(name))
+        return any(isinstance(node, _DEFINITIONS) for node in self.named(name))
 
     def calls(self, *names: str) -> list[ast.Call]:
         """Those whose callee ends in one of these names."""
-        pairs = ((node, self.parent(node)) for name in names for node in self.spelling(name))
+        pairs = ((node, self.parent(node)) for name in names for node in self.named(name))
         return [call for node, call in pairs if isinstance(call, ast.Call) and call.func is node]
 
     def changes(self, name: str) -> list[Change]:
-        targets = (node for node in self.spelling(name) if isinstance(node, ast.Name | ast.Attribute))
+        targets = (node for node in self.named(name) if isinstance(node, ast.Name | ast.Attribute))
         return list(filter(None, map(self.change_of, targets)))
 
     def stores(self, name: str) -> list[ast.Attribute]:

@@ -58,7 +58,7 @@ class Search:
 
     def run(self) -> None:
         file = self._linker.sources.file(self._frame.module)
-        uses = (file.parent(node) for word in _NAMESPACE_WORDS for node in file.spelling(word))
+        uses = (file.parent(node) for word in _NAMESPACE_WORDS for node in file.named(word))
         uses = (file.parent(node) if isinstance(node, ast.Attribute) and node.attr == "get" else node for node in uses)
         reaching = [node for node in uses if isinstance(node, ast.expr) and self._reaches_it(node, file.parent(node))]
         if not reaching:
