@@ -64,8 +64,9 @@ def unusual_layouts(text: Masked, is_known: Callable[[str], bool]) -> Iterator[i
         yield from [dot] if flat[end - 1] in _WORD_BYTES and not _NUMBER_BEFORE.match(flat, end) else ()
     for start in map(re.Match.start, _FREE_BRACKET.finditer(flat)):
         end = token_end(flat, start)
-        if end < start and flat[end - 1] in _WORD_BYTES and not _KEYWORD_BEFORE.match(flat, end):
-            yield from () if _TARGET_LIST.match(flat, start) else [start]  # `f (x)`
+        is_apart = end < start and flat[end - 1] in _WORD_BYTES and not _KEYWORD_BEFORE.match(flat, end)
+        if is_apart and not _TARGET_LIST.match(flat, start):  # `f (x)`
+            yield start
         elif masked[start] == ord("(") and (operand := _LONE_OPERAND.match(flat, start)):
             name, is_call, following = operand.groups()
             is_value = flat[end - 1] in b"=,(" and is_known(name.partition(b".")[0].decode())
