@@ -21,6 +21,16 @@ def forward(**options): ...
 class Base:
     def __init__(self): ...
     def method(self, context): ...
+def triple(): return 1, 2, 3
+def register(key):
+    if key in ("taken",): raise ValueError(key)
+import abc, dataclasses
+class Key(abc.ABC):
+    @abc.abstractmethod
+    def sign(self): ...
+@dataclasses.dataclass
+class Output:
+    loss: int = 0
 """
 TARGET = Target(kind="venv", path="", python="", platform="")
 
@@ -37,6 +47,12 @@ def verdict_on(folder, source, finding, **changes):
     return confirm(environment, Report(target=TARGET, findings=(finding,))).findings[0].confirmation
 
 
+@pytest.mark.parametrize(("body", "verdict"), [("pass", "confirmed"), ("def sign(self): ...", "refuted")])
+def test_a_class_is_asked_for_its_abstract_methods(tmp_path, body, verdict):
+    finding = claim("abstract-method", symbol="Mine.sign", line=2)
+    assert verdict_on(tmp_path, f"import lib\nclass Mine(lib.Key):\n    {body}", finding).verdict == verdict
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -48,6 +64,9 @@ def verdict_on(folder, source, finding, **changes):
         "import lib\nif lib.__version__ != '2.0':\n    raise RuntimeError('too old')",
         "try:\n    import lib.gone\nexcept ImportError:\n    raise RuntimeError('install it')",
         "print 'hello'",
+        "import lib\nfirst, second = lib.triple()",
+        "import lib\nlib.register('taken')",
+        "import dataclasses, lib\n@dataclasses.dataclass\nclass Mine(lib.Output):\n    size: int",
     ],
 )
 def test_a_line_that_fails_is_confirmed(tmp_path, source):

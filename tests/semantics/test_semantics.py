@@ -12,7 +12,16 @@ from depcheck import pipeline
 
 PAGES = sorted(page for page in Path(__file__).parent.glob("*.md") if page.name != "README.md")
 EXAMPLES = [example for page in PAGES for example in read_examples(page)]
-FAILING = ("error", "warning", "unproven")
+FAILING = ("error", "warning", "unproven", "fails")
+# Their findings stand at what must change, and CPython fails on another line.
+AT_A_DISTANCE = (
+    "override-mismatch",
+    "abstract-method",
+    "hook-mismatch",
+    "broken-reference",
+    "patch-mismatch",
+    "class-definition",
+)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
@@ -44,7 +53,8 @@ def where_cpython_differs(example, venv):
         if not failure.places & excused:
             yield f"CPython fails on no marked line: {failure.action}: {failure.exception} at {sorted(failure.places)}"
     for mark in marks:
-        if mark.level in FAILING and not any(mark.place in failure.places for failure in failed):
+        is_distant = mark.rule in AT_A_DISTANCE and any(other.level == "fails" for other in marks)
+        if mark.level in FAILING and not is_distant and not any(mark.place in failure.places for failure in failed):
             yield f"CPython does not fail at {mark.file}:{mark.line}"
 
 
@@ -64,12 +74,16 @@ def where_depcheck_differs(example, venv):
 
 
 def _allows(mark, finding):
-    return finding.severity == mark.level if mark.rule else finding.severity == "warning"
+    return finding.severity == _level(mark) if mark.rule else finding.severity == "warning" and mark.level != "fails"
+
+
+def _level(mark):
+    return "warning" if mark.level == "silent" else mark.level
 
 
 def _fulfils(finding, mark):
     return (
-        (finding.severity, finding.rule) == (mark.level, mark.rule)
+        (finding.severity, finding.rule) == (_level(mark), mark.rule)
         and mark.when in (None, finding.when)
         and all(word in repr(finding).replace(repr(finding.source), "") for word in mark.words)
     )

@@ -16,7 +16,7 @@ from support.miniature import make_environment
 
 _SECTION = re.compile(r"^## (?P<title>[^\n]+)\n(?P<body>.*?)(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 _BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-_MARK = re.compile(r"  # (?P<level>error|warning|note|unproven|unsure)\b:?(?P<rest>.*)$")
+_MARK = re.compile(r"  # (?P<level>error|warning|note|unproven|unsure|fails|silent)\b:?(?P<rest>.*)$")
 _MOMENTS = ("startup", "first-use")
 
 

@@ -14,6 +14,7 @@ from depcheck.native.analysis import NativeCode, analyse
 from depcheck.native.loader import ProcessStart
 from depcheck.native.loads import LoadSearch
 from depcheck.native.node import Devices
+from depcheck.objects.analysis import Objects
 from depcheck.request import Request
 
 
@@ -34,6 +35,10 @@ class Context:
     @cached_property
     def view(self) -> View:
         return View(self.program)
+
+    @cached_property
+    def objects(self) -> Objects:
+        return Objects(self.program, self.request.sieve)
 
     @cached_property
     def native(self) -> NativeCode:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from depcheck.checks import syntax_error
 from depcheck.checks.context import Context
 from depcheck.checks.coverage import Edges, coverage, edges_of
-from depcheck.checks.registry import CHECKS, MODULE_CHECKS
+from depcheck.checks.registry import CHECKS, MODULE_CHECKS, OBJECT_CHECKS
 from depcheck.facts.model import Fact
 from depcheck.grading.levels import graded
 from depcheck.model import SEVERITIES, Coverage, Finding
@@ -50,7 +50,8 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 
 def _check_module(context: Context, module: Module) -> _Checked:
     context.program.linker.finder.note(module)
-    found = (evidence for check in MODULE_CHECKS for evidence in check(context.view, module) if evidence)
+    found = [evidence for check in MODULE_CHECKS for evidence in check(context.view, module) if evidence]
+    found += [replace(one, is_inferred=True) for check in OBJECT_CHECKS for one in check(context.objects, module)]
     findings = filter(None, (graded(context.program, evidence) for evidence in found))
     return _Checked(list(findings), edges_of(context.view, module))
 

@@ -53,10 +53,16 @@ def lookup_for(finding: Finding, site: Site) -> Lookup | None:
         return Lookup("", (importing(module),), "ModuleNotFoundError", "the module is absent", "it imports", module)
     if not symbol or not all(part.isidentifier() for part in symbol.split(".")):
         return None
+    if finding.rule == "abstract-method" and (user := module_name(finding.file or "")):
+        cls, _, method = symbol.rpartition(".")
+        test = f"if {method!r} in cls.__abstractmethods__: raise TypeError({method!r})"
+        return Lookup(
+            f"{importing(user)}\ncls = module.{cls}", (test,), "TypeError", "it is abstract", "it has the method"
+        )
     if finding.rule == "missing-name":
         test = f"from {module} import {symbol}"
         return Lookup(importing(module), (test,), "ImportError", "the name is absent", "the name exists")
-    if finding.rule in ("missing-attribute", "broken-entry-point"):
+    if finding.rule in ("missing-attribute", "broken-entry-point", "broken-reference"):
         return Lookup(_reaching(module), (f"module.{symbol}",), "AttributeError", "the name is absent", "it exists")
     return None
 

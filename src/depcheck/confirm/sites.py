@@ -44,7 +44,8 @@ class Site:
         innermost = statements[-1]
         body = getattr(innermost, "body", None)
         last = body[0].lineno - 1 if body else innermost.end_lineno or self.line
-        return range(min(innermost.lineno, self.line), max(last, self.line) + 1)
+        first = min(one.lineno for one in (innermost, *getattr(innermost, "decorator_list", ())))
+        return range(min(first, self.line), max(last, self.line) + 1)
 
     def local_imports(self) -> str:
         """Code that binds what the enclosing functions import before the line."""

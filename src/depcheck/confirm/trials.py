@@ -16,7 +16,11 @@ from depcheck.model import LOADER_RULES, Confirmation, Finding
 
 Imports = Mapping[str, Outcome]  # how importing each module of the route ended
 
+# These have no look-up of their own: the line must raise what the finding says.
+_RAISE_AS_SAID = ("class-definition", "generated-code", "missing-operator", "refused-call", "result-shape")
+_LOOKED_UP = ("broken-entry-point", "broken-reference", "abstract-method")
 _RAISED_BY_RULE = {
+    **dict.fromkeys(_RAISE_AS_SAID, "BaseException"),
     "missing-module": "ImportError",
     "missing-name": "ImportError",
     "missing-attribute": "AttributeError",
@@ -96,6 +100,8 @@ class SourceTrial:
         file, line = raised.frames[-1]
         if self.finding.rule in ("syntax-error", "version-guard"):
             return True
+        if self.finding.rule in _RAISE_AS_SAID:
+            return (self.finding.raises or "").partition(":")[0] in raised.classes
         if self.finding.rule == "missing-module":  # it may be a provider's own `raise`
             return (
                 file.endswith(f"/{self.finding.file}") and line in self.lines and "cannot import" not in raised.message
@@ -169,7 +175,7 @@ def plan_trial(environment: Environment, finding: Finding) -> Trial | None:
     """None for a finding that is about files or metadata, which running cannot test."""
     files = [*(hop.file for hop in finding.chain), finding.file or ""]
     route = tuple(reversed(dict.fromkeys(name for file in reversed(files) if (name := module_name(file)))))
-    if finding.rule in _RAISED_BY_RULE or finding.rule == "broken-entry-point":
+    if finding.rule in _RAISED_BY_RULE or finding.rule in _LOOKED_UP:
         site = read_site(environment, finding.file or "", finding.line or 0)
         importable = module_name(files[-1]) is not None
         return SourceTrial(finding, route if importable else (), site.lines, lookup_for(finding, site))

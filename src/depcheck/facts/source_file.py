@@ -30,6 +30,8 @@ _SEAM = re.compile(
 )
 _SEAM_BYTES = re.compile(_SEAM.pattern.encode())
 _HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
+_GAP = r"(?:[\s\\)]|#[^\n]*\n)*"  # what may stand between two tokens
+_BINDING = r"{0}(?<!\w{0})(?:" + _GAP + r"(?:=(?!=)|:)|(?<![.\w(=]{0})(?!\w)\s*[(\[\\])"
 _SHORT_TAIL_BYTES = 8192
 
 
@@ -76,13 +78,24 @@ class SourceFile(Index):
         """As a name, or anywhere within a string."""
         return self.mentions(word) or bool(self.strings_with(word))
 
-    def lines_with(self, *words: str) -> list[int]:
-        """In order. They hold every use of these names, and perhaps more."""
+    def lines_with(self, *words: str, is_bare: bool = False) -> list[int]:
+        """In order. They hold every use of these names, and perhaps more; with `is_bare`, each that no dot follows."""
         if not self._sieve:
             nodes = (node for word in words for node in self.named(word))
             return sorted({getattr(node, "lineno", 1) for node in nodes})
-        lines = {line for word in words for line in self._lines_of(word)}
+        lines = {line for word in words for line in self._lines_of(word, is_bare)}
         return sorted(line for line in lines if not _HOLDS_NO_USE.fullmatch(self._lines[line - 1]))
+
+    def chains_from(self, word: str) -> set[str]:
+        """Nominates what may follow a name by dots, in code or in a string: `.b.c` for `a.b.c`."""
+        found = re.findall(rf"{_whole(word).pattern}((?:{_GAP}\.{_GAP}\w+)+)", self._searched)
+        return {re.sub(_GAP, "", chain) for chain in set(found)}
+
+    def lines_binding(self, word: str) -> list[int]:
+        """As `lines_with`, but they hold only each `word = …`, `word: …` and `def word`, and perhaps more."""
+        if not self._sieve or word not in self._searched:
+            return self.lines_with(word)
+        return self._lines_matching(re.compile(_BINDING.format(re.escape(word))))
 
     def tree_with(self, *words: str) -> ast.Module:
         """The file's tree. Functions that use none of these names may have lost their bodies."""
@@ -155,8 +168,10 @@ class SourceFile(Index):
     def _logical_lines(self) -> LogicalLines:
         return LogicalLines(Outline(self._text.encode("utf-8", "replace")))
 
-    def _lines_of(self, word: str) -> list[int]:
-        return self._lines_matching(_whole(word)) if word in self._searched else []
+    def _lines_of(self, word: str, is_bare: bool = False) -> list[int]:
+        if word not in self._searched:
+            return []
+        return self._lines_matching(re.compile(rf"{_whole(word).pattern}(?!\.)") if is_bare else _whole(word))
 
     def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
         text, lines, line, done = self._searched, [], 1, 0

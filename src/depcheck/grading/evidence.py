@@ -24,6 +24,8 @@ class Evidence:
     module: str | None = None
     symbol: str | None = None
     doubt: str | None = None  # why the failure is likely, and not proven
+    is_offered: bool = False  # it is there for users to import, so nothing here needs to
+    is_inferred: bool = False  # about objects, whose users are seldom seen: that adds to no other doubt
     is_deliberate: bool = False  # a package's own refusal, which the user may never meet
     matters_only_if_fatal: bool = False  # short of an error, it is a type checker's business
     only_with: Condition | None = None

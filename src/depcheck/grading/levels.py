@@ -51,8 +51,10 @@ def _level(program: Program, evidence: Evidence, route: Route) -> tuple[Severity
         doubts.may_be_served(program, evidence),
         route.reason if route.exposure == "unsure" else None,
         _OWN if is_own else None,
-        *(program.usage.lacks(site) if site.runs_on_import or program.is_root(module) else ()),
     ]
+    is_use_weighed = not (evidence.is_offered or (evidence.is_inferred and any(lacks)))
+    if is_use_weighed and (site.runs_on_import or program.is_root(module)):
+        lacks += program.usage.lacks(site)
     if not site.runs_on_import and not program.is_root(module):
         lacks.append("it is in a function outside the roots")
     if not site.runs_on_import and program.reach.is_ruled_out(module.name):
@@ -110,7 +112,7 @@ def _is_counted_on(program: Program, evidence: Evidence) -> bool:
 
 def _finding(program: Program, evidence: Evidence, route: Route, severity: Severity, reason: str | None) -> Finding:
     site, module, provider = evidence.site, evidence.site.frame.module, evidence.provider
-    exception, detail = route.rethrown or (evidence.failure[0], evidence.detail)
+    exception, detail = route.rethrown or (next(iter(evidence.failure), None), evidence.detail)
     is_main = any(is_main_test(block) for _, block in site.frame.enclosing(site.block))
     spreads = severity == "error" and site.runs_on_import and not is_main
     return Finding(

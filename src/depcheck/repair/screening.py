@@ -85,7 +85,10 @@ class Screen:
         name = dotted_name(finding)
         if name is None or signature(finding).provider == STDLIB or name not in self._provably_missing:
             return None
-        return {"present": True, "missing": False}.get(self._workbench.linker(environment).resolve_dotted(name).status)
+        status = self._workbench.linker(environment).resolve_dotted(name).status
+        if status == "missing" and "." in (finding.symbol or ""):
+            return None  # the class's instances may have it
+        return {"present": True, "missing": False}.get(status)
 
     def _as_importer(self, environment: Environment, finding: Finding, is_older: bool) -> bool | None:
         before, after = _source(self._environment, finding), _source(environment, finding)

@@ -1,0 +1,67 @@
+"""`missing-operator`: `torch.ops.PACKAGE.name`, where that package's code and libraries define no such operator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from depcheck.grading.evidence import Evidence
+from depcheck.modules.module import Module
+from depcheck.objects.analysis import Objects
+from depcheck.objects.linked import lineage_of
+from depcheck.objects.syntax import is_probed, last_name, string_of
+from depcheck.settings.object_rules import object_rules
+
+RULE = "missing-operator"
+
+
+def check(objects: Objects, module: Module) -> Iterator[Evidence]:
+    linked = objects.linked
+    for rule in object_rules().operators if linked.is_root(module) else ():
+        for scope in linked.scopes_with(module, objects.crossing.namespaces(module, rule.root)):
+            for node in scope.flow.attributes:
+                root, _, namespace = objects.inference.spelling(scope, node.value).rpartition(".")
+                provider = linked.module(namespace) if root == rule.root and not node.attr.startswith("__") else None
+                if not (provider and provider.owner and objects.crossing.is_foreign(module, provider)):
+                    continue
+                if is_probed(scope.flow, node, node.value) or objects.suppliers.is_asked_for(module, node.attr):
+                    continue
+                if not any(_may_define(objects, side, namespace, node.attr) for side in (provider, module)):
+                    yield Evidence(
+                        rule=RULE,
+                        site=linked.site(scope, node),
+                        failure=lineage_of("AttributeError"),
+                        detail=f"'_OpNamespace' {namespace!r} object has no attribute {node.attr!r}",
+                        message=f"{module.package} uses {root}.{namespace}.{node.attr}, "
+                        f"which {provider.package} does not define",
+                        provider=provider.package,
+                        module=namespace,
+                        symbol=node.attr,
+                        doubt=None
+                        if _opens(objects, provider, namespace)
+                        else "another package may own that namespace",
+                    )
+
+
+def _may_define(objects: Objects, member: Module, namespace: str, name: str) -> bool:
+    linked = objects.linked
+    for module in linked.modules_with(member, name):
+        texts = linked.strings_given_to_calls(module, name)
+        if any(text.partition("(")[0].partition(".")[0].strip() in (name, f"{namespace}::{name}") for text in texts):
+            return True
+        # A decorator may name the operator after its function, in a library that the file opens or imports.
+        functions = (one for one in linked.functions(module) if name in one.name and linked.header(one).decorators)
+        if any(one.name.strip("_") == name for one in functions) and {namespace, None} & set(
+            _libraries(objects, module) or [None]
+        ):
+            return True
+    return linked.may_be_compiled_in(member, name)
+
+
+def _libraries(objects: Objects, module: Module) -> list[str | None]:
+    """The namespaces that a file opens. None stands for a computed one."""
+    calls = (call for scope in objects.linked.scopes_with(module, ["Library"]) for call in scope.flow.calls)
+    return [string_of(call.args[0]) for call in calls if last_name(call.func) == "Library" and call.args]
+
+
+def _opens(objects: Objects, provider: Module, namespace: str) -> bool:
+    return any(namespace in _libraries(objects, one) for one in objects.linked.modules_with(provider, "Library"))

@@ -1,0 +1,43 @@
+"""The parts of this layer, which call on each other as the code that they read does."""
+
+from __future__ import annotations
+
+from depcheck.graph.program import Program
+from depcheck.objects.annotations import Annotations
+from depcheck.objects.callers import Callers
+from depcheck.objects.calls import Calls
+from depcheck.objects.crossing import Crossing
+from depcheck.objects.decorators import Decorators
+from depcheck.objects.hierarchy import Hierarchy
+from depcheck.objects.inference import Inference
+from depcheck.objects.likeness import Likeness
+from depcheck.objects.linked import Linked
+from depcheck.objects.members import Members
+from depcheck.objects.openness import Openness
+from depcheck.objects.parameters import Parameters
+from depcheck.objects.preconditions import Preconditions
+from depcheck.objects.references import References
+from depcheck.objects.strings import Strings
+from depcheck.objects.suppliers import Suppliers
+from depcheck.objects.uses import Uses
+
+
+class Objects:
+    def __init__(self, program: Program, sieve: bool) -> None:
+        self.linked = Linked(program, sieve)
+        self.inference = Inference(self)
+        self.annotations = Annotations(self)
+        self.parameters = Parameters(self)
+        self.decorators = Decorators(self)
+        self.members = Members(self)
+        self.hierarchy = Hierarchy(self)
+        self.openness = Openness(self)
+        self.suppliers = Suppliers(self)
+        self.calls = Calls(self)
+        self.callers = Callers(self)
+        self.crossing = Crossing(self)
+        self.likeness = Likeness(self)
+        self.uses = Uses(self)
+        self.strings = Strings(self)
+        self.references = References(self)
+        self.preconditions = Preconditions(self)

@@ -1,0 +1,236 @@
+"""The checks with which a function begins, tried on the constants and the defaults of one call.
+
+    def register(key, exist_ok=False):
+        if key in KNOWN and not exist_ok:
+            raise ValueError(key)
+
+Only the keys that are written out in `KNOWN` are known. So `key in KNOWN` can come out true, and never false.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from depcheck.objects.flow import Def
+from depcheck.objects.kinds import Basis, Method, Object, only
+from depcheck.objects.linked import Function, Scope
+from depcheck.objects.syntax import arguments, defaults, is_own_object, is_probed, last_name, string_of, unpacks
+
+if TYPE_CHECKING:
+    from depcheck.objects.analysis import Objects
+
+_DEEPEST = 2  # calls that hand the arguments on
+_TABLE_DEPTH = 8
+_UNKNOWN: Any = object()
+_COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+
+
+class Refusal(NamedTuple):
+    callee: str
+    scope: Scope
+    line: int
+    exception: str
+    message: str
+    key: str | None  # that a table has already
+    doubt: str | None
+
+
+@dataclass
+class _Run:
+    scope: Scope
+    values: dict[ast.AST | None, Any] = field(default_factory=dict)  # by parameter
+    extra: list[str] = field(default_factory=list)  # the keywords in its `**kwargs`
+    made: tuple[Scope, ast.expr] | None = None  # the expression that made its own object
+    key: str | None = None
+    is_decided: bool = False  # it has passed a test on its arguments
+
+
+class Preconditions:
+    def __init__(self, objects: Objects) -> None:
+        self._objects, self._linked = objects, objects.linked
+
+    def refusal(self, scope: Scope, call: ast.Call) -> Refusal | None:
+        kind = only(self._objects.inference.of(scope, call.func))
+        target = self._target(scope, call) if kind and self._objects.calls.may_cross(scope.module, kind) else None
+        if target is None or not self._objects.crossing.is_foreign(scope.module, self._linked.home(target[0])):
+            return None
+        found = self._call(_Run(scope), call, 0)
+        signature = found and self._objects.calls.written(target[0])
+        if not (found and signature) or self._linked.is_replaced(signature) or is_probed(scope.flow, call, call.func):
+            return None
+        if found.key and any(last_name(one.func) in ("pop", "unregister", "remove") for one in scope.flow.calls):
+            found = found._replace(doubt="the code may take the key out first")
+        return found._replace(callee=signature.name.removesuffix(".__init__"), doubt=found.doubt or target[2].doubt)
+
+    def may_refuse(self, function: Function) -> bool:
+        """Whether it begins with a check of the sort that is tried."""
+        node = self._linked.node(function)
+        checks = (
+            (one for one in node.body if isinstance(one, ast.If) and isinstance(one.body[0], ast.Raise)) if node else ()
+        )
+        untried = (ast.Call, ast.Attribute, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+        return any(not any(isinstance(inner, untried) for inner in ast.walk(check.test)) for check in checks)
+
+    def _target(self, scope: Scope, call: ast.Call) -> tuple[Function, int, Basis] | None:
+        objects = self._objects
+        kind = only(objects.inference.of(scope, call.func))
+        callee = objects.calls.callee(kind) if kind else None
+        if callee is None or (function := callee.signature.function) is None:
+            return None
+        if isinstance(kind, Method):
+            return function, objects.calls.given_already(kind), kind.receiver.basis
+        return function, int(isinstance(kind, Object)), Basis.LIKELY if callee.doubt else Basis.MADE
+
+    def _call(self, caller: _Run, call: ast.Call, depth: int) -> Refusal | None:
+        target = self._target(caller.scope, call)
+        if target is None or (depth and target[2] > Basis.SELF) or self._linked.home(target[0]).is_stdlib:
+            return None
+        scope = self._linked.scope_of(target[0])
+        if scope is None or not isinstance(node := scope.flow.root, ast.FunctionDef) or scope.flow.is_generator:
+            return None
+        run = _Run(scope)
+        if not unpacks(call):
+            run.values = {name: one.value for name, one in defaults(node).items() if isinstance(one, ast.Constant)}
+        given = arguments(call, node, target[1])
+        run.values.update((name, self._value(caller, value)) for name, value in given.items())
+        run.extra = [one.arg for one in call.keywords if one.arg and one.value not in given.values()]
+        if depth and all(run.values[name] is _UNKNOWN for name in given):
+            return None
+        if isinstance(call.func, ast.Attribute):
+            run.made = caller.scope, call.func.value
+        found = self._block(run, node.body, depth)
+        return found if isinstance(found, Refusal) else None
+
+    def _block(self, run: _Run, statements: Sequence[ast.stmt], depth: int) -> Refusal | bool:
+        """True when every path that does not raise goes on after it."""
+        for statement in statements:
+            found: Refusal | bool = True
+            match statement:
+                case ast.Raise():
+                    return self._refusal(run, statement.lineno, statement.exc) if run.is_decided else False
+                case ast.Assert() if self._truth(run, statement.test) is False and run.key:
+                    return self._refusal(run, statement.lineno, ast.Call(ast.Name("AssertionError"), [], []))
+                case ast.If() if (truth := self._truth(run, statement.test)) is not None:
+                    was_decided, run.is_decided = run.is_decided, True
+                    found = self._block(run, statement.body if truth else statement.orelse, depth)
+                    run.is_decided, run.key = was_decided, None
+                case ast.Expr(value=ast.Call() as call) | ast.Return(value=ast.Call() as call) if depth < _DEEPEST:
+                    found = self._call(run, call, depth + 1) or isinstance(statement, ast.Expr)
+                case _:
+                    found, run.key = not _may_return(statement), None
+            if found is not True:
+                return found
+        return True
+
+    def _refusal(self, run: _Run, line: int, raised: ast.expr | None) -> Refusal:
+        text = raised.args[0] if isinstance(raised, ast.Call) and raised.args else None
+        parts = text.values if isinstance(text, ast.JoinedStr) else [text] if text else []
+        values = (self._value(run, one.value if isinstance(one, ast.FormattedValue) else one) for one in parts)
+        message = " ".join("".join("…" if value is _UNKNOWN else str(value) for value in values).split())
+        return Refusal("", run.scope, line, last_name(raised) or "Exception", message[:300], run.key, None)
+
+    def _value(self, run: _Run, node: ast.expr) -> Any:
+        if isinstance(node, ast.Constant):
+            return node.value
+        found = run.scope.flow.reaching.get(node, ()) if isinstance(node, ast.Name) else ()
+        if len(found) == 1 and found[0].how == "parameter":
+            return run.values.get(found[0].node, _UNKNOWN)
+        return _UNKNOWN
+
+    def _truth(self, run: _Run, node: ast.expr) -> bool | None:
+        match node:
+            case ast.UnaryOp(op=ast.Not()):
+                return None if (inner := self._truth(run, node.operand)) is None else not inner
+            case ast.BoolOp():
+                decisive, each = isinstance(node.op, ast.Or), [self._truth(run, value) for value in node.values]
+                return decisive if decisive in each else None if None in each else not decisive
+            case ast.Compare(ops=[ast.In() | ast.NotIn() as how], comparators=[table]):
+                holds = self._holds(run, table, self._value(run, node.left))
+                return None if holds is None else holds == isinstance(how, ast.In)
+            case ast.Compare(ops=[how], comparators=[right]) if type(how) in _COMPARISONS:
+                sides = self._value(run, node.left), self._value(run, right)
+                is_identity = isinstance(how, ast.Is | ast.IsNot)
+                if _UNKNOWN in sides or (
+                    is_identity and not any(one is None or isinstance(one, bool) for one in sides)
+                ):
+                    return None
+                return bool(_COMPARISONS[type(how)](*sides))
+            case ast.Name() if (value := self._value(run, node)) is not _UNKNOWN:
+                return bool(value)
+        return None
+
+    def _holds(self, run: _Run, table: ast.expr, key: object) -> bool | None:
+        flow = run.scope.flow
+        if key is _UNKNOWN or not isinstance(flow.root, Def):
+            return None
+        if isinstance(table, ast.Tuple | ast.List | ast.Set):
+            items = [self._value(run, item) for item in table.elts]
+            return True if key in items else None if _UNKNOWN in items else False
+        if isinstance(table, ast.Name) and flow.root.args.kwarg and table.id == flow.root.args.kwarg.arg:
+            is_first = next(name for name in flow.names if name.id == table.id) is table
+            return True if key in run.extra and is_first else None
+        if isinstance(key, str) and any(key in self._keys(*one, 0) for one in self._tables(run, table)):
+            run.key = key
+            return True
+        return None
+
+    def _tables(self, run: _Run, table: ast.expr) -> Iterator[tuple[Scope, ast.expr]]:
+        """`self.table` is what the constructor was given, or what it writes out."""
+        objects, function = self._objects, run.scope.function
+        if not (isinstance(table, ast.Attribute) and is_own_object(run.scope.flow, table.value)):
+            yield run.scope, table
+            return
+        if not (function and function.owner):
+            return
+        stores, written = (
+            objects.members.stores(function.owner, table.attr),
+            self._linked.variables(function.owner, table.attr),
+        )
+        if not stores:
+            yield from ((one.scope, one.value) for one in written[:1] if one.value)
+        elif len(stores) == 1 and run.made and isinstance(value := stores[0][1].definition.node, ast.expr):
+            scope, (where, made) = stores[0][0], objects.inference.value_of(*run.made)
+            target = self._target(where, made) if isinstance(made, ast.Call) else None
+            if (
+                isinstance(made, ast.Call)
+                and target
+                and target[0] is scope.function
+                and isinstance(scope.flow.root, Def)
+            ):
+                given = arguments(made, scope.flow.root, 1)
+                found = scope.flow.reaching.get(value, ()) if isinstance(value, ast.Name) else ()
+                passed = [given[one.node] for one in found if isinstance(one.node, ast.arg) and one.node in given]
+                yield (where, passed[0]) if len(passed) == len(found) == 1 else (scope, value)
+
+    def _keys(self, scope: Scope, node: ast.expr, depth: int) -> Iterator[str | None]:
+        scope, node = self._objects.inference.value_of(scope, node)
+        inner: list[ast.expr] = []
+        if isinstance(node, ast.Dict):
+            yield from map(string_of, node.keys)
+            inner = [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
+        elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+            yield from map(string_of, node.elts)
+        elif isinstance(node, ast.Call) and last_name(node.func) in ("dict", "OrderedDict"):
+            yield from (one.arg for one in node.keywords)
+            pairs = (pair for one in node.args if isinstance(one, ast.List | ast.Tuple) for pair in one.elts)
+            yield from (string_of(pair.elts[0]) for pair in pairs if isinstance(pair, ast.Tuple) and pair.elts)
+            inner = [*node.args, *(one.value for one in node.keywords if not one.arg)]
+        for table in inner if depth < _TABLE_DEPTH else ():
+            yield from self._keys(scope, table, depth + 1)
+
+
+def _may_return(statement: ast.stmt) -> bool:
+    pending: list[ast.AST] = [statement]
+    for node in pending:
+        if not isinstance(node, Def):
+            pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return any(isinstance(node, ast.Return) for node in pending)
