@@ -1,5 +1,5 @@
 import pytest
-from support.command import MINIATURE, REPOSITORY, depcheck
+from support.command import COMMAND, MINIATURE, REPOSITORY, child, depcheck
 from support.engines import VLLM, make_engines, with_packages
 from support.sample_reports import assert_fits_schema
 
@@ -142,6 +142,20 @@ def test_the_user_s_code_is_the_importer_when_another_release_has_the_name(world
     assert changes(world.why(log, venv)) == [("lib", "1.0")]
     offline = world.why(log, venv, "--offline", "--no-cache")
     assert (offline.code, "Other releases were not read" in offline.json["notices"][0]) == (0, True)
+
+
+def test_a_lone_last_line_against_a_requirements_set(world):
+    world.publish("lib 1.0", "class Pen:\n    def size(self): ...")
+    world.publish("lib 2.0", "class Pen: ...")
+    (world.folder / "pins.txt").write_text("lib==2.0")
+    outcome = world.why("AttributeError: 'Pen' object has no attribute 'size'", "-r", world.folder / "pins.txt")
+    assert (blamed(outcome), changes(outcome)) == ((None, "lib"), [("lib", "1.0")])
+
+
+def test_standard_input():
+    log = (REPOSITORY / "fixtures/logs/miniature.log").read_text()
+    outcome = child(*COMMAND, "why", "-", MINIATURE, "--no-plan", text=log)
+    assert (outcome.code, outcome.out.splitlines()[-1]) == (1, "Dependency fault: xgrammar 0.2.0")
 
 
 def test_a_log_from_other_versions_is_said_to_be_so(world):

@@ -11,7 +11,7 @@ from depcheck.diagnosis.findings import finding_for
 from depcheck.diagnosis.history import History, Shelf, search
 from depcheck.diagnosis.known import known_issues
 from depcheck.diagnosis.model import Cause, Failure
-from depcheck.diagnosis.stack import Site, Stack
+from depcheck.diagnosis.stack import NOWHERE, Site, Stack
 from depcheck.diagnosis.suspects import suspicions
 from depcheck.diagnosis.suspicion import Probe, Scene, Suspicion
 from depcheck.logs.model import Crash, Raised
@@ -73,7 +73,10 @@ class Judge:
             if symptom := symptom_of(raised):
                 # A later exception's frames lead down to the handler, where the earlier one's begin.
                 whole = self._stack.sites([frame for link in reversed(links[place:]) for frame in link.frames])
-                yield Scene(raised, symptom, self._stack.sites(raised.frames), self._stack, self._has_name, whole)
+                sites = self._stack.sites(raised.frames)
+                if not raised.frames and symptom.kind in ("missing-member", "call"):
+                    sites = [NOWHERE]  # the class's name alone may lead to its owner
+                yield Scene(raised, symptom, sites, self._stack, self._has_name, whole)
 
     def verdict(self, crash: Crash, report: Report | None) -> Verdict:
         scenes, doubts = list(self.scenes(crash)), list[str]()
@@ -180,7 +183,7 @@ def _failure(crash: Crash, raised: Raised, site: Site | None, explanation: str) 
     failure = Failure(
         exception=hide(raised.exception), message=hide(raised.message), count=crash.count, explanation=explanation
     )
-    if site is None:
+    if site is None or site is NOWHERE:
         return failure
     frame = site.frame
     return replace(

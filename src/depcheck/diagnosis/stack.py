@@ -33,6 +33,9 @@ class Site:
         return self.package.name if self.package else None
 
 
+NOWHERE = Site(Frame("", 0))  # for a last line that was pasted without its frames
+
+
 def spellings(path: str) -> list[str]:
     """The names that findings may have for a frame's file. Nothing for the user's own."""
     file = file_in_site(path)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from depcheck.diagnosis.code import Code
-from depcheck.diagnosis.stack import Site, Stack
+from depcheck.diagnosis.stack import NOWHERE, Site, Stack
 from depcheck.logs.model import Raised
 from depcheck.logs.symptoms import Symptom
 from depcheck.model import Package
@@ -79,4 +79,4 @@ def mentions(text: str, word: str) -> bool:
 
 
 def who(site: Site | None) -> str:
-    return str(site.package) if site and site.package else "your code" if site else "the program"
+    return "the program" if site is None or site is NOWHERE else str(site.package or "your code")

@@ -67,7 +67,9 @@ def _alone(log: Log, request: Request, progress: Progress, wants_plan: bool) -> 
         shelf = Shelf(catalogue, progress)
         stack = InferredStack(log, tracebacks, shelf)
         found = _Inquiry(stack, shelf, request, stack.notices).diagnose(log.crashes, wants_plan)
-    return replace(found, inferred=tuple(stack.inferences))
+    hints = ["A conflict can give such a message too. With a TARGET, more can be checked."]
+    notices = (*found.notices, *(hints if tracebacks and not found.dependency_faults else ()))
+    return replace(found, inferred=tuple(stack.inferences), notices=notices)
 
 
 def _kinds(crash: Crash) -> set[str | None]:

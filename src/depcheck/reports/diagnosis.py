@@ -59,7 +59,7 @@ def lines(diagnosis: Diagnosis, verbose: bool = False) -> Iterator[Line]:
         names = dict.fromkeys(str(each.provider or each.importer or "a native library") for each in faults)
         yield Line("Dependency fault: ", wording.some(list(names), most), "bold red", hang=4)
     elif others:
-        yield Line(text="Not a dependency fault.", text_style="bold green")
+        yield Line(text="No dependency fault was found.", text_style="bold green")
     else:
         yield Line(text="The cause is not in this log. Look further up, or in the workers' logs.", text_style="bold")
 
