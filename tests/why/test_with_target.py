@@ -49,6 +49,11 @@ CHANGES = {
         "class Pen:\n    def draw(self): ...",
         HIDE + "def use():\n    hide(lib.Pen()).draw(\n        font=1)",
     ),
+    "forwarded keyword": (
+        "def base(font=0): ...\ndef draw(**options): base(**options)  # no font",
+        "def base(): ...\ndef draw(**options): base(**options)  # no font",
+        HIDE + "OPTIONS = {'font': 1}\ndef use(): lib.draw(**OPTIONS)",
+    ),
     "new argument": (
         "class Pen:\n    def draw(self): ...",
         "class Pen:\n    def draw(self, context): ...",

@@ -70,11 +70,15 @@ def _entries(engine: InstalledEngine, rule: RegistryRule) -> Names:
 
 def _variables(engine: InstalledEngine) -> Names:
     """Those with the engine's prefix that it spells as a string, or declares as a field of a class."""
-    prefix, found = f"{engine.rules.package.upper()}_", set[str | None]()
+    if engine.rules.variables is None:
+        return Names(frozenset())
+    prefix, found = engine.rules.variables.prefix, set[str | None]()
     for module in engine.code.nominated([engine.rules.package], prefix):
         for node in ast.walk(engine.code.tree(module)):
             if isinstance(node, ast.Constant):
                 found.add(string(node))
             elif isinstance(node, ast.ClassDef):
                 found |= {last_name(one.targets[0]) for one in node.body if isinstance(one, ast.Assign)}
-    return Names(frozenset(name for name in found if name and re.fullmatch(rf"{prefix}[A-Z0-9_]*[A-Z0-9]", name)))
+    return Names(
+        frozenset(name for name in found if name and re.fullmatch(rf"{re.escape(prefix)}[A-Z0-9_]*[A-Z0-9]", name))
+    )

@@ -106,7 +106,10 @@ def mismatch(scene: Scene) -> Iterator[Suspicion]:
             continue
         if name == site.name:
             if not call.is_taken_by(code):
-                return  # a package's quarrel with itself
+                # A keyword that it only forwards is its caller's. Anything else is a package's quarrel with itself.
+                if call.keyword and not scene.writer_of(call.keyword) and (outer := scene.caller_of(name)):
+                    yield _callee_changed(scene, outer, code, call, is_sure=False)
+                return
             if call.owner and call.keyword and is_direct:  # so the object is of a class that has the same name
                 yield _caller_changed(scene, site, None, call)
         elif site.package and name not in called and not scene.stack.builds_on(site.package.name, site.file, name):
