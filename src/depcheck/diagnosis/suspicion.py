@@ -60,8 +60,8 @@ class Scene:
         """The innermost frame whose statement spells a name. A log shows only the statement's first line."""
         for site in reversed(self.sites):
             statement = self.statement(site)
-            is_simple = statement is not None and not hasattr(statement, "body")
-            if mentions(site.frame.text, word) or (statement and is_simple and mentions(ast.dump(statement), word)):
+            text = ast.unparse(statement) if statement and not hasattr(statement, "body") else site.frame.text
+            if mentions(text, word):
                 return site
         return None
 

@@ -240,7 +240,7 @@ def _caller_changed(scene: Scene, site: Site, plugin: Package | None, call: _Cal
         if not functions:
             return None
         return not any(
-            callees & _given(one, keyword) if callees else mentions(ast.dump(one), keyword) for one in functions
+            callees & _given(one, keyword) if callees else mentions(ast.unparse(one), keyword) for one in functions
         )
 
     return Suspicion(
