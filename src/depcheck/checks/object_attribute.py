@@ -71,6 +71,9 @@ def _on_object(
     absences = [_absence(objects, user, kind, name) for kind in kinds]
     if not all(absences):
         return None
+    is_own = owners[0].basis is Basis.SELF and scope.function is not None
+    if is_own and (objects.openness.is_catch_all(cls) or (scope.function and objects.uses.is_lent(scope.function))):
+        return None
     doubt = next((one.doubt for one in absences if one and one.doubt), None)
     if isinstance(kinds[0], Super) and objects.uses.instantiation(owners[0].cls):
         doubt = None if doubt == Basis.SELF.doubt else doubt

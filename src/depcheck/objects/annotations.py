@@ -9,6 +9,7 @@ from depcheck.facts.parsing import parse_expression
 from depcheck.objects.kinds import NONE, Basis, Kinds, Object, Plain, union
 from depcheck.objects.linked import Scope, Variable, builtin
 from depcheck.objects.syntax import last_name
+from depcheck.settings.object_rules import object_rules
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
@@ -62,12 +63,14 @@ class Annotations:
 
     def _generic(self, scope: Scope, node: ast.Subscript, depth: int) -> Kinds:
         named, name = self.read(scope, node.value, depth), last_name(node.value)
-        if any(isinstance(one, Object) and not self._objects.linked.home(one.cls).is_stdlib for one in named):
-            return named
+        linked, is_wrapper = self._objects.linked, name in object_rules().wrappers
+        classes = [one.cls for one in named if isinstance(one, Object) and not linked.home(one.cls).is_stdlib]
+        if classes and not is_wrapper:
+            return () if any("__class_getitem__" in linked.member_names(cls) for cls in classes) else named
         items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         if not items:
             return ()
-        if name in _WRAPPERS:
+        if is_wrapper or name in _WRAPPERS:
             return self.read(scope, items[0], depth)
         if name == "Union":
             return union(self.read(scope, item, depth) for item in items)

@@ -106,6 +106,15 @@ class Uses:
         scopes = (one for home in {where.module, scope.module} for one in self._scopes(home, name) if one != scope)
         return not any(last_name(node) == name for one in scopes for node in (*one.flow.names, *one.flow.attributes))
 
+    def is_lent(self, method: Function) -> bool:
+        """Whether its module has `Other.name = Class.name` for its class, whose methods then run on another class's objects."""
+        scopes = self._linked.scopes_with(self._linked.home(method), [method.owner.name] if method.owner else [])
+        values = (store.definition.node for scope in scopes for store in scope.flow.stores)
+        return any(
+            isinstance(value, ast.Attribute) and method.owner and last_name(value.value) == method.owner.name
+            for value in values
+        )
+
     def is_reassigned(self, scope: Scope, receiver: ast.expr) -> bool:
         """Whether it is a module's variable, which that module's package may give another value from outside."""
         linked, inference, name = self._linked, self._objects.inference, last_name(receiver)

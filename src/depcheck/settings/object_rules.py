@@ -53,6 +53,7 @@ class ObjectRules(_Table, frozen=True):
     schema: Literal[1]
     record_makers: frozenset[str]
     plain_makers: frozenset[str]
+    wrappers: frozenset[str]
     extra_fields: ExtraFields
     patchers: tuple[Patcher, ...]
     hooks: tuple[Hooks, ...]
