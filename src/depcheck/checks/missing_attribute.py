@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from functools import partial
 
@@ -60,8 +59,6 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
     answer, attributes = Answer("present", value=receiver.value), receiver.attributes
     if receiver.is_instance:
         answer, attributes = view.once(_on_instance, receiver.value, attributes[0]), ()
-        if answer.status == "missing" and receiver.doubt and _may_define(view, frame.module, answer.name):
-            return None
     answer = view.follow(answer, attributes)
     owner, name, provider = answer.value, answer.name, answer.name and _module_of(view, answer.value)
     if (
@@ -93,15 +90,6 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
         only_with=answer.only_with,
         more_hints=partial(name_hints, view, package, owner, name, answer),
     )
-
-
-def _may_define(view: View, module: Module, name: str) -> bool:
-    """Whether the object may be of a class that this file defines, or tests for."""
-    file = view.file(module)
-    is_field = any(
-        isinstance(node, ast.arg) or isinstance(file.parent(node), ast.AnnAssign) for node in file.spelling(name)
-    )
-    return is_field or file.defines(name) or bool(file.changes(name) or file.calls("isinstance"))
 
 
 def _is_imported(view: View, frame: Frame, dotted: str) -> bool:

@@ -24,7 +24,7 @@ class Mentions(Struct, array_like=True, omit_defaults=True, gc=False):
     chains: list[str] = []  # "numpy.float_"
     calls: list[tuple[str, str, Shape]] = []  # the callee's last name as written, and its full name
     inherited_calls: list[tuple[int, str, Shape]] = []  # function, method; on `self` or on `super()`
-    receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on what seems an instance
+    receiver_uses: list[tuple[str, str, Shape | None]] = []  # class, attribute; on a new instance: `Class().name`
     literal_calls: list[tuple[str, Code, int]] = []  # callee, `f(arguments)`, function: `require("x>=1")`
     version_raises: list[int] = []  # the functions that raise after they mention a version
     unusual: list[int] = []  # the functions that the sieve cannot vouch for

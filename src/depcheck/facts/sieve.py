@@ -8,35 +8,30 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from depcheck.facts.code import Code
 from depcheck.facts.draft import Draft
 from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.mentions import DEMANDING, VERSION_WORD, Mentions
 from depcheck.facts.model import Shape
-from depcheck.facts.nomination import token_end, unusual_layouts
+from depcheck.facts.nomination import unusual_layouts
 from depcheck.facts.outline import BALANCED, Masked, Span
-from depcheck.facts.spelling import Spellings, Words, occurrences
+from depcheck.facts.spelling import Spellings, Words
 
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
 _INHERITED_CALL = re.compile(rb"s(?:elf|uper\([^()]*\)\s*)\.\s*(\w+)\s*\(")
-_ANNOTATION = re.compile(rb":(?<=[\w\s]:)(?!=)(?=\s*((?:[\w.\"' \t]+|\s*\|\s*|%s)+))" % BALANCED.pattern)
-_ANNOTATED = re.compile(rb"[(,\n;:]\s*(?!else\b|try\b)(\w+)\s*\Z")
-_WORD = re.compile(rb"\w+")
 _ATTRIBUTE = re.compile(rb"\s*\.\s*(\w+)\s*(\()?")
 _ALIAS = re.compile(rb"=(?<![=!<>]=)\s*([A-Za-z_][\w.]*)[ \t]*(?:[\n;]|\Z)|:=\s*([A-Za-z_][\w.]*)")
 _TARGETS = re.compile(rb"(?<![\w.])(\w+)\s*(?=[:=])")
 _LONGEST_TARGETS = 1000
 _NAME_LOOP = re.compile(rb"for\s+\w+\s+in\s*(?:\(\s*([\w.,\s]+)\)|([\w.]+\s*,[\w.,\s]*):)")
-_ELEMENTS = re.compile(rb"for\s+(\w+)\s+in\s+(\w+)\b")
 _VERSION_WORD = re.compile(VERSION_WORD.pattern.encode())
 _INNER_SUBCLASS = re.compile(rb"class(?<=[ \t]class)\s+\w+\s*[(\[]")
 _SUBCLASS = re.compile(rb"class\s+\w+\s*\(")
 _FREE_NAME = re.compile(rb"(?!self\.)[A-Za-z_]\w*(?:\.\w+)*")
 _DEFINED = re.compile(rb"def\s+(\w+)")
-_SEAM = re.compile(rb"""[\w.]["']\s*[rRuU]?["'][\w.]""")
 _DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a string of one byte
 
 
@@ -77,7 +72,6 @@ class _Sieve:
             self._unusual += [opening for opening, found in zip(openings, lists, strict=True) if not found]
             for callee in spelt.get(word) or own[word]:
                 self._read_calls(word, list(filter(None, lists)), callee, is_spelt=word in spelt)
-        self._read_annotations()
         self._unusual += self._loops_over_names()
         self._unusual += filter(text.function_at, map(re.Match.start, _INNER_SUBCLASS.finditer(text.joined)))
         inherited = list(_inherited_calls(text)) if _SUBCLASS.search(text.flat) else []
@@ -100,7 +94,7 @@ class _Sieve:
         for arguments in argument_lists:
             # Within a package, only a class or keywords can lead to another distribution.
             may_cross = is_foreign or (is_spelt and (is_capital or _EQUALS in arguments[0] or _DOT in word))
-            span = text.function_at(arguments.start()) if is_demanding or is_capital or not may_cross else None
+            span = text.function_at(arguments.start()) if is_demanding or not may_cross else None
             if may_cross or not span:
                 self._calls[written, callee, _shape(arguments[0])] = None
             if is_demanding and span and arguments[0][1:].lstrip(b" \t\n(rRuU")[:1] in (b'"', b"'"):
@@ -108,34 +102,6 @@ class _Sieve:
                 self._literal_calls[callee, Code("", "f", call), span.line] = None
             if is_foreign and is_capital:
                 self._read_attribute(callee, arguments.end())
-                for variable in _targets_before(text, arguments.start() - len(word)) if span else ():
-                    self._read_receiver(variable, callee, span)
-
-    def _read_annotations(self) -> None:
-        text, spellings = self._text, self._spellings
-        type_names, foreign_types = set(map(str.encode, spellings.foreign_type_names)), cache(spellings.foreign_types)
-        for found in (
-            _ANNOTATION.finditer(text.flat, text.functions[0].start_offset) if type_names and text.functions else ()
-        ):
-            colon, annotation = found.start(), found[1]
-            if _SEAM.search(annotation):  # the name of a class may be in two strings
-                self._unusual.append(colon)
-            elif not type_names.isdisjoint(_WORD.findall(annotation)) and (span := text.function_at(colon)):
-                line = max(text.flat.rfind(b"\n", 0, token_end(text.flat, colon)), colon - _LONGEST_TARGETS, 0)
-                if variable := _ANNOTATED.search(text.flat, line, colon):
-                    for target in foreign_types(annotation.decode("utf-8", "replace")):
-                        self._read_typed(variable[1], target, span, is_collection=_BRACKET in annotation)
-
-    def _read_typed(self, variable: bytes, target: str, span: Span, is_collection: bool) -> None:
-        loops = _ELEMENTS.findall(self._text.flat, span.start_offset, span.end_offset) if is_collection else ()
-        for name in (variable, *(element for element, collection in loops if collection == variable)):
-            self._read_receiver(name, target, span)
-
-    def _read_receiver(self, variable: bytes, target: str, span: Span | None) -> None:
-        for offset in (
-            occurrences(self._text.joined, variable + b".", span.start_offset, span.end_offset) if span else ()
-        ):
-            self._read_attribute(target, offset + len(variable))
 
     def _read_attribute(self, target: str, dot: int) -> None:
         if attribute := _ATTRIBUTE.match(self._text.joined, dot):

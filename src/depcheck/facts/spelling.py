@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import sys
 from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, compress, count, repeat
 from operator import itemgetter
@@ -14,7 +12,6 @@ _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES or byte == ord("(") else ord(" ") for byte in range(256))
 _HEAD, _TAIL = itemgetter(0), itemgetter(2)
 _MOST_TARGETS = 32
-_DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
 class Words:
@@ -42,21 +39,12 @@ class Words:
         return found
 
 
-def occurrences(masked: bytes, word: bytes, start: int = 0, end: int = sys.maxsize) -> Iterator[int]:
-    """Where a word starts, and is not the tail of a longer one."""
-    offset = start
-    while (offset := masked.find(word, offset + 1, end)) >= 0:
-        if masked[offset - 1] not in _WORD_BYTES:
-            yield offset
-
-
 class Spellings(Fact):
     """A name may stand for several things, as after `try: import a as x` with a fallback."""
 
     module: str
     dist_name: str
     targets: dict[str, list[str]]
-    type_targets: dict[str, list[str]]  # imported for type checkers only
 
     def add(self, name: str, target: str) -> bool:
         """False when the name has too many already. Each `x = x.y` would double them."""
@@ -64,12 +52,6 @@ class Spellings(Fact):
         if target not in known and len(known) < _MOST_TARGETS:
             known.append(target)
         return target in known
-
-    @property
-    def foreign_type_names(self) -> list[str]:
-        """The names that `foreign_types` can make something of."""
-        known = (*self.targets.items(), *self.type_targets.items())
-        return [name for name, targets in known if any(map(self._is_third_party, targets))]
 
     def of(self, name: str) -> Sequence[str]:
         return self.targets.get(name, ())
@@ -81,30 +63,15 @@ class Spellings(Fact):
     def is_foreign(self, target: str) -> bool:
         return target.partition(".")[0] != self.dist_name
 
-    def foreign_types(self, annotation: str) -> list[str]:
-        """The classes of other packages, the standard library aside, that an annotation names."""
-        return [
-            target + dot + rest
-            for root, dot, rest in (name.partition(".") for name in _DOTTED.findall(annotation))
-            for target in (*self.of(root), *self.type_targets.get(root, ()))
-            if self._is_third_party(target)
-        ]
-
-    def _is_third_party(self, target: str) -> bool:
-        top = target.partition(".")[0]
-        return top != self.dist_name and top not in sys.stdlib_module_names
-
 
 def spellings_of(scope: Scope, module: str) -> Spellings:
-    found = Spellings(module, module.partition(".")[0], {}, {})
+    found = Spellings(module, module.partition(".")[0], {})
     for name, bindings in scope.bindings.items():
         for binding in bindings:
             if binding.kind in ("module", "from"):
-                for_types = scope.blocks[binding.block].inert and not is_under_main(scope, binding.block)
-                known = found.type_targets if for_types else found.targets
-                known.setdefault(name.removeprefix(IN_CLASS), []).append(
-                    f"{binding.module}.{binding.symbol}".rstrip(".")
-                )
+                if not scope.blocks[binding.block].inert or is_under_main(scope, binding.block):
+                    origin = f"{binding.module}.{binding.symbol}".rstrip(".")
+                    found.targets.setdefault(name.removeprefix(IN_CLASS), []).append(origin)
             elif binding.kind == "class" or binding.may_take_any_keyword:
                 found.add(name, f"{module}.{name}")
             elif binding.kind == "assign" and binding.value.name:

@@ -107,7 +107,7 @@ class Uses:
         return not any(last_name(node) == name for one in scopes for node in (*one.flow.names, *one.flow.attributes))
 
     def is_lent(self, method: Function) -> bool:
-        """Whether its module has `Other.name = Class.name` for its class, whose methods then run on another class's objects."""
+        """Whether `Other.name = Class.name` may run its class's methods on another class's objects."""
         scopes = self._linked.scopes_with(self._linked.home(method), [method.owner.name] if method.owner else [])
         values = (store.definition.node for scope in scopes for store in scope.flow.stores)
         return any(
