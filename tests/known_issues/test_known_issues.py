@@ -51,6 +51,23 @@ SHIPPED = {
         ["prometheus-fastapi-instrumentator=8.0.1 fastapi=0.137.0"],
     ),
     "vllm-transformers-aimv2": ("error", ["vllm=0.9.2 transformers=4.54.0"], ["vllm=0.9.2 transformers=4.53.3"]),
+    "aiobotocore-botocore-ruleset": (
+        "warning",
+        ["aiobotocore=2.4.0 botocore=1.28.0"],
+        ["aiobotocore=2.4.0 botocore=1.27.59"],
+    ),
+    "deepgram-websockets-extra-headers": (
+        "warning",
+        ["deepgram-sdk=3.7.6 websockets=14.0"],
+        ["deepgram-sdk=3.7.6 websockets=13.1"],
+    ),
+    "docker-urllib3-chunked": ("warning", ["docker=6.0.1 urllib3=2.0.2"], ["docker=6.0.1 urllib3=1.26.15"]),
+    "otel-qdrant-removed-methods": (
+        "warning",
+        ["opentelemetry-instrumentation-qdrant=0.48.1 qdrant-client=1.16.1"],
+        ["opentelemetry-instrumentation-qdrant=0.48.1 qdrant-client=1.15.1"],
+    ),
+    "vcrpy-urllib3-version-string": ("warning", ["vcrpy=6.0.2 urllib3=2.3.0"], ["vcrpy=6.0.2 urllib3=2.2.3"]),
     "vllm-ascend-profiler-graph-compilation": (
         "warning",
         [f"{PROFILER_STACK} $ {PROFILED}"],

@@ -12,6 +12,7 @@ from depcheck.objects.syntax import is_probed, last_name, string_of
 from depcheck.settings.object_rules import object_rules
 
 RULE = "missing-operator"
+_DEFINERS = ("define", "custom_op", "triton_op")
 
 
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
@@ -25,7 +26,9 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
                     continue
                 if is_probed(scope.flow, node, node.value) or objects.suppliers.is_asked_for(module, node.attr):
                     continue
-                if not any(_may_define(objects, side, namespace, node.attr) for side in (provider, module)):
+                if not (
+                    _may_define(objects, provider, namespace, node.attr) or _adds(objects, module, namespace, node.attr)
+                ):
                     yield Evidence(
                         rule=RULE,
                         site=linked.site(scope, node),
@@ -55,6 +58,17 @@ def _may_define(objects: Objects, member: Module, namespace: str, name: str) -> 
         ):
             return True
     return linked.may_be_compiled_in(member, name)
+
+
+def _adds(objects: Objects, user: Module, namespace: str, name: str) -> bool:
+    """Whether the user's package puts the operator into the other's namespace. To name it is not enough."""
+    linked = objects.linked
+    for module in linked.modules_with(user, name):
+        calls = (call for scope in linked.scopes_with(module, _DEFINERS) for call in scope.flow.calls)
+        texts = (string_of(call.args[0]) or "" for call in calls if call.args and last_name(call) in _DEFINERS)
+        if namespace in _libraries(objects, module) or any(text.startswith(f"{namespace}::{name}") for text in texts):
+            return True
+    return bool(user.owner) and linked.may_be_compiled_in(user, f"{name}(Tensor")
 
 
 def _libraries(objects: Objects, module: Module) -> list[str | None]:
