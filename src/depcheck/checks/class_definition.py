@@ -116,7 +116,9 @@ def _field_order(objects: Objects, cls: Class) -> _Problem | None:
     mark = hierarchy.record_mark(cls)
     if not mark or mark[0] != _DATACLASS or is_constant(mark[1].get("init"), False) or not hierarchy.is_known(cls):
         return None
-    if hierarchy.is_rebuilt(cls, by_hook=False):
+    if hierarchy.is_rebuilt(cls, by_hook=False) or any(
+        map(linked.has_conditional_fields, linked.ancestry(cls).classes)
+    ):
         return None
     fields = hierarchy.fields(cls)
     if hook := _dataclass_hook(objects, cls):
@@ -124,7 +126,7 @@ def _field_order(objects: Objects, cls: Class) -> _Problem | None:
     positional = [field for field in fields if field.is_parameter and not field.by_keyword]
     for first, later in combinations(positional, 2):
         is_theirs = objects.crossing.is_foreign(linked.home(cls), linked.home(first.owner))
-        if is_theirs and first.has_default and not later.has_default and later.owner is cls:
+        if is_theirs and first.is_plain and first.has_default and not later.has_default and later.owner is cls:
             detail = f"non-default argument {later.name!r} follows default argument"
             because = f"{first.owner.name}.{first.name} has a default, and {later.name} follows it with none"
             return _Problem(first.owner, detail, because)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from depcheck.grading.evidence import Evidence
@@ -39,9 +40,7 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
                         provider=provider.package,
                         module=namespace,
                         symbol=node.attr,
-                        doubt=None
-                        if _opens(objects, provider, namespace)
-                        else "another package may own that namespace",
+                        doubt=_doubt(objects, provider, namespace, node.attr),
                     )
 
 
@@ -77,5 +76,13 @@ def _libraries(objects: Objects, module: Module) -> list[str | None]:
     return [string_of(call.args[0]) for call in calls if last_name(call.func) == "Library" and call.args]
 
 
-def _opens(objects: Objects, provider: Module, namespace: str) -> bool:
-    return any(namespace in _libraries(objects, one) for one in objects.linked.modules_with(provider, "Library"))
+def _doubt(objects: Objects, provider: Module, namespace: str, name: str) -> str | None:
+    linked = objects.linked
+    opening = [one for one in linked.modules_with(provider, "Library") if namespace in _libraries(objects, one)]
+    if not opening:
+        return "another package may own that namespace"
+    calls = (call for module in opening for scope in linked.scopes_with(module, _DEFINERS) for call in scope.flow.calls)
+    given = (call.args[0] for call in calls if call.args and last_name(call) in _DEFINERS)
+    texts = (string_of(part) or "" for one in given if isinstance(one, ast.JoinedStr) for part in one.values)
+    pieces = (text.removeprefix(f"{namespace}::").partition("(")[0] for text in texts)
+    return "its package computes such names" if any(piece and piece in name for piece in pieces) else None

@@ -79,6 +79,8 @@ def _on_object(
         doubt = None if doubt == Basis.SELF.doubt else doubt
     elif doubt is None and not objects.uses.is_untouched(scope, receiver):
         doubt = "the object may have been changed since it was made"
+    if doubt is None and not linked.surely_lacks(cls if isinstance(kinds[0], Super) else owners[0].cls, name):
+        doubt = "other code may add to the class"
     home = linked.home(cls)
     known = [one for base in linked.ancestry(cls).classes for one in linked.member_names(base)]
     return Evidence(

@@ -12,6 +12,7 @@ from depcheck.objects.analysis import Objects
 from depcheck.objects.calls import Callee
 from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Partial, present
 from depcheck.objects.linked import Mismatch, Scope, Shape, lineage_of
+from depcheck.objects.openness import Level
 from depcheck.objects.syntax import is_probed
 
 RULE = "call-mismatch"
@@ -29,7 +30,7 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
             if not (callee and found and objects.crossing.is_foreign(module, found.callee.module)):
                 continue
             if not (_is_judged_by_name(objects, scope, call, kinds[0]) or _may_fit(objects, scope, call, kinds, shape)):
-                yield from _evidence(objects, scope, call, callee, found, doubt)
+                yield from _evidence(objects, scope, call, callee, found, doubt or _may_be_set(objects, kinds[0]))
 
 
 def _called(objects: Objects, scope: Scope, call: ast.Call) -> tuple[Kinds, Shape, str | None]:
@@ -79,6 +80,12 @@ def _may_fit(objects: Objects, scope: Scope, call: ast.Call, kinds: Kinds, shape
         return True
     methods = (kind for kind in kinds if isinstance(kind, Method) and kind.receiver.basis > Basis.MADE)
     return any(objects.suppliers.has_other_method(scope.module, method, shape) for method in methods)
+
+
+def _may_be_set(objects: Objects, kind: Kind) -> str | None:
+    is_made = isinstance(kind, Method) and not kind.receiver.basis and not kind.receiver.is_class
+    is_open = isinstance(kind, Method) and is_made and objects.openness.of(kind.receiver.cls) >= Level.BY_NAME
+    return "the object may have been given another method" if is_open else None
 
 
 def _evidence(

@@ -154,7 +154,7 @@ def _by_helper(objects: Objects, scope: Scope, call: ast.Call) -> Iterator[Evide
         is_meant = spelling in patcher.callees or f"{top}.{last}" in patcher.callees
         if is_meant and not any(keyword.arg == patcher.unless for keyword in call.keywords):
             for owner, path in _targets(objects, scope, call, patcher):
-                yield from _absent(objects, scope, call, owner, path)
+                yield from _absent(objects, scope, call, owner, path, patcher.is_lazy)
 
 
 def _targets(objects: Objects, scope: Scope, call: ast.Call, patcher: Patcher) -> Iterator[tuple[Kind, list[str]]]:
@@ -176,21 +176,24 @@ def _argument(call: ast.Call, index: int, keywords: tuple[str, ...]) -> ast.expr
     return call.args[index] if index < len(call.args) else by_keyword
 
 
-def _absent(objects: Objects, scope: Scope, call: ast.Call, owner: Kind | None, path: list[str]) -> Iterator[Evidence]:
+def _absent(
+    objects: Objects, scope: Scope, call: ast.Call, owner: Kind | None, path: list[str], is_lazy: bool
+) -> Iterator[Evidence]:
     linked, user = objects.linked, scope.module
     gap = objects.references.gap(user, owner, path)
     if isinstance(owner, ModuleValue) and builtin(path[-1]):  # `mock` adds a built-in name to a module
         return
     if gap is None or objects.suppliers.is_asked_for(user, gap.name) or objects.references.is_tested(scope, call, gap):
         return
+    site, doubt = linked.site(scope, call), "a condition may leave this patch out" if call in scope.flow.tests else None
     yield Evidence(
         rule=RULE,
-        site=linked.site(scope, call),
+        site=site._replace(deferred=site.deferred or is_lazy),
         failure=lineage_of(gap.exception),
         detail=gap.detail,
         message=f"{user.package} patches {gap.module}.{gap.symbol}, which {gap.provider.package} does not have",
         provider=gap.provider.package,
         module=gap.module,
         symbol=gap.symbol,
-        doubt=gap.doubt or ("a condition may leave this patch out" if call in scope.flow.tests else None),
+        doubt=gap.doubt or doubt or ("it fails only when the patch is started" if is_lazy else None),
     )

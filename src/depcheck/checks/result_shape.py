@@ -28,7 +28,9 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
                 provider, signature = linked.home(function), objects.calls.written(function)
                 if signature is None or linked.is_replaced(signature):
                     continue
-                is_written = all(objects.inference.returned(function) or [()])
+                is_written = _is_written_out(objects, function)
+                if exception != "ValueError" and isinstance(kinds[0], Plain) and not is_written:
+                    continue  # a named tuple is often annotated as a plain one
                 yield Evidence(
                     rule=RULE,
                     site=linked.site(scope, node),
@@ -85,6 +87,17 @@ def _results(objects: Objects, function: Function) -> Kinds:
     node = objects.linked.node(function)
     declared = objects.annotations.read(Scope(objects.linked.home(function), function), node.returns) if node else ()
     return present(union([declared, *filter(None, each)])) if each else ()
+
+
+def _is_written_out(objects: Objects, function: Function) -> bool:
+    """Whether every `return` has a literal or calls a class, so that no annotation is relied on."""
+    scope = objects.linked.scope_of(function)
+    values = (
+        [objects.inference.value_of(scope, one, is_local=True)[1] for one in scope.flow.returns if one] if scope else []
+    )
+    makers = (only(objects.inference.of(scope, one.func)) for one in values if scope and isinstance(one, ast.Call))
+    is_literal = all(isinstance(one, ast.Tuple | ast.List | ast.ListComp | ast.Constant | ast.Call) for one in values)
+    return is_literal and all(isinstance(maker, Object) and maker.is_class for maker in makers)
 
 
 def _is_unsure(objects: Objects, scope: Scope, node: ast.expr, value: ast.expr, callee: Kind) -> bool:

@@ -82,6 +82,7 @@ class Calls:
                 return found and Callee(found.signature.bound(), doubt)
             if mark and not is_constant(mark[1].get("init"), False):
                 is_plain = not ancestry.builtins and not self._objects.members.definer(cls, "__new__")
+                is_plain = is_plain and not any(map(linked.has_conditional_fields, ancestry.classes))
                 return Callee(self._of_record(base, mark[0]), doubt) if is_plain else None
         return None
 
@@ -91,6 +92,14 @@ class Calls:
         names = [field.name.lstrip("_") if is_attrs else field.name for field in fields]
         written = (one for field in fields for one in self._linked.members(field.owner, field.name))
         values = filter(None, (getattr(one, "value", None) for one in written))
+        bases = self._linked.ancestry(cls).classes
+        bare = (
+            one
+            for base in bases
+            for name in self._linked.member_names(base)
+            for one in self._linked.variables(base, name)
+        )
+        has_bare_fields = is_attrs and any(isinstance(one.value, ast.Call) and not one.annotation for one in bare)
         has_aliases = any(getattr(node, "arg", None) == "alias" for value in values for node in ast.walk(value))
         return Signature(
             f"{cls.name}.__init__",
@@ -98,7 +107,8 @@ class Calls:
             positional=tuple(name for name, field in zip(names, fields, strict=True) if not field.by_keyword),
             keyword_only=tuple(name for name, field in zip(names, fields, strict=True) if field.by_keyword),
             required=frozenset(field.name for field in fields if not field.has_default and not is_attrs),
-            takes_any="fields" if is_attrs and (has_aliases or not fields) else None,
+            takes_any="fields" if is_attrs and (has_aliases or has_bare_fields or not fields) else None,
+            takes_more=has_bare_fields,
         )
 
     def shape(self, scope: Scope, call: ast.Call, skip: int = 0) -> Shape:

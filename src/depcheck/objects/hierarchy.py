@@ -33,6 +33,7 @@ class Field(NamedTuple):
     is_parameter: bool
     by_keyword: bool
     has_factory: bool = False
+    is_plain: bool = True  # it is not inherited or made by a helper, so that the rest is certain
 
 
 class Hierarchy:
@@ -161,18 +162,34 @@ class Hierarchy:
         ancestry, found = linked.ancestry(cls), []
         for base in ancestry.classes[1:]:
             for method in self._abstract_methods(base):
-                if members.function(cls, method.name) is method:
+                before = ancestry.classes[: ancestry.classes.index(base)]
+                # A slot, or a record's field, stands in for an abstract property.
+                is_held = any(
+                    method.name in linked.member_names(one) or members.has_slot(one, method.name) for one in before
+                )
+                is_made = method.name.startswith("__") and any(linked.header(one).decorators for one in before)
+                if members.function(cls, method.name) is method and not (
+                    is_held or is_made or any(map(self.is_decorated, before))
+                ):
                     found.append(method)
         # A built-in base skips the check, as `object.__new__` is what makes it.
         return found if found and self.is_known(cls) and not ancestry.builtins else []
 
     def _abstract_methods(self, cls: Class) -> Iterator[Function]:
         linked = self._linked
-        marked = [one for one in linked.methods(cls) if not _ABSTRACT.isdisjoint(self._objects.decorators.names(one))]
+        marked = list(filter(self._is_abstract, linked.methods(cls)))
         # A class without ABCMeta lists no abstract methods for its subclasses to inherit.
         lineages = (self.lineage(one) or () for one in self.metaclasses(cls) or ()) if marked else ()
         if any(self._is_abc_meta(one) for lineage in lineages for one in lineage):
             yield from marked
+
+    def _is_abstract(self, method: Function) -> bool:
+        """Other decorators, such as `cached_property`, may drop the mark."""
+        header = self._linked.header(method)
+        if _ABSTRACT.isdisjoint(map(last_name, header.decorators)):
+            return False
+        spelt = [self._objects.inference.spelling(header.scope, one) for one in header.decorators]
+        return all(one.startswith(("abc.", "builtins.")) for one in spelt)
 
     def _is_abc_meta(self, metaclass: Class) -> bool:
         return metaclass.name == "ABCMeta" and self._linked.home(metaclass).is_stdlib
@@ -186,7 +203,9 @@ class Hierarchy:
                 return name, _options(decorator.keywords if isinstance(decorator, ast.Call) else ())
         spelt = (base.spelling for one in self._linked.ancestry(cls).classes for base in self.bases(one))
         name = next((spelling for spelling in spelt if spelling in makers), "")
-        return (name, _options(self._linked.keywords(cls))) if name else None
+        if not name or (name.endswith(".NamedTuple") and not self.is_tuple(cls)):
+            return None
+        return name, _options(self._linked.keywords(cls))
 
     def fields(self, cls: Class) -> list[Field]:
         """In the order of the generated `__init__`."""
@@ -213,11 +232,17 @@ class Hierarchy:
                 has_default = bool(value.args) or not {"default", "default_factory", "factory", ""}.isdisjoint(given)
                 is_parameter = not is_constant(given.get("init"), False)
                 yield Field(
-                    name, cls, has_default, is_parameter, by_keyword or "kw_only" in given, "default_factory" in given
+                    name,
+                    cls,
+                    has_default,
+                    is_parameter,
+                    not is_constant(given["kw_only"], False) if "kw_only" in given else by_keyword,
+                    "default_factory" in given,
                 )
             else:  # a default may be inherited
                 inherited = self._objects.members.definer(cls, name, 1)
-                yield Field(name, cls, bool(bound or inherited), True, by_keyword)
+                is_plain = bool(bound) and not isinstance(value, ast.Call)
+                yield Field(name, cls, bool(bound or inherited), True, by_keyword, is_plain=is_plain)
 
 
 def _options(keywords: tuple[ast.keyword, ...] | list[ast.keyword]) -> dict[str, ast.expr]:

@@ -379,6 +379,21 @@ class Linked:
     def has_bases(self, cls: Class) -> bool:
         return bool(cls.binding.bases)
 
+    def surely_lacks(self, cls: Class, name: str) -> bool:
+        """Of the class itself, whose body, decorators and module may add names in many ways."""
+        values = (
+            one.value
+            for base in self.ancestry(cls).classes
+            for bindings in self._sources.members(base).values()
+            for one in bindings
+        )
+        # A descriptor's `__set_name__` may add any.
+        return self._linker.classes.member(cls, name).status == "missing" and not any(value.callee for value in values)
+
+    def has_conditional_fields(self, cls: Class) -> bool:
+        members = self._sources.members(cls).values()
+        return any(one.annotation and one.block != cls.binding.block for bindings in members for one in bindings)
+
     def is_patched(self, cls: Class, name: str) -> bool:
         return self._linker.classes.is_patched(cls, name)
 

@@ -49,7 +49,7 @@ class Members:
         ancestry = linked.ancestry(cls)
         if self.definer(cls, name, skip) or any(hasattr(one, name) for one in (object, *ancestry.builtins)):
             return True
-        if any(self._has_slot(base, name) or (not skip and self.stores(base, name)) for base in ancestry.classes):
+        if any(self.has_slot(base, name) or (not skip and self.stores(base, name)) for base in ancestry.classes):
             return True
         return not skip and any(self._stores_in_any_way(base, name) for base in ancestry.classes)
 
@@ -63,7 +63,7 @@ class Members:
             for store in scope.flow.stores
         )
 
-    def _has_slot(self, cls: Class, name: str) -> bool:
+    def has_slot(self, cls: Class, name: str) -> bool:
         for slots in self._linked.members(cls, "__slots__"):
             nodes = list(ast.walk(slots.value)) if isinstance(slots, Variable) and slots.value else []
             if any(string_of(node) == name or isinstance(node, ast.Name) for node in nodes):
@@ -81,12 +81,12 @@ class Members:
 
     def _read_kinds(self, owner: Object, name: str, skip: int) -> Kinds:
         ancestry = self._linked.ancestry(owner.cls)
-        for index, base in enumerate(ancestry.classes[skip : ancestry.known], skip):
+        for base in ancestry.classes[skip : ancestry.known]:
             written = self._linked.members(base, name)
             if len(written) == 1 and isinstance(written[0], Function):
                 if self._only_declares(written[0]):
                     continue
-                is_stored = not skip and any(self.stores(one, name) for one in ancestry.classes[: index + 1])
+                is_stored = not skip and any(self.stores(one, name) for one in ancestry.classes)
                 is_property = self._objects.decorators.is_property(written[0])
                 return () if is_stored and not is_property else self._method(owner, written[0])
             stores = [] if skip or owner.is_class else self.stores(base, name)

@@ -103,6 +103,8 @@ class Openness:
                 for key in _computed_keys(scope.flow):
                     yield Level.OPEN if is_early and _is_data(scope.flow, key) else Level.BY_NAME
         for scope in filter(None, map(linked.scope_of, constructors)):
+            if any(store.target.attr == "__class__" for store in scope.flow.stores):
+                yield Level.OPEN
             given = (one for call in scope.flow.calls for one in (*call.args, *(item.value for item in call.keywords)))
             if any(is_own_object(scope.flow, one) for one in given):
                 yield Level.HANDED_OUT

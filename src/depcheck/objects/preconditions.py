@@ -67,6 +67,8 @@ class Preconditions:
         signature = found and self._objects.calls.written(target[0])
         if not (found and signature) or self._linked.is_replaced(signature) or is_probed(scope.flow, call, call.func):
             return None
+        if not found.key and any(isinstance(one, ast.Constant) and one.value is False for one in call.args):
+            return None  # `check(False, "why")` is meant to raise
         if found.key and any(last_name(one.func) in ("pop", "unregister", "remove") for one in scope.flow.calls):
             found = found._replace(doubt="the code may take the key out first")
         return found._replace(callee=signature.name.removesuffix(".__init__"), doubt=found.doubt or target[2].doubt)
@@ -92,7 +94,7 @@ class Preconditions:
 
     def _call(self, caller: _Run, call: ast.Call, depth: int) -> Refusal | None:
         target = self._target(caller.scope, call)
-        if target is None or (depth and target[2] > Basis.SELF) or self._linked.home(target[0]).is_stdlib:
+        if target is None or (depth and target[2]) or self._linked.home(target[0]).is_stdlib:
             return None
         scope = self._linked.scope_of(target[0])
         if scope is None or not isinstance(node := scope.flow.root, ast.FunctionDef) or scope.flow.is_generator:

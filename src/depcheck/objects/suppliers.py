@@ -91,7 +91,7 @@ class Suppliers:
         return owner.is_class and is_there
 
     def _is_added_by_python(self, cls: Class, name: str) -> bool:
-        is_tuple = (self._objects.hierarchy.record_mark(cls) or ("",))[0].endswith("NamedTuple")
+        is_tuple = any(map(self._objects.hierarchy.is_tuple, self._linked.ancestry(cls).classes))
         return (name.startswith("_") and "__" in name) or (is_tuple and (name[0] == "_" or hasattr(tuple, name)))
 
     def is_asked_for(self, user: Module, name: str) -> bool:

@@ -26,6 +26,7 @@ class Patcher(_Table, frozen=True):
     name: int | None = None
     target_keywords: tuple[str, ...] = ()
     name_keywords: tuple[str, ...] = ()
+    is_lazy: bool = False
     unless: str | None = None  # a keyword that lets the attribute be absent
 
 
