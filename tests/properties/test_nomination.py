@@ -27,6 +27,7 @@ FIELDS = ("tampering", "inner_imports", "strings")
 
 # What long runs have found.
 KEPT = [
+    b"import lib\ndef f():\n    (lib\n     .a), b = 1, 2\n",
     b"def f():\n    global a, \\\n  b\n",
     b"import lib\ndef f():\n    (lib.a,\n     b) = 1, 2\n",
     b"import lib\nif lib: lib . a = 1\nelse: (setattr) (lib, 'b' 'c', 1)\n",

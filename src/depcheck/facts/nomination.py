@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 from depcheck.facts.byte_classes import none_of
 from depcheck.facts.later_imports import REGISTRY_NAME
@@ -25,7 +26,7 @@ _TAMPERING = [
 ]
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")  # the parser normalises such names
 _DOT_THEN_EQUALS = re.compile(rb"\.%s*=(?!=)(?<![<>!]=)" % none_of(b"=.\n"))
-_CLOSED_THEN_EQUALS = re.compile(rb"\)\s*=(?!=)")
+_CLOSED_THEN_EQUALS = re.compile(rb"\)%s*=(?!=)(?<![<>!]=)" % none_of(b"=()\n"))
 _WORD = re.compile(rb"\w+")
 
 _KEYWORDS = b"and as assert await case del elif else except for from if import in is lambda match not or raise return"
@@ -91,15 +92,15 @@ def _offsets(text: Masked, signs: list[re.Pattern[bytes]]) -> list[int]:
 
 def _stores(text: Masked, imported: set[bytes]) -> Iterator[int]:
     """Each `=` outside brackets that has an imported name and a dot before it, or a target of several lines."""
-    flat, done, depth, last = text.flat, 0, 0, 0
+    flat, offsets, last = text.flat, [], 0
     for found in _DOT_THEN_EQUALS.finditer(flat):
-        before, last = flat[flat.rfind(b"\n", last, found.start()) + 1 or last : found.end()], found.end()
-        if not imported.isdisjoint(_WORD.findall(before)):
-            depth += flat.count(b"(", done, last) - flat.count(b")", done, last)
-            done = last
-            yield from [found.start()] if depth <= 0 else ()
+        line, last = flat.rfind(b"\n", last, found.start()) + 1 or last, found.end()
+        offsets += [last] if not imported.isdisjoint(_WORD.findall(flat, line, last)) else []
     last = 0
     for found in _CLOSED_THEN_EQUALS.finditer(flat):
         line, last = flat.rfind(b"\n", last, found.start()) + 1 or last, found.end()
-        if flat.count(b"(", line, last) < flat.count(b")", line, last):
-            yield found.start()
+        offsets += [last] if flat.count(b"(", line, last) < flat.count(b")", line, last) else []
+    depth = 0
+    for done, offset in pairwise([0, *sorted(offsets)]):
+        depth += flat.count(b"(", done, offset) - flat.count(b")", done, offset)
+        yield from [offset] if depth <= 0 else ()

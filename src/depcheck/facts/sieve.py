@@ -92,10 +92,8 @@ class _Sieve:
         written, is_foreign = word.rpartition(b".")[2].decode("utf-8", "replace"), self._spellings.is_foreign(callee)
         is_capital, is_demanding = last[:1].isupper(), DEMANDING.search(written)
         for arguments in argument_lists:
-            # Within a package, only a class or keywords can lead to another distribution.
-            may_cross = is_foreign or (is_spelt and (is_capital or _EQUALS in arguments[0] or _DOT in word))
-            span = text.function_at(arguments.start()) if is_demanding or not may_cross else None
-            if may_cross or not span:
+            span = text.function_at(arguments.start()) if is_demanding or not is_spelt else None
+            if is_spelt or not span:  # a call of the file's own plain function matters only as it loads
                 self._calls[written, callee, _shape(arguments[0])] = None
             if is_demanding and span and arguments[0][1:].lstrip(b" \t\n(rRuU")[:1] in (b'"', b"'"):
                 call = "f" + text.joined[arguments.start() : arguments.end()].decode("utf-8", "replace")

@@ -177,18 +177,19 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
     is_root = owner.name in roots.dist_names and not owner.unreadable
     if is_root and not names and (not owner.files or any(path.endswith(".pth") for path in owner.files)):
         roots.empty.append(owner.name)
-    tops = {name.partition(".")[0] for name, is_top, _ in names if is_top}
-    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
+    tops = {name for name, is_top, _ in names if is_top}
+    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)}
+    main = main or {top for top in tops if "._" not in top} or tops
     for name, is_top, path in names:
         module = finder.locate(name)
-        is_main = is_top and name.partition(".")[0] in main and (len(main) == 1 or not name.startswith("_"))
+        is_main = name in main and (len(main) == 1 or not name.startswith("_"))
         if is_root and is_main and (not module or module.kind == "namespace") and not environment.tree.kind(path):
             roots.lost.add(path)
         elif module and module.owner is owner and (module.kind == "source" or is_top):
             roots.modules[module] = None
             if is_top:
                 roots.startup[module] = None
-                roots.strays.update([module] if name.partition(".")[0] not in main else [])
+                roots.strays.update([module] if name not in main else [])
     for entry_point in owner.entry_points:
         is_script = entry_point.group in SCRIPT_GROUPS
         if (is_script or whole) and (module := finder.locate(entry_point.module)) and not module.is_stdlib:

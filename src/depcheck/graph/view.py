@@ -69,11 +69,16 @@ class View:
 
     def spelt(self, module: Module, name: str) -> Answer:
         """What a name in a module's `Mentions` stands for."""
-        if not name.startswith("."):
+        if not name.startswith((".", f"{module.name}.")):
             return self.qualified(name)
-        root, *attributes = name[1:].split(".")
-        found = self._linker.names.own(self.frame(module), root)
-        return self.follow(found, attributes) if found.status == "present" else found
+        frame, (_, root, *attributes) = self.frame(module), name.removeprefix(module.name).split(".")
+        if name.startswith("."):
+            found = self._linker.names.own(frame, root)
+            return self.follow(found, attributes) if found.status == "present" else found
+        # Its own class may be defined under a condition, or be deleted in the end.
+        bindings = frame.scope.bindings.get(root, ())
+        own = next((binding for binding in reversed(bindings) if binding.kind in ("class", "def")), None)
+        return self.follow(self._linker.names.bound(frame, root, own), attributes) if own else self.qualified(name)
 
     def package_of(self, module: Module) -> Package:
         owner = self.owning_module(module)
