@@ -25,9 +25,9 @@ from depcheck.facts.syntax import Outdated, first_too_new, outdated_syntax
 from depcheck.trees.base import Tree
 
 # Where one string goes on in the next, or an escape stands for a letter. A word there is not in the text.
-_SEAM = re.compile(
-    r"""["'](?<=[\w.:/-].)["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}[\w.:/-]|\\(?:x|u00)[4-7]"""
-)
+_JOINT = r"""["'](?<=[\w.:/-].)["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}(?=[\w.:/-])"""
+_JOINTS = re.compile(rf"(?:{_JOINT}[\w.:/-]+)+")
+_SEAM = re.compile(rf"{_JOINT}|\\(?:x|u00)[4-7]")
 _SEAM_BYTES = re.compile(_SEAM.pattern.encode())
 _HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
 _GAP = r"(?:[\s\\)]|#[^\n]*\n)*"  # what may stand between two tokens
@@ -157,8 +157,9 @@ class SourceFile(Index):
 
     @cached_property
     def _searched(self) -> str:
-        """The parser normalises names so."""
-        return self._text if self._text.isascii() else unicodedata.normalize("NFKC", self._text)
+        """With the same lines. It spells names as the parser normalises them, and words that two strings make."""
+        text = self._text if self._text.isascii() else unicodedata.normalize("NFKC", self._text)
+        return _JOINTS.sub(_spelt_both_ways, text)
 
     @cached_property
     def _seams(self) -> list[int]:
@@ -228,6 +229,11 @@ def listed_names(data: bytes) -> list[str]:
 def shares_its_path(file: Index) -> bool:
     """Whether an `__init__.py` makes a namespace package in one of the ways from before PEP 420."""
     return bool(file.calls("extend_path", "declare_namespace"))
+
+
+def _spelt_both_ways(joints: re.Match[str]) -> str:
+    start = re.split(r"[^\w.:/-]", joints.string[max(joints.start() - 200, 0) : joints.start()])[-1]
+    return f"{re.sub(_JOINT, '', joints[0])} {start}{joints[0]}"
 
 
 def _place(node: ast.AST) -> tuple[int, int]:

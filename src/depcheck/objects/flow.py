@@ -160,7 +160,9 @@ class Flow:
                 for alias in node.names:
                     self._bind(alias.asname or alias.name.partition(".")[0], Definition("import", alias, holder=node))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._children(*node.decorator_list, *node.args.defaults, *node.args.kw_defaults)
+                # A module's tree may lack the parameters of its functions, so they never count.
+                defaults = () if isinstance(self.root, ast.Module) else (*node.args.defaults, *node.args.kw_defaults)
+                self._children(*node.decorator_list, *defaults)
                 self._bind(node.name, Definition("function", node))
                 if not isinstance(self.root, ast.Module):
                     self._inner.append((node, self._tests))
