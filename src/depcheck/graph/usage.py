@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from depcheck.facts.model import start
 from depcheck.facts.tampering import module_key
@@ -33,12 +34,14 @@ class Usage:
         if self._roots.uses_all_of(module):
             return []
         if not self.is_used(module.name):
-            packages = list(filter(None, map(self._linker.finder.find, ancestors(module.name))))
+            # A package inside a plain folder of another package is, as a rule, a copy of some other project.
+            lineage = [module, *filter(None, map(self._linker.finder.find, ancestors(module.name)))]
+            pairs = pairwise(one for one in lineage if one.locations)
+            folders = (outer for inner, outer in pairs if outer.kind == "namespace" and inner.kind != "namespace")
+            if any(not self._linker.modules.is_shared_namespace(one) and not self.is_used(one.name) for one in folders):
+                return ["nothing is seen to import this module", "it lies in a folder that is no package"]
             # A module that cannot load takes down those that import it, and they are the interface of its package.
-            if site.runs_on_import and importers and packages and self.is_used(packages[0].name):
-                return []
-            is_data = any(one.kind == "namespace" and not self.is_used(one.name) for one in packages)
-            return ["nothing is seen to import this module", *["it lies in a folder that is no package"] * is_data]
+            return [] if site.runs_on_import and importers else ["nothing is seen to import this module"]
         while frame.parent and frame.parent.function:
             frame = frame.parent
         subject = frame.function and (frame.function.owner or frame.function)

@@ -35,7 +35,7 @@ class Modules:
         self._provided_otherwise = memo(self._other_ways, unknown("its finder asks for it"))
         self._requirements = memo(self._required_by)
         self._name_templates = cache(self._read_name_templates)
-        self._is_shared_namespace = cache(self._is_shared)
+        self.is_shared_namespace = cache(self._is_shared)
         self._holders = memo(self._find_holders)
         self._python_files = memo(self._list_python_files)
         self._unread_owner = asked("unread owner", self._find_unread_owner)
@@ -66,7 +66,7 @@ class Modules:
         missing = self.first_missing(name)
         parent = self._linker.finder.find(missing.rpartition(".")[0])
         if parent:
-            return self._is_shared_namespace(parent)
+            return self.is_shared_namespace(parent)
         platform = self._linker.environment.python.platform
         return bool(missing) and (not stdlib.is_standard(missing) or stdlib.is_for_another_platform(missing, platform))
 
