@@ -69,7 +69,8 @@ def _metaclass_conflict(objects: Objects, cls: Class) -> _Problem | None:
     if any(set(found) <= set(lineage) for lineage in lineages):
         return None
     parents = filter(None, (one.cls for one in hierarchy.bases(cls)))
-    if any(hierarchy.is_decorated(one) for base in parents for one in linked.ancestry(base).classes):
+    holders = (one for base in parents for one in linked.ancestry(base).classes if hierarchy.metaclasses(one))
+    if any(map(hierarchy.is_decorated, holders)):
         return None
     for base, provider in _foreign_bases(objects, cls):
         if theirs := hierarchy.metaclasses(base):

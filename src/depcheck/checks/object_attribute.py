@@ -92,7 +92,7 @@ def _on_object(
         provider=home.package,
         module=home.name,
         symbol=f"{cls.name}.{name}",
-        doubt=doubt,
+        doubt=objects.uses.doubt_at(scope, node, doubt),
         hints=(
             f"{cls.name} is defined at {linked.place_of(cls)}",
             *(f"did you mean {near}?" for near in get_close_matches(name, known, 1, 0.8)),

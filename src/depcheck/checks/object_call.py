@@ -106,7 +106,8 @@ def _evidence(
         provider=callee.module.package,
         module=callee.module.name,
         symbol=f"{callee.name}({found.argument or ''})",
-        doubt=doubt or called.doubt or ("the line raises either way" if is_raised else None),
+        doubt=objects.uses.doubt_at(scope, call, doubt or called.doubt)
+        or ("the line raises either way" if is_raised else None),
         hints=(
             *([f"it is defined at {linked.place_of(callee.function)}"] if callee.function else []),
             *(f"did you mean {name}?" for name in near if name != found.argument),

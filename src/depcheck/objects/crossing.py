@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.facts.parsing import dotted_name
@@ -32,6 +33,7 @@ class Crossing:
         self.scopes, self.subclasses = memo(self._scopes), memo(self._subclasses)
         self.provider, self._is_pinned = memo(self._provider), memo(objects.linked.is_pinned)
         self._named, self._says_something = memo(self._read_named), memo(self._read_says_something, True)
+        self._is_a_bag = cache(objects.openness.holds_any_keyword)
         self._helpers = [f"{callee}." for patcher in object_rules().patchers for callee in patcher.callees]
 
     def is_foreign(self, user: Module, provider: Module) -> bool:
@@ -175,12 +177,11 @@ class Crossing:
         objects, linked, home = self._objects, self._linked, self._linked.home(definition)
         if isinstance(definition, Class):
             bases = [one for one in linked.ancestry(definition).classes if linked.home(one).dist_name == home.dist_name]
-            is_compiled = not objects.hierarchy.is_known(definition, by_typeshed=True) and len(bases) == 1
-            return not (
-                is_compiled
-                or any(map(objects.openness.is_catch_all, bases))
-                or any(linked.home(one).is_stubbed for one in bases)
-            )
+            if any(linked.home(one).is_stubbed or objects.openness.is_catch_all(one) for one in bases):
+                return False
+            if len(bases) == 1 and not objects.hierarchy.is_known(definition, by_typeshed=True):
+                return False  # it is a thin cover for a compiled class
+            return not any(map(self._is_a_bag, reversed(bases)))
         if linked.signature(definition) is None or objects.preconditions.may_refuse(definition):
             return True
         results = (one.result if isinstance(one, Awaitable) else (one,) for one in objects.inference.result(definition))

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 _ABSTRACT = frozenset({"abstractmethod", "abstractproperty", "abstractclassmethod", "abstractstaticmethod"})
 _DEEPEST = 16
+_HAVE_NO_METACLASS = (
+    "collections.OrderedDict",
+    "collections.defaultdict",
+    "collections.deque",
+)  # compiled, with fallbacks
 
 
 class Base(NamedTuple):
@@ -133,7 +138,7 @@ class Hierarchy:
             if base.cls:
                 inherited = self.metaclasses(base.cls)
                 found += [None] if inherited is None else inherited
-            elif not (_is_inert(base) or base.spelling in object_rules().record_makers):
+            elif not (_is_inert(base) or base.spelling in (*object_rules().record_makers, *_HAVE_NO_METACLASS)):
                 return None
         return None if None in found else tuple(dict.fromkeys(filter(None, found)))
 

@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 
 from depcheck import limits
 from depcheck.environment.distribution import Distribution
-from depcheck.facts import binary_names
 from depcheck.facts.code import Code
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.facts.model import END, Binding, Shape, finish, line_of, position, start
@@ -44,6 +43,7 @@ _SOMETIMES_BUILT_IN = frozenset(
     "StandardError WindowsError ExceptionGroup BaseExceptionGroup PythonFinalizationError frozendict sentinel "
     "exit quit help copyright credits license get_ipython display _".split()
 )
+_CHUNK_BYTES = 1 << 22
 _PACKAGES_KEPT = 6  # whose bytes are at hand for a search
 
 
@@ -166,7 +166,7 @@ class Linked:
         libraries = self._package_files(member, (".so", ".pyd"))
         if not self._linker.environment.has_binaries or not self._package_files(member, ".py"):
             return bool(libraries) or member.owner is None or member.owner.editable
-        return any(binary_names.mentions(member.tree, path, word) is not False for path in libraries)
+        return any(_may_hold(member, path, word.encode()) for path in libraries)
 
     def _reached_in(self, dist_name: str) -> Iterator[Module]:
         return filter(None, map(self.module, self._program.reach.names_in(dist_name)))
@@ -601,6 +601,19 @@ class Linked:
 
 def builtin(name: str) -> object:
     return getattr(builtins, name, None)
+
+
+def _may_hold(member: Module, path: str, word: bytes) -> bool:
+    try:
+        with member.tree.open(path) as file:
+            tail = b""
+            while chunk := file.read(_CHUNK_BYTES):
+                if word in tail + chunk:
+                    return True
+                tail = chunk[-len(word) :]
+    except OSError:
+        return True
+    return False
 
 
 def _has_one(code: Code, words: Collection[str]) -> bool:

@@ -39,6 +39,14 @@ class Openness:
         """Whether it is a root class with a `__getattr__`, from which classes of every kind derive."""
         return not self._linked.has_bases(cls) and "__getattr__" in self._linked.member_names(cls)
 
+    def holds_any_keyword(self, cls: Class) -> bool:
+        """Whether its own constructor makes an attribute of each keyword, as a model's configuration does."""
+        for method in self._linked.methods(cls):
+            scope = self._linked.scope_of(method) if method.name in _CONSTRUCTORS else None
+            if scope and any(_is_data(scope.flow, key) for key in _computed_keys(scope.flow)):
+                return not any(name in self._linked.member_names(cls) for name in ("__call__", "__enter__"))
+        return False
+
     def _of(self, cls: Class) -> Level:
         linked, hierarchy = self._linked, self._objects.hierarchy
         ancestry, metaclasses = linked.ancestry(cls), hierarchy.metaclasses(cls)
@@ -89,10 +97,8 @@ class Openness:
             return
         if "__getattribute__" in names or self._takes_extra_fields(cls):
             yield Level.OPEN
-        if linked.is_filled_from_outside(cls):
+        if linked.is_filled_from_outside(cls) or linked.is_handed_out(cls):
             yield Level.BY_NAME if self.is_catch_all(cls) else Level.OPEN
-        if linked.is_handed_out(cls):
-            yield Level.BY_NAME
         if "__getattr__" in names:
             yield Level.BY_NAME if self._serves_what_is_registered(cls) else Level.OPEN
         yield from (self._decorator(header.scope, decorator) for decorator in header.decorators)

@@ -201,13 +201,9 @@ class Preconditions:
             yield from ((one.scope, one.value) for one in written[:1] if one.value)
         elif len(stores) == 1 and run.made and isinstance(value := stores[0][1].definition.node, ast.expr):
             scope, (where, made) = stores[0][0], objects.inference.value_of(*run.made)
-            target = self._target(where, made) if isinstance(made, ast.Call) else None
-            if (
-                isinstance(made, ast.Call)
-                and target
-                and target[0] is scope.function
-                and isinstance(scope.flow.root, Def)
-            ):
+            cls = only(objects.inference.of(where, made.func)) if isinstance(made, ast.Call) else None
+            is_its_own = isinstance(cls, Object) and objects.members.function(cls.cls, "__init__") is scope.function
+            if isinstance(made, ast.Call) and is_its_own and isinstance(scope.flow.root, Def):
                 given = arguments(made, scope.flow.root, 1)
                 found = scope.flow.reaching.get(value, ()) if isinstance(value, ast.Name) else ()
                 passed = [given[one.node] for one in found if isinstance(one.node, ast.arg) and one.node in given]

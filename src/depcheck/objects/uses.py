@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Basis, Kind, Method, Object
 from depcheck.objects.linked import Class, Exposure, Function, ModuleValue, Scope, Variable
-from depcheck.objects.syntax import last_name, root_of, string_of
+from depcheck.objects.syntax import last_name, root_of, sources_of, string_of
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
@@ -105,6 +105,19 @@ class Uses:
             return True
         scopes = (one for home in {where.module, scope.module} for one in self._scopes(home, name) if one != scope)
         return not any(last_name(node) == name for one in scopes for node in (*one.flow.names, *one.flow.attributes))
+
+    def doubt_at(self, scope: Scope, node: ast.expr, doubt: str | None) -> str | None:
+        """None where an earlier check of the arguments is in doubt already. That a function may refuse some arguments
+        says nothing about the lines after it, so the two doubts count as one."""
+        tests = scope.flow.tests.get(node, ())
+        branches = (one for one in scope.flow.root.body if isinstance(one, ast.If) and node not in ast.walk(one))
+        checks = {one.test for one in branches if isinstance(one.body[-1], ast.Raise)} if doubt and tests else set()
+        if not (doubt and tests and checks.issuperset(tests)):
+            return doubt
+        names = (last_name(inner).lower() for test in tests for inner in sources_of(scope.flow, test))
+        if not any("version" in name for name in names):
+            return None if self._linked.exposure(scope, node, None) is Exposure.UNSURE else doubt
+        return doubt
 
     def is_lent(self, method: Function) -> bool:
         """Whether `Other.name = Class.name` may run its class's methods on another class's objects."""
