@@ -10,7 +10,7 @@ from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.calls import Callee
-from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Partial, present
+from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Object, Partial, present
 from depcheck.objects.linked import Mismatch, Scope, Shape, lineage_of
 from depcheck.objects.openness import Level
 from depcheck.objects.syntax import is_probed
@@ -78,6 +78,13 @@ def _may_fit(objects: Objects, scope: Scope, call: ast.Call, kinds: Kinds, shape
     subjects = [call.func, *([call.func.value] if isinstance(call.func, ast.Attribute) else [])]
     if any(is_probed(scope.flow, call, one) or objects.uses.is_reassigned(scope, one) for one in subjects):
         return True
+    chosen = (
+        one.cls
+        for one in kinds
+        if isinstance(one, Object) and one.is_class and objects.hierarchy.instance_basis(one.cls)
+    )
+    if any(objects.suppliers.has_subclass(scope.module, cls) for cls in chosen):
+        return True  # `__new__` may pick the package's own subclass
     methods = (kind for kind in kinds if isinstance(kind, Method) and kind.receiver.basis > Basis.MADE)
     return any(objects.suppliers.has_other_method(scope.module, method, shape) for method in methods)
 

@@ -74,6 +74,8 @@ def _misfit(
         calls = objects.callers.of_function(
             function, (one for one in packages if one.dist_name != user.dist_name), name
         )
+    replaced = {target.rpartition(".")[2] for target in linked.patched_names(user)}
+    calls = (call for call in calls if not (call.scope.function and call.scope.function.name in replaced))
     if takes_all(ours, theirs) or not (found := objects.callers.first_misfit(calls, theirs, ours)):
         return
     call, mismatch = found
@@ -118,9 +120,12 @@ def _signature(objects: Objects, scope: Scope, replacement: Kind | None) -> Sign
 def _idle(
     objects: Objects, scope: Scope, node: ast.expr, owner: ModuleValue | Object, name: str, value: ast.expr
 ) -> Iterator[Evidence]:
-    """A function that is put where nothing looks for it. To add a name that its own package then uses is no patch."""
+    """A function that is put where nothing looks for it. To add one that its own package uses is no patch."""
     linked, user = objects.linked, scope.module
     if name.startswith("__") or not _signature(objects, scope, only(objects.inference.of(scope, value))):
+        return
+    scopes = linked.scopes_with(user, [value.id]) if isinstance(value, ast.Name) else ()
+    if any(last_name(call.func) == last_name(value) for one in scopes for call in one.flow.calls):
         return
     if isinstance(owner, ModuleValue):
         provider, symbol = linked.module(owner.name), name

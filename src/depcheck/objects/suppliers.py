@@ -64,6 +64,11 @@ class Suppliers:
                             return True
         return False
 
+    def has_subclass(self, member: Module, cls: Class) -> bool:
+        linked, derives = self._linked, self._objects.hierarchy.derives
+        modules = linked.modules_with(member, cls.name)
+        return any(one is not cls and derives(one, cls) for module in modules for one in linked.classes(module))
+
     def lacks_special(self, user: Module, owner: Object, names: tuple[str, ...]) -> bool:
         """Whether neither a class nor any subclass has one of some special methods, which no hook can supply."""
         linked, hierarchy, cls = self._linked, self._objects.hierarchy, owner.cls
@@ -74,11 +79,7 @@ class Suppliers:
             return False
         if any(linked.is_patched(cls, name) for name in names):
             return False
-        packages = self._packages(user, cls) if owner.basis else []
-        modules = (module for package in packages for module in linked.modules_with(package, cls.name))
-        return not any(
-            one is not cls and hierarchy.derives(one, cls) for module in modules for one in linked.classes(module)
-        )
+        return not (owner.basis and any(self.has_subclass(package, cls) for package in self._packages(user, cls)))
 
     def _packages(self, user: Module, cls: Class) -> list[Module]:
         """One module of each."""
