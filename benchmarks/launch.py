@@ -123,7 +123,7 @@ def _parser_refuses(engine: InstalledEngine, command: str) -> bool:
     assert started is not None and engine.package is not None
     refusals = read_engine_launch(engine, engine.package, started[1], program, None).refusals
     flags = engine.options.flags
-    of_parser = (each for each in refusals if each.cause != "unknown-key")
+    of_parser = (each for each in refusals if each.cause not in ("unknown-key", "failing-import"))
     return any(
         not each.what or (each.cause == "not-a-choice" and each.subject in flags and flags[each.subject].choices)
         for each in of_parser

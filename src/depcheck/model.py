@@ -77,6 +77,7 @@ class Finding:
     hints: tuple[str, ...] = ()
     origin: str | None = None  # the requirement line or image layer that brought the provider in
     impact: Impact | None = None
+    affects: tuple[str, ...] = ()  # of an engine: "--tool-call-parser hermes", "model LlavaForConditionalGeneration"
     confirmation: Confirmation | None = None
 
     @property

@@ -71,6 +71,7 @@ def test_the_python_api():
     assert names(depcheck.Finding) == {
         *("rule", "severity", "when", "message", "importer", "provider", "module", "symbol", "file", "line", "chain"),
         *("function", "source", "raises", "declared", "reason", "hints", "origin", "impact", "confirmation"),
+        "affects",
     }
 
 

@@ -14,8 +14,9 @@ from depcheck.settings.package_rules import package_rules
 def check(context: Context) -> Iterator[Finding]:
     for refusal in context.launch.refusals if context.launch else ():
         if refusal.cause == "needs-module" and (module := refusal.what):
+            option = " ".join(filter(None, (refusal.subject, refusal.value)))
             name = package_rules().distribution_of(module)
-            message = f"{refusal.engine} needs {module} for {refusal.subject} {refusal.value}, and it is not installed"
+            message = f"{refusal.engine} needs {module} for {option}, and it is not installed"
             found = finding("missing-module", refusal, message, None, (f"pip install {name}",) if name else ())
             yield replace(found, importer=refusal.engine, provider=Package(name) if name else None, module=module)
         elif refusal.cause == "module-gone":

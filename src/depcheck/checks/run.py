@@ -8,6 +8,7 @@ from dataclasses import replace
 from depcheck.checks import syntax_error
 from depcheck.checks.context import Context
 from depcheck.checks.coverage import Edges, coverage, edges_of
+from depcheck.checks.features import by_features
 from depcheck.checks.registry import CHECKS, MODULE_CHECKS, OBJECT_CHECKS
 from depcheck.facts.model import Fact
 from depcheck.grading.levels import graded
@@ -39,6 +40,7 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
     context.found.extend(filter(None, (graded(program, evidence) for evidence in refused)))
     for check in CHECKS:
         context.found.extend(list(check(context)))
+    context.found[:] = by_features(context, context.found)
     explained = {finding.declared for finding in context.found if finding.severity == "error"}
     kept = (
         _with_origin(context, finding)

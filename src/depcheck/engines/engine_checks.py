@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from depcheck.engines.idle_imports import after_return, imports_in
 from depcheck.engines.installed import InstalledEngine
-from depcheck.engines.launch import Launch, Option, Refusal
+from depcheck.engines.launch import Launch, Line, Option, Refusal
 from depcheck.engines.option_values import given_options, namespace
 from depcheck.engines.option_verdicts import OptionJudge
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.fields import fields_of
-from depcheck.resolve.interpreter.dry_run import Known, Stop, dry_run
+from depcheck.resolve.interpreter.dry_run import MISSING_NAME, Known, Result, Stop, dry_run
 from depcheck.resolve.values import FunctionValue, Instance, Record, Value
 from depcheck.settings.engines import CheckRule
 
@@ -28,19 +29,31 @@ def check_refusals(judge: OptionJudge, launch: Launch) -> Iterator[Refusal]:
         if selected and rule.needs:
             yield from _absent(engine, rule, selected)
             continue
-        stop, read = _run(engine, rule, launch, values)
-        if stop and read:
-            rewritten = engine.rewritten_options
-            settled = {name: value for name, value in values.items() if not _may_change(rewritten, name, value)}
-            stop, read = _run(engine, rule, launch, settled)
+        (_, stop, _), read = _run(engine, rule, launch, values)
+        if stop and read:  # only then is it worth finding out what the engine rewrites
+            (_, stop, _), read = _run(engine, rule, launch, _settled(engine, values))
         blamed = next((options[name] for name in reversed(read) if name in options), None)
-        refusal = selected or (blamed and judge.refuse("refused-value", blamed))
+        refusal = selected or (blamed and judge.refuse("refused-value", blamed, value=(blamed.values or (None,))[-1]))
         if stop and refusal:
             yield _with_stop(refusal, stop)
 
 
-def _may_change(rewritten: Mapping[str, bool], name: str, value: Value) -> bool:
-    return name in rewritten and (rewritten[name] or value is None)
+def idle_in_checks(engine: InstalledEngine, launch: Launch) -> frozenset[Line]:
+    """The imports in a function that serves one option, when it returns before them."""
+    idle: frozenset[Line] = frozenset()
+    for rule in engine.rules.checks:
+        if rule.serves and isinstance(function := engine.constants.first(rule.places), FunctionValue):
+            result, _ = _run(engine, rule, launch, _settled(engine, namespace(engine.options.flags, launch)))
+            idle |= after_return(imports_in(engine, function), result.returned_at)
+    return idle
+
+
+def _settled(engine: InstalledEngine, values: Mapping[str, Value]) -> dict[str, Value]:
+    """Those that are still the same when the engine checks them."""
+    rewritten = engine.rewritten_options
+    return {
+        name: value for name, value in values.items() if name not in rewritten or not (rewritten[name] or value is None)
+    }
 
 
 def _selected(judge: OptionJudge, rule: CheckRule, launch: Launch) -> Refusal | None:
@@ -76,11 +89,11 @@ def _absent(engine: InstalledEngine, rule: CheckRule, selected: Refusal) -> Iter
 
 def _run(
     engine: InstalledEngine, rule: CheckRule, launch: Launch, values: Mapping[str, Value]
-) -> tuple[Stop | None, list[str]]:
-    """What the function surely raises, and the options that it read on its way there."""
+) -> tuple[Result, list[str]]:
+    """What the function does, and the options that it read on its way there."""
     function = engine.constants.first(rule.places)
     if not isinstance(function, FunctionValue):
-        return None, []
+        return Result(), []
     read: list[str] = []
     given: dict[str, Value] = {"self": Instance(function.owner)} if function.owner else {}
     model = next((each for each in launch.models if not each.is_draft and not each.other_format), None)
@@ -98,12 +111,12 @@ def _run(
             _put(given, path, model.sizes[name])
         elif kind == "text":
             _put(given, path, name)
-    return dry_run(engine.constants.linker.evaluator, function, given).stop, read
+    return dry_run(engine.constants.linker.evaluator, function, given), read
 
 
 def _put(attributes: dict[str, Value], path: str, value: Value) -> None:
     name, _, rest = path.partition(".")
-    if rest and isinstance(inner := attributes.setdefault(name, Record({})), Record):
+    if rest and isinstance(inner := attributes.setdefault(name, Record({})), Record | Instance):
         _put(inner.attributes, rest, value)
     else:
         attributes[name] = value
@@ -111,6 +124,8 @@ def _put(attributes: dict[str, Value], path: str, value: Value) -> None:
 
 def _with_stop(refusal: Refusal, stop: Stop) -> Refusal:
     where = f"{stop.file}:{stop.line} raises {stop.exception}"
+    if stop.exception == MISSING_NAME:  # the scan has its own finding at that line
+        return replace(refusal, cause="failing-import", file=stop.file, line=stop.line)
     if stop.absent:
         return replace(refusal, cause="needs-module", what=stop.absent, remarks=(where,))
     return replace(refusal, what=stop.message or stop.exception, remarks=(where,))

@@ -10,10 +10,11 @@ from depcheck import limits
 from depcheck.engines.arguments import Parsed, parse_arguments
 from depcheck.engines.display import HIDDEN, Quoter, joined, start_of
 from depcheck.engines.display import path as path_shown
-from depcheck.engines.engine_checks import check_refusals
+from depcheck.engines.engine_checks import check_refusals, idle_in_checks
 from depcheck.engines.engine_models import ModelReader
 from depcheck.engines.field_verdicts import field_refusals
 from depcheck.engines.gpu_count import gpu_refusals
+from depcheck.engines.idle_imports import idle_for_launch
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Option, Refusal, Roots
 from depcheck.engines.option_verdicts import OptionJudge, Verdict
@@ -75,6 +76,8 @@ def read_engine_launch(
     roots |= models.judge(package) | plugin_roots
     for rule in engine.rules.registries:
         roots |= registry_roots(engine, rule, launch, plugin_files)
+        roots |= Roots(idle_imports=idle_for_launch(engine, rule, launch, plugin_files))
+    roots |= Roots(idle_imports=idle_in_checks(engine, launch))
     verdicts = [*verdicts, *models.verdicts]
     return replace(
         launch,

@@ -10,6 +10,8 @@ from typing import Literal
 from depcheck.engines.shell.slips import Slip
 from depcheck.model import Package, Unchecked
 
+Line = tuple[str, int]  # of a file of the engine
+
 Cause = Literal[
     "unknown-flag",
     "ambiguous-flag",
@@ -27,6 +29,7 @@ Cause = Literal[
     "unknown-model-type",
     "module-gone",
     "needs-module",
+    "failing-import",
     "unknown-key",
     "out-of-range",
     "refused-value",
@@ -92,6 +95,7 @@ class Roots:
     later_entries: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     ruled_out: frozenset[str] = frozenset()
+    idle_imports: frozenset[Line] = frozenset()
 
     def __or__(self, other: Roots) -> Roots:
         return Roots(
@@ -99,6 +103,7 @@ class Roots:
             later_entries=tuple(dict.fromkeys(self.later_entries + other.later_entries)),
             sources=tuple(dict.fromkeys(self.sources + other.sources)),
             ruled_out=self.ruled_out | other.ruled_out,
+            idle_imports=self.idle_imports | other.idle_imports,
         )
 
 
@@ -114,7 +119,7 @@ class Launch:
     models: tuple[Model, ...] = ()  # those that are at hand
     complete: bool = True  # False when words that could not be worked out may hold more options
     others: tuple[Launch, ...] = ()  # further engine commands of the same script; the fields below cover them too
-    roots: Roots = Roots()
+    roots: Roots = field(default=Roots(), repr=False)  # the cache goes by `repr`, and a set's order varies
     refusals: tuple[Refusal, ...] = ()
     slips: tuple[Slip, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()

@@ -218,7 +218,13 @@ def _joined_roots(launches: list[Launch]) -> Roots:
         for module in launch.roots.ruled_out
         if all(module in other.roots.ruled_out for other in launches if other.engine == launch.engine)
     )
-    return settled(replace(reduce(or_, (launch.roots for launch in launches)), ruled_out=ruled_out))
+    idle = frozenset(
+        line
+        for launch in launches
+        for line in launch.roots.idle_imports
+        if all(line in other.roots.idle_imports for other in launches if other.engine == launch.engine)
+    )
+    return settled(replace(reduce(or_, (launch.roots for launch in launches)), ruled_out=ruled_out, idle_imports=idle))
 
 
 def _other_interpreter(engine: InstalledEngine, program: Program) -> Iterator[Unchecked]:

@@ -89,6 +89,7 @@ def settled(roots: Roots) -> Roots:
         later_entries=tuple(module for module in roots.later_entries if module not in roots.entries),
         sources=roots.sources,
         ruled_out=roots.ruled_out - holders,
+        idle_imports=roots.idle_imports,
     )
 
 

@@ -35,6 +35,7 @@ def select(request: Request, environment: Environment, launch: Launch | None) ->
         later_entries=roots.later_entries,
         sources=(*map(os.path.abspath, request.sources), *roots.sources),
         ruled_out=roots.ruled_out,
+        idle_imports=tuple(sorted(roots.idle_imports)),
         everything=request.all,
         always=_engines_and_plugins(environment),
     )

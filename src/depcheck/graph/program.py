@@ -42,7 +42,8 @@ class Program:
     ) -> None:
         projects = [open_project(path, environment) for path in selection.sources]
         choice = choose_distributions(environment, selection)
-        setting = setting_of(environment, (choice.is_default, sorted(selection.ruled_out), sieve), variables, projects)
+        options = (choice.is_default, sorted(selection.ruled_out), selection.idle_imports, sieve)
+        setting = setting_of(environment, options, variables, projects)
         likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
         archive = Archive(store, setting, likeness)
         linker = self.linker = Linker(environment, store, jobs, projects, variables, archive, sieve)
@@ -57,7 +58,7 @@ class Program:
         )
         own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
         self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))
-        self.reach = Reach(self.linker, self.starts, selection.ruled_out)
+        self.reach = Reach(self.linker, self.starts, selection)
         self.routes = Routes(self.linker, self.starts, self.reach)
         self.sites = self.routes.sites
         self.usage = Usage(linker, self.starts, self.reach, self.routes)

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Raw, Struct, msgpack
 
 from depcheck.facts.extract import Depth
-from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering
+from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, line_of
 from depcheck.graph.roots import Roots
+from depcheck.graph.selection import Selection
 from depcheck.modules.module import Module, ancestors
 from depcheck.progress import Progress
 from depcheck.resolve.linker import Linker
@@ -67,8 +68,9 @@ def _step(held: _Held) -> Step:
 
 
 class Reach:
-    def __init__(self, linker: Linker, roots: Roots, ruled_out: frozenset[str]) -> None:
-        self._linker, self._roots, self._ruled_out = linker, roots, ruled_out
+    def __init__(self, linker: Linker, roots: Roots, selection: Selection) -> None:
+        self._linker, self._roots, self._ruled_out = linker, roots, selection.ruled_out
+        self._idle_imports = frozenset(selection.idle_imports)
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
@@ -99,6 +101,9 @@ class Reach:
         for name, turn in self._providers.items():
             if provider := self._linker.finder.locate(name):
                 self._linker.sources.request(provider, turn)
+
+    def is_idle(self, module: Module, at: int) -> bool:
+        return (module.file, line_of(at)) in self._idle_imports
 
     def is_ruled_out(self, name: str) -> bool:
         return not self._ruled_out.isdisjoint((name, *ancestors(name)))
@@ -149,6 +154,8 @@ class Reach:
         edges, reached = self.imports[importer], self.modules
         for link in links:
             if self._ruled_out and link.way > Way.TOP_LEVEL and self.is_ruled_out(link.imported):
+                continue
+            if self._idle_imports and link.way is Way.LATER and self.is_idle(importer, _step(link.held).at):
                 continue
             if link.imported not in reached and (found := self._linker.finder.locate(link.imported)):
                 self._add(found)

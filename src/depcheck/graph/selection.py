@@ -16,5 +16,7 @@ class Selection:
     everything: bool = False
     # Modules, and all below them, that an import in a function or a string does not lead to.
     ruled_out: frozenset[str] = frozenset()
+    # The files and lines of imports in functions that a launch's options do not lead to.
+    idle_imports: tuple[tuple[str, int], ...] = ()
     # Distributions that are default roots even when something requires them.
     always: tuple[str, ...] = ()

@@ -102,6 +102,8 @@ class Sites:
         linker, frame = self._linker, site.frame
         if site.precedes_all:
             return OPEN
+        if frame.function and self._reach.is_idle(frame.module, site.at):
+            return Verdict(Exposure.DEAD, "the launch's options do not lead here")
         result = linker.guards.verdict(frame, site.block, site.at, None if site.deferred else failure, site.tests)
         if result.exposure is Exposure.DEAD:
             return result

@@ -79,6 +79,7 @@ def finding_json(finding: Finding) -> Json:
         "reason": finding.reason,
         "hints": finding.hints,
         "origin": finding.origin,
+        "affects": finding.affects,
         "impact": finding.impact and vars(finding.impact),
         "confirmation": finding.confirmation and vars(finding.confirmation),
     }

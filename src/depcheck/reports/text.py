@@ -75,6 +75,28 @@ def finding_lines(report: Report, view: View) -> Iterator[Line]:
         yield Line()
     if compact:
         yield Line()
+    yield from _by_feature([finding for group in groups for finding in group], view.verbose)
+
+
+def _by_feature(findings: list[Finding], verbose: bool) -> Iterator[Line]:
+    """So that a reader can pass over what they do not use."""
+    levels: dict[str, Counter[str]] = {}
+    for finding in findings:
+        if finding.affects and finding.when != "startup":
+            levels.setdefault(wording.features(finding.affects, None if verbose else 3), Counter())[
+                finding.severity
+            ] += 1
+    if levels:
+        yield heading("By what they affect")
+        counts = {
+            name: ", ".join(wording.counted(count, level) for level, count in each.items())
+            for name, each in levels.items()
+        }
+        yield from (
+            Line("  - ", row)
+            for row in _first([f"{name}: {count}" for name, count in counts.items()], 2 * _ROWS, verbose)
+        )
+        yield Line()
 
 
 def _full(group: list[Finding], verbose: bool) -> Iterator[Line]:

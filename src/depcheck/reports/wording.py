@@ -81,6 +81,7 @@ def details(finding: Finding, *, full: bool) -> Iterator[tuple[str, str]]:
     facts = (
         ("raises", finding.raises),
         ("breaks", _impact(finding.impact, None if full else 3)),
+        ("affects", features(finding.affects, None if full else 3)),
         ("declared", finding.declared if finding.declared not in (None, finding.message) else None),
         ("from", finding.origin),
         ("but" if finding.severity != "error" else "why", finding.reason),
@@ -89,6 +90,14 @@ def details(finding: Finding, *, full: bool) -> Iterator[tuple[str, str]]:
     yield from ((label, text) for label, text in facts if text)
     if finding.confirmation:
         yield "tried", f"{finding.confirmation.verdict}: {finding.confirmation.detail}"
+
+
+def features(affected: tuple[str, ...], limit: int | None) -> str:
+    """`model A, B and 3 more; --quantization awq`."""
+    kinds: dict[str, list[str]] = {}
+    for kind, _, name in (each.partition(" ") for each in affected):
+        kinds.setdefault(kind, []).append(name)
+    return "; ".join(f"{kind} {some(names, limit)}".strip() for kind, names in kinds.items())
 
 
 def account(finding: Finding) -> list[str]:

@@ -78,6 +78,7 @@ class RegistryRule(_Table, frozen=True, kw_only=True):
     loads: Literal["startup", "first-use", "when-reached"] = "when-reached"
     unset: Literal["any"] | tuple[str, ...] = "any"
     exclusive: bool = True
+    base: tuple[str, ...] = ()
 
 
 class LibraryRule(_Table, frozen=True, kw_only=True):
@@ -140,6 +141,7 @@ class CheckRule(_Table, frozen=True, kw_only=True):
     values: tuple[str, ...] = ()
     given: dict[str, str] = {}
     needs: tuple[str, ...] = ()
+    serves: str | None = None
 
 
 class Engine(_Table, frozen=True, kw_only=True):
@@ -152,6 +154,7 @@ class Engine(_Table, frozen=True, kw_only=True):
     plugins_variable: str | None = None
     built_in_platform: tuple[str, ...] = ()
     unrelated: tuple[str, ...] = ()
+    platforms: dict[str, tuple[str, ...]] = {}
     commands: tuple[CommandRule, ...]
     options: OptionsRule
     models: ModelsRule

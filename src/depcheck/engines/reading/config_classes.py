@@ -159,7 +159,7 @@ def _validated(
     given = [cls, dict(value) if isinstance(value, dict) else value]
     if mode == "wrap":
         given.append(Native(lambda passed: Record({"passed": passed}), True))
-    result, stop = dry_run(constants.linker.evaluator, validator, given)
+    result, stop, _ = dry_run(constants.linker.evaluator, validator, given)
     if mode == "wrap":
         result = result.attributes.get("passed", OPAQUE) if isinstance(result, Record) else OPAQUE
     return OPAQUE if mode == "plain" else result, stop

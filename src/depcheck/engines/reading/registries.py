@@ -27,6 +27,7 @@ class Registry:
     homes: tuple[str, ...] = ()  # the modules that hold its tables
     gap: str | None = None  # why there may be more names
     gone: Mapping[str, str] = field(default_factory=dict)  # by name, the module that a table gives and the disk lacks
+    classes: Mapping[str, str] = field(default_factory=dict)  # by name, "module:Class" where a table gives both
 
 
 def read_registry(constants: Constants, rule: RegistryRule, plugins: Iterable[str]) -> Registry:
@@ -35,9 +36,10 @@ def read_registry(constants: Constants, rule: RegistryRule, plugins: Iterable[st
     homes: list[str] = []
     gaps: list[str] = []
     gone: dict[str, str] = {}
+    classes: dict[str, str] = {}
     for place in rule.tables:
         with suppress(Unreadable, RecursionError):
-            own.update(list(_table(constants, rule, place, gone)))
+            own.update(list(_table(constants, rule, place, gone, classes)))
             homes.append(place.partition(":")[0])
     own.update(_in_packages(constants, rule, rule.packages, gaps, is_engine=True))
     if not own:
@@ -48,7 +50,8 @@ def read_registry(constants: Constants, rule: RegistryRule, plugins: Iterable[st
     added = dict(_in_packages(constants, rule, plugins, [], is_engine=False))
     replaced = tuple(module for name in added for module in own.get(name, ()))
     gone = {name: module for name, module in gone.items() if name not in added}
-    return Registry({**own, **added}, replaced, tuple(homes), next(iter(gaps), None), gone)
+    classes = {name: place for name, place in classes.items() if name not in added}
+    return Registry({**own, **added}, replaced, tuple(homes), next(iter(gaps), None), gone, classes)
 
 
 def _declares(constants: Constants, place: str) -> bool:
@@ -77,7 +80,9 @@ def _in_packages(
             gaps.append(str(problem))
 
 
-def _table(constants: Constants, rule: RegistryRule, place: str, gone: dict[str, str]) -> Iterator[Entry]:
+def _table(
+    constants: Constants, rule: RegistryRule, place: str, gone: dict[str, str], classes: dict[str, str]
+) -> Iterator[Entry]:
     table = constants.at(place)
     for item in constants.items(table):
         name, value = item.attributes.values() if isinstance(item, Record) else (item, None)
@@ -87,6 +92,8 @@ def _table(constants: Constants, rule: RegistryRule, place: str, gone: dict[str,
         modules = modules_of(constants.code, value, rule.modules)
         if not modules and (module := _meant_module(value, rule, place.partition(":")[0])):
             gone[name] = module
+        if modules and isinstance(value, tuple) and isinstance(value[-1], str):
+            classes[name] = f"{modules[0]}:{value[-1]}"
         yield name, modules or named_modules(constants.code, rule, name)
 
 

@@ -31,6 +31,7 @@ from depcheck.resolve.values import (
     raised,
 )
 
+MISSING_NAME = "cannot import name"  # in place of an exception, for a `from` import that fails
 _FUEL = 200_000
 _LONGEST_MESSAGE = 300
 _CHANGEABLE = (list, dict, set)
@@ -50,6 +51,7 @@ class Stop(NamedTuple):
 class Result(NamedTuple):
     value: Value = OPAQUE
     stop: Stop | None = None
+    returned_at: int | None = None  # the line of its `return`, when nothing below that line can have run
 
 
 class Known(dict[str, Value]):
@@ -81,7 +83,11 @@ def dry_run(
     try:
         machine.run(node.body, Activation(function.frame, 0, END, variables, function.closure, function))
     except Returned as returned:
-        return Result(returned.value)
+        goes_back = any(
+            isinstance(each, ast.For | ast.While | ast.Try) and each.lineno < machine.returned_at
+            for each in ast.walk(node)
+        )
+        return Result(returned.value, None, None if machine.has_skipped or goes_back else machine.returned_at)
     except Raised as problem:
         return Result(stop=machine.stops.get(problem))
     except (OutOfFuel, RecursionError, MemoryError):
@@ -97,7 +103,8 @@ class _DryRun(Machine):
         self.stops: dict[Raised, Stop] = {}
         self._absent: str | None = None
         self._accepted: tuple[str, ...] = ()
-        self._line = 0
+        self._line = self.returned_at = 0
+        self.has_skipped = False
         self._is_raising = False  # what a message reads is not what decided it
 
     def decide(self, doubt: Unknown) -> bool:
@@ -112,6 +119,7 @@ class _DryRun(Machine):
             try:
                 super().run([statement], place)
             except _Undecided:
+                self.has_skipped = True
                 self.risk()
                 self._forget(statement, place)
                 if _may_leave(statement):
@@ -226,6 +234,19 @@ class _DryRun(Machine):
         if self.risks() > risks and any(getattr(each.type, "id", "") != "StopIteration" for each in rescues):
             raise _Undecided
         return False
+
+    def _Return(self, node: ast.Return, place: Activation) -> None:
+        try:
+            super()._Return(node, place)
+        finally:
+            self.returned_at = getattr(node, "lineno", 0)  # the outermost function's is the last to finish
+
+    def _ImportFrom(self, node: ast.ImportFrom, place: Activation) -> None:
+        try:
+            super()._ImportFrom(node, place)
+        except Raised as problem:
+            self.stops.setdefault(problem, Stop(MISSING_NAME, "", place.frame.module.file, node.lineno))
+            raise
 
     def _Raise(self, node: ast.Raise, place: Activation) -> None:
         self._is_raising = True
