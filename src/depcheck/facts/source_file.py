@@ -233,7 +233,8 @@ def shares_its_path(file: Index) -> bool:
 
 def _spelt_both_ways(joints: re.Match[str]) -> str:
     start = re.split(r"[^\w.:/-]", joints.string[max(joints.start() - 200, 0) : joints.start()])[-1]
-    return f"{re.sub(_JOINT, '', joints[0])} {start}{joints[0]}"
+    joined = re.sub(_JOINT, "", start + joints[0]).removeprefix(start).replace("\n", " ")
+    return f"{joined} {start}{joints[0]}"
 
 
 def _place(node: ast.AST) -> tuple[int, int]:

@@ -29,7 +29,8 @@ def graded(program: Program, evidence: Evidence | OptionalImport) -> Finding | N
         user = route.last_importer or evidence.site.frame.module
         evidence = replace(evidence, message=f"{user.package} {evidence.message}")
         return _finding(program, evidence, route, *_level_of_refusal(program, evidence, route, user))
-    if program.linker.finders.intercept((evidence.module or "").partition(".")[0]) or doubts.has_sibling(evidence):
+    top = (evidence.module or "").partition(".")[0]
+    if top and (program.linker.finders.intercept(top) or doubts.has_sibling(evidence)):
         return None
     severity, reason = _level(program, evidence, route)
     if evidence.matters_only_if_fatal and severity != "error":

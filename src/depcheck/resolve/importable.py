@@ -239,7 +239,10 @@ def _moves_the_path(change: Change) -> bool:
 
 
 def _prepends(change: Change) -> bool:
-    return is_of_sys(change.target, "path") and change.how in ("insert", ASSIGNED, ITEM_ASSIGNED)
+    match change.key, change.value:
+        case (ast.Slice(upper=ast.Constant(0)), _) | (None, ast.BinOp(left=ast.List())):
+            return is_of_sys(change.target, "path")
+    return change.how == "insert" and is_of_sys(change.target, "path")
 
 
 def _piece(part: ast.expr, module: str) -> str:
