@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -31,6 +32,13 @@ def run() -> int:
                 while file.tell() < megabytes * 1_000_000:
                     block += 1
                     file.write("".join(map(_REQUEST.format, range(200))) + in_server_log(_CRASH.format(block)))
+            before = _processor_seconds()
             read = measure([sys.executable, "-m", "depcheck", "why", str(log), "--offline"])
-            print(f"{megabytes:5} MB: {read.seconds:6.1f} s, {read.megabytes:.0f} MB of memory", flush=True)
+            times = f"{read.seconds:.1f} s, of which {_processor_seconds() - before:.1f} s on a processor"
+            print(f"{megabytes:5} MB: {times}; {read.megabytes:.0f} MB of memory", flush=True)
     return 0
+
+
+def _processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
