@@ -75,7 +75,10 @@ def _misfit(
             function, (one for one in packages if one.dist_name != user.dist_name), name
         )
     replaced = {target.rpartition(".")[2] for target in linked.patched_names(user)}
-    calls = (call for call in calls if not (call.scope.function and call.scope.function.name in replaced))
+    replaced.discard(name)
+    calls = (
+        one for one in calls if not (one.scope.module is home and getattr(one.scope.function, "name", "") in replaced)
+    )
     if takes_all(ours, theirs) or not (found := objects.callers.first_misfit(calls, theirs, ours)):
         return
     call, mismatch = found
