@@ -20,6 +20,16 @@ def sarif_run(report, view=EVERYTHING):
     return json.loads(formats.render("sarif", report, view))["runs"][0]
 
 
+@pytest.mark.parametrize("name", ["text", "markdown", "html"])
+@pytest.mark.parametrize("rule", ["gpu-count", "broken-script"])
+def test_fix_is_suggested_only_for_what_packages_may_cure(name, rule):
+    def suggestions(*findings):
+        return formats.render(name, replace(CLEAN, findings=findings), View(fix_command="CURE")).count("CURE")
+
+    own = replace(ERROR, rule=rule, importer=None, provider=None, module=None, symbol=None)
+    assert (suggestions(own), suggestions(own, ERROR), suggestions(ERROR, own)) == (0, 1, 1)
+
+
 @pytest.mark.parametrize("report", [FULL, CLEAN, hostile(FULL)])
 def test_json_fits_the_published_schema(report):
     assert_fits_schema(json.loads(formats.render("json", report, View())), "scan")

@@ -49,13 +49,13 @@ def _verdict(report: Report, view: View) -> Markup:
     good = view.passes(report) and not report.errors
     unchecked = f"; {wording.left_out(report.unchecked)}" if report.unchecked else ""
     accepted = f"; {len(report.suppressed):,} accepted" if report.suppressed else ""
-    meaning = wording.meaning(report)
+    meaning, command = wording.meaning(report), view.fix_for(report.errors)
     return tag(
         "header",
         tag("h1", wording.verdict(report, view), " ", tag("small", wording.tally(report) + accepted + unchecked)),
         tag("p", wording.described(report.target)),
         tag("p", meaning) if meaning else None,
-        tag("p", "Next: ", tag("code", view.fix_command)) if report.errors and view.fix_command else None,
+        tag("p", "Next: ", tag("code", command)) if command else None,
         class_="passed" if good else "failed",
     )
 

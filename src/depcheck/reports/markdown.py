@@ -23,8 +23,8 @@ def render(report: Report, view: View) -> str:
         blocks += [bullets(map(wording.change, report.what_if.changes)) or "Nothing: the requirements are met."]
         blocks += section("It cures", findings_table(report.what_if.cured))
     blocks += findings(view.shown(report), view.verbose)
-    if view.fix_command and any(map(view.fails, report.findings)):
-        blocks.append(f"For a cure, run {code(view.fix_command)}")
+    if command := view.fix_for(filter(view.fails, report.findings)):
+        blocks.append(f"For a cure, run {code(command)}")
     blocks += unchecked(report.unchecked)
     blocks += section("Stale", bullets(map(wording.stale, report.stale)))
     accepted = f" Accepted: {wording.counted(len(report.suppressed), 'finding')}." if report.suppressed else ""

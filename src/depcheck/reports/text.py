@@ -60,8 +60,8 @@ def finding_lines(report: Report, view: View) -> Iterator[Line]:
     groups = wording.by_cause(view.shown(report))
     few_warnings = sum(group[0].severity == "warning" for group in groups) <= _WARNINGS_IN_FULL
     introduced = set(report.what_if.introduced if report.what_if else ())
-    compact = False
-    for number, group in enumerate(groups):
+    compact = has_next = False
+    for group in groups:
         group.sort(key=lambda finding: finding.id not in introduced)
         level = group[0].severity
         compact = not (view.verbose or level == "error" or (level == "warning" and few_warnings))
@@ -70,8 +70,9 @@ def finding_lines(report: Report, view: View) -> Iterator[Line]:
             yield from _compact(group)
             continue
         yield from _full(group, view.verbose)
-        if number == 0 and view.fix_command and (level == "error" or view.fails(group[0])):
-            yield Line(field("next", "").lead, view.fix_command, "cyan", "green", hang=0)
+        if not has_next and (command := view.fix_for(group)):
+            has_next = True
+            yield Line(field("next", "").lead, command, "cyan", "green", hang=0)
         yield Line()
     if compact:
         yield Line()

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 
 from depcheck.model import Finding, Report, Unchecked
 
+# `depcheck fix` changes packages. These faults are in the user's script or deployment.
+_NOT_ABOUT_PACKAGES = ("gpu-count", "broken-script")
+
 
 @dataclass(frozen=True, kw_only=True)
 class View:
@@ -21,6 +24,11 @@ class View:
 
     def fails(self, finding: Finding) -> bool:
         return self.fail_on != "never" and finding.severity in ("error", self.fail_on)
+
+    def fix_for(self, findings: Iterable[Finding]) -> str | None:
+        """The fix command, if it may cure one of these that is an error or fails the scan."""
+        serious = (each for each in findings if each.severity == "error" or self.fails(each))
+        return self.fix_command if any(each.rule not in _NOT_ABOUT_PACKAGES for each in serious) else None
 
     def blocks(self, unchecked: Unchecked) -> bool:
         return self.fail_on_unchecked == "any" or (unchecked.essential and self.fail_on_unchecked == "essential")
