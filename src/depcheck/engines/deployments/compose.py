@@ -144,6 +144,8 @@ class _Reader:
         return tuple(mount for mount in mounts.items() if mount[0]), files
 
     def _gpus(self) -> Gpus | None:
+        if self._last("gpus").text:  # `gpus: all`, which adds to any reservation
+            return None
         reserved = self._last("deploy.resources.reservations.devices").items
         asked = [each for each in reserved if "gpu" in (kind.text for kind in each["capabilities"].items)]
         asked += self._last("gpus").items
