@@ -169,10 +169,34 @@ def test_a_flood_of_other_errors_is_bounded_and_hides_no_conflict():
         "serve --hf-token {} failed",
         "prog: error: unrecognized arguments: --pin {}",
         "no file /home/{}/model",
+        r"No such file or directory: 'C:\\Users\\{}\\model'",
+        "refused Authorization: Token {}",
+        "refused Cookie: theme=dark; session={}",
+        "bad password:   {}",
+        "serve --api-key  {} failed",
+        "invalid api_key '{}'",
+        "bad {{'password': b'two {}'}}",
+        'bad password="cut short {}',
+        r'bad password="a\"{}"',
+        r"body {{\"password\": \"two {}\"}}",
     ],
 )
 def test_a_secret_is_hidden_by_its_place(form):
     assert "hunter2" not in hide(form.format("hunter2"))
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ('login("", "hunter2")', 'login("", "***")'),
+        (r'login("a\"hunter2", port)', 'login("***", port)'),
+        (r'login("C:\\", "hunter2")', 'login("***", "***")'),
+        ('login("""a"hunter2""", port)', 'login("""***""", port)'),
+        ("login('hunter2\\", "login('***'"),
+    ],
+)
+def test_every_string_in_a_line_of_code_is_hidden(line, shown):
+    assert hide_in_source(line) == shown
 
 
 @pytest.mark.parametrize(
