@@ -229,5 +229,5 @@ def test_a_fault_in_the_thread_that_feeds_a_worker_does_not_hang_the_scan(tmp_pa
     monkeypatch.setattr(workers, "_send", lambda stream, value: 1 / 0)
     report = pipeline.scan(Request(target=str(sizable_environment(tmp_path)), jobs=2, no_cache=True))
     assert report.unchecked
-    accounted_for = {error.file for error in report.errors} | {entry.subject for entry in report.unchecked}
+    accounted_for = {finding.file for finding in report.findings} | {entry.subject for entry in report.unchecked}
     assert accounted_for >= {f"app/m{number}.py" for number in range(MODULES)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -38,6 +39,7 @@ class Sources:
         self._definitions: dict[int, FunctionValue | ClassValue] = {}
         self.members = cache(self._read_members)
         self.function_frame = cache(self._read_function)
+        self._spans = lru_cache(4 * _FILES_KEPT)(self._read_spans)
         self._nodes = cache(self._read_node)
         self._summaries = lru_cache(_FILES_KEPT)(lambda definition: Summary(self._nodes(definition)))
         self.file = lru_cache(_FILES_KEPT)(self._read_file)
@@ -139,18 +141,22 @@ class Sources:
 
     def function_at(self, frame: Frame, line: int) -> FunctionValue | None:
         """The function directly in this frame, or in one of its classes, that holds a line."""
-        bindings = frame.scope.bindings
         owner = None
         while True:
-            holders = (
-                (name, item) for name, items in bindings.items() for item in items if item.line <= line <= item.end
-            )
-            if (holder := next(holders, None)) is None:
+            spans = self._spans(owner or frame)
+            index = bisect_right(spans, line, key=lambda span: span[1].line)
+            if not index or line > spans[index - 1][1].end:
                 return None
-            found = self.definition(frame, *holder, owner)
+            found = self.definition(frame, *spans[index - 1], owner)
             if isinstance(found, FunctionValue):
                 return found
-            owner, bindings = found, self.members(found)
+            owner = found
+
+    def _read_spans(self, holder: Frame | ClassValue) -> list[tuple[str, Binding]]:
+        """Its functions and classes, in order."""
+        bindings = holder.scope.bindings if isinstance(holder, Frame) else self.members(holder)
+        spans = ((name, one) for name, bound in bindings.items() for one in bound if one.line)
+        return sorted(spans, key=lambda span: span[1].line)
 
     def _reading(self, module: Module) -> Reading:
         """A file's name may be any bytes, but facts hold only UTF-8."""
