@@ -32,7 +32,8 @@ def test_the_finding_is_the_installed_one_and_names_its_line(index, scan, tmp_pa
 
 def test_what_the_file_lists_is_a_root(index, scan):
     index.add("app 1.0", {"app.py": "import lib"}, requires=["lib"])
-    index.add("lib 1.0", {"lib/__init__.py": "", "lib/rare.py": "from base import gone"}, requires=["base"])
+    lib = {"lib/__init__.py": "def load():\n    import lib.rare\n", "lib/rare.py": "from base import gone"}
+    index.add("lib 1.0", lib, requires=["base"])
     index.add("base 1.0", {"base.py": ""})
     assert (scan("app").code, scan("app\nlib").code, scan("app\nlib\nbase", "--no-deps").code) == (0, 1, 0)
 
