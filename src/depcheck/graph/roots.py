@@ -178,8 +178,8 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
     if is_root and not names and (not owner.files or any(path.endswith(".pth") for path in owner.files)):
         roots.empty.append(owner.name)
     tops = {name for name, is_top, _ in names if is_top}
-    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)}
-    main = main or {top for top in tops if "._" not in top} or tops
+    tops = {top for top in tops if "._" not in top} or tops  # in a namespace, a private package is not the main one
+    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
     for name, is_top, path in names:
         module = finder.locate(name)
         is_main = name in main and (len(main) == 1 or not name.startswith("_"))
