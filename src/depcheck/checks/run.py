@@ -12,7 +12,7 @@ from depcheck.checks.features import by_features
 from depcheck.checks.registry import CHECKS, MODULE_CHECKS, OBJECT_CHECKS
 from depcheck.facts.model import Fact
 from depcheck.grading.levels import graded
-from depcheck.model import SEVERITIES, Coverage, Finding
+from depcheck.model import SEVERITIES, Coverage, Finding, Unchecked
 from depcheck.modules.module import Module
 from depcheck.progress import Progress
 from depcheck.queries.results import Kept
@@ -53,7 +53,10 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 def _check_module(context: Context, module: Module) -> _Checked:
     context.program.linker.finder.note(module)
     found = [evidence for check in MODULE_CHECKS for evidence in check(context.view, module) if evidence]
-    found += [replace(one, is_inferred=True) for check in OBJECT_CHECKS for one in check(context.objects, module)]
+    try:
+        found += [replace(one, is_inferred=True) for check in OBJECT_CHECKS for one in check(context.objects, module)]
+    except RecursionError:
+        context.view.cannot_check(Unchecked(module.file, "its objects are nested too deeply to be checked"))
     findings = filter(None, (graded(context.program, evidence) for evidence in found))
     return _Checked(list(findings), edges_of(context.view, module))
 
