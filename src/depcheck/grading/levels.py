@@ -12,6 +12,7 @@ from depcheck.model import Finding, Severity
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import violation
 
+_DATA = "only code in a data folder leads here, and nothing is seen to import that"
 _OWN = "it lies within one distribution"
 
 
@@ -43,6 +44,8 @@ def _level(program: Program, evidence: Evidence, route: Route) -> tuple[Severity
     site, module = evidence.site, evidence.site.frame.module
     if route.exposure == "guarded":
         return "note", route.reason
+    if program.usage.is_data(route.root):
+        return "note", _DATA
     if evidence.only_with and route.when != "startup" and not _is_counted_on(program, evidence):
         return "note", f"it exists only with {evidence.only_with}"
     is_own = _is_own(evidence) and not _stops_a_root(program, evidence, route)
@@ -74,6 +77,8 @@ def _level_of_refusal(program: Program, refusal: Refusal, route: Route, user: Mo
     )
     if route.exposure == "guarded" or (refusal.is_absence and not (crosses and starts)):
         return "note", route.reason or "it declines to load in this environment"
+    if program.usage.is_data(route.root):
+        return "note", _DATA
     unused = "; ".join(program.usage.lacks(refusal.site)) or None
     if route.exposure == "open" and crosses:
         return "warning" if unused else "error", unused

@@ -34,18 +34,21 @@ class Usage:
         if self._roots.uses_all_of(module):
             return []
         if not self.is_used(module.name):
-            # A package inside a plain folder of another package is, as a rule, a copy of some other project.
-            lineage = [module, *filter(None, map(self._linker.finder.find, ancestors(module.name)))]
-            pairs = pairwise(one for one in lineage if one.locations)
-            folders = (outer for inner, outer in pairs if outer.kind == "namespace" and inner.kind != "namespace")
-            if any(not self._linker.modules.is_shared_namespace(one) and not self.is_used(one.name) for one in folders):
-                return ["nothing is seen to import this module", "it lies in a folder that is no package"]
             # A module that cannot load takes down those that import it, and they are the interface of its package.
             return [] if site.runs_on_import and importers else ["nothing is seen to import this module"]
         while frame.parent and frame.parent.function:
             frame = frame.parent
         subject = frame.function and (frame.function.owner or frame.function)
         return [f"nothing is seen to use {subject.name}"] if subject and not self._is_named(subject) else []
+
+    def is_data(self, module: Module) -> bool:
+        """An unused package inside a plain folder of another package is, as a rule, a copy of some other project."""
+        if self._roots.uses_all_of(module):
+            return False
+        lineage = [module, *filter(None, map(self._linker.finder.find, ancestors(module.name)))]
+        pairs = pairwise(one for one in lineage if one.locations)
+        folders = (outer for inner, outer in pairs if outer.kind == "namespace" and inner.kind != "namespace")
+        return any(not self._linker.modules.is_shared_namespace(one) and not self.is_used(one.name) for one in folders)
 
     def _find_importers(self, name: str) -> bool:
         edges = self._reach.importers.get(self._reach.modules[name], ()) if name in self._reach.modules else ()
