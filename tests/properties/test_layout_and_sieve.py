@@ -19,6 +19,7 @@ from depcheck.request import Request
 
 FIRST = int(os.environ.get("DEPCHECK_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("DEPCHECK_SEEDS", "30")))
+KEPT = (185, 254, 296, 367, 427, 634, 1277, 1547)  # what long runs have found
 RATES = (0.02, 0.06, 0.2)  # with few oddities in a function, the sieve must cope with each on its own
 
 
@@ -31,7 +32,7 @@ def installed(distributions, folder):
     return make_environment(folder, distributions, requires={"app": needs})
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *KEPT}))
 def test_layout_and_sieve_change_no_finding(seed, tmp_path):
     graph = wild_graph(seed) if seed % 10 == 9 else use_graph(seed)
     rewritten = {

@@ -234,7 +234,7 @@ def shares_its_path(file: Index) -> bool:
 def _spelt_both_ways(joints: re.Match[str]) -> str:
     start = re.split(r"[^\w.:/-]", joints.string[max(joints.start() - 200, 0) : joints.start()])[-1]
     joined = re.sub(_JOINT, "", start + joints[0]).removeprefix(start).replace("\n", " ")
-    return f"{joined} {start}{joints[0]}"
+    return f"{joined} {joined} {start}{joints[0]}"  # twice, since `start` may be only the prefix of a string
 
 
 def _place(node: ast.AST) -> tuple[int, int]:
