@@ -75,7 +75,7 @@ def verdicts(venv: Path) -> None:
     for gpu, driver in NODES:
         # The store is closed, so each row reads every library afresh.
         request = replace(linked.request, gpu=gpu, driver=driver)
-        context = Context(linked.environment, request, linked.program, linked.load_search)
+        context = Context(linked.environment, request, linked.program)
         vars(context)["native"] = linked.native
         start = time.perf_counter()
         levels = Counter(finding.severity for finding in node.check(context))

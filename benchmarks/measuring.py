@@ -22,7 +22,7 @@ import psutil
 
 import depcheck
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_LOOKS = 0.25  # a look at a large process takes milliseconds from it
 _MEGABYTE = 1_000_000
 
 
@@ -88,6 +88,7 @@ def machine() -> str:
 
 
 def _watch(process: psutil.Process, done: threading.Event, sizes: list[int]) -> None:
+    """Proportional set sizes, so that the pages which forks share count once."""
     while not done.wait(_SECONDS_BETWEEN_LOOKS):
         with contextlib.suppress(psutil.Error):
-            sizes.append(sum(member.memory_info().rss for member in (process, *process.children(recursive=True))))
+            sizes.append(sum(member.memory_full_info().pss for member in (process, *process.children(recursive=True))))

@@ -20,7 +20,6 @@ from depcheck.checks.context import Context
 from depcheck.engines.selection import select
 from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.graph.program import Program
-from depcheck.native.analysis import search_for_loads
 from depcheck.queries.store import Store
 from depcheck.request import Request
 
@@ -35,7 +34,7 @@ def timed_checks(venv: Path, cache: Path) -> tuple[float, Context]:
         with closing(program.linker.fact_cache):
             program.link()
             start = time.perf_counter()
-            context = Context(environment, request, program, search_for_loads(environment, program))
+            context = Context(environment, request, program)
             for module in (missing_library, missing_native_symbol, native_abi):
                 context.found.extend(list(module.check(context)))
             return time.perf_counter() - start, context

@@ -8,12 +8,14 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.layouts.comparing import layout_differences, sieve_differences
 from benchmarks.layouts.copying import rewritten_copy
 from benchmarks.layouts.rewriting import DEFAULT_RATE
 from depcheck import pipeline
+from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.model import Finding
 from depcheck.request import Request
 
@@ -42,7 +44,8 @@ def main() -> int:
         differences += _report("sieve off", sieve_differences(expected, findings(venv, sieve=False)), expected)
     if options.only != "sieve":
         with tempfile.TemporaryDirectory(dir=venv.parent) as folder:  # hard links need the same file system
-            print(rewritten_copy(venv, Path(folder, "venv"), list(map(Path, opened)), options.seed, options.rate))
+            copy = partial(rewritten_copy, venv, Path(folder, "venv"), [*map(Path, opened)], options.seed, options.rate)
+            print(with_deep_stack(copy), flush=True)
             differences += _report("layout", layout_differences(expected, findings(Path(folder, "venv"))), expected)
     return bool(differences)
 

@@ -62,6 +62,11 @@ SHIPPED = {
         ["deepgram-sdk=3.7.6 websockets=13.1"],
     ),
     "docker-urllib3-chunked": ("warning", ["docker=6.0.1 urllib3=2.0.2"], ["docker=6.0.1 urllib3=1.26.15"]),
+    "flagembedding-transformers-prepare-for-model": (
+        "warning",
+        ["flagembedding=1.4.0 transformers=5.6.0"],
+        ["flagembedding=1.4.0 transformers=4.57.6"],
+    ),
     "otel-qdrant-removed-methods": (
         "warning",
         ["opentelemetry-instrumentation-qdrant=0.48.1 qdrant-client=1.16.1"],

@@ -13,7 +13,7 @@ from support.use_graphs import use_graph
 from benchmarks.layouts.comparing import layout_differences, sieve_differences
 from benchmarks.layouts.rewriting import rewrite
 from depcheck import pipeline
-from depcheck.facts import workers
+from depcheck.facts import extract
 from depcheck.facts.mentions import Mentions
 from depcheck.request import Request
 
@@ -48,5 +48,5 @@ def test_layout_and_sieve_change_no_finding(seed, tmp_path):
 def test_a_sieve_that_nominates_nothing_is_noticed(tmp_path, monkeypatch):
     venvs = [installed(use_graph(seed).distributions, tmp_path / str(seed)) for seed in range(3)]
     whole = [findings(venv, sieve=False) for venv in venvs]
-    monkeypatch.setattr(workers, "mentions", lambda draft: Mentions())
+    monkeypatch.setattr(extract, "mentions", lambda *_: Mentions())
     assert all(sieve_differences(findings(venv), expected) for venv, expected in zip(venvs, whole, strict=True))

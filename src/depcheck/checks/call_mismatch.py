@@ -70,9 +70,9 @@ def _callees(view: View, frame: Frame, use: Use) -> Iterator[tuple[Signature | N
     if owner and use.parts == ("super", CALLED, method):
         yield signatures.of_method(owner, method, skip=1), _mixed_in(view, owner)
     elif owner and use.parts == ("self", method):
-        signature, file = signatures.of_method(owner, method), view.file(frame.module)
+        signature, files = signatures.of_method(owner, method), view.files_with(frame.module, method)
         # A subclass or the instance may have its own.
-        if signature and not file.defines(method) and not file.stores(method):
+        if signature and not any(file.defines(method) or file.stores(method) for file in files):
             yield signature, None
     else:
         for receiver in view.receivers(frame, use):

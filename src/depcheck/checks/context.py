@@ -12,7 +12,6 @@ from depcheck.graph.view import View
 from depcheck.model import Finding, Unchecked
 from depcheck.native.analysis import NativeCode, analyse
 from depcheck.native.loader import ProcessStart
-from depcheck.native.loads import LoadSearch
 from depcheck.native.node import Devices
 from depcheck.objects.analysis import Objects
 from depcheck.request import Request
@@ -23,7 +22,6 @@ class Context:
     environment: Environment
     request: Request
     program: Program
-    load_search: LoadSearch | None
     launch: Launch | None = None
     unchecked: list[Unchecked] = field(default_factory=list)
     found: list[Finding] = field(default_factory=list)  # by the checks that ran before
@@ -46,7 +44,7 @@ class Context:
         variables = {**self.environment.variables, **(self.launch.variables if self.launch else {})}
         folders = (self.launch.folder if self.launch else None, self.environment.working_folder)
         start = ProcessStart(variables, tuple(filter(None, folders)))
-        return analyse(self.environment, self.program, self.load_search, start)
+        return analyse(self.environment, self.program, start, self.request.sieve)
 
     @cached_property
     def devices(self) -> Devices:

@@ -7,7 +7,6 @@ from functools import partial
 
 from depcheck.checks.hints import name_hints
 from depcheck.facts.model import Use, line_of
-from depcheck.facts.source_file import holds_word
 from depcheck.grading.evidence import Evidence
 from depcheck.graph.sites import site_of_use
 from depcheck.graph.view import View
@@ -103,8 +102,5 @@ def _on_instance(view: View, cls: ClassValue, name: str) -> Answer:
     answer, provider = view.instance_member(cls, name), cls.frame.module
     if answer.status != "missing":
         return answer
-    related = (module for module in map(view.module, view.reached_in(provider.dist_name)) if module and module.source)
-    is_used = provider.is_stdlib or any(
-        holds_word(one.tree, one.source or "", name) for one in related if not one.is_stubbed
-    )
+    is_used = provider.is_stdlib or any(view.files_with(provider, name))
     return answer._replace(status="unknown") if is_used else answer._replace(name=name, value=cls)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
+from depcheck.facts.summary import string_of
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.linked import lineage_of
-from depcheck.objects.syntax import is_probed, last_name, string_of
+from depcheck.objects.syntax import is_probed, last_name
 from depcheck.settings.object_rules import object_rules
 
 RULE = "missing-operator"
 _DEFINERS = ("define", "custom_op", "triton_op")
+_DEFINING = re.compile("|".join((*_DEFINERS, "register_op")))  # also in the name of a helper
 
 
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
@@ -28,7 +31,10 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
                 if is_probed(scope.flow, node, node.value) or objects.suppliers.is_asked_for(module, node.attr):
                     continue
                 if not (
-                    _may_define(objects, provider, namespace, node.attr) or _adds(objects, module, namespace, node.attr)
+                    _may_define(objects, provider, namespace, node.attr)
+                    or any(
+                        _adds(objects, one, namespace, node.attr) for one in _other_definers(objects, module, provider)
+                    )
                 ):
                     yield Evidence(
                         rule=RULE,
@@ -59,13 +65,28 @@ def _may_define(objects: Objects, member: Module, namespace: str, name: str) -> 
     return linked.may_be_compiled_in(member, name)
 
 
+def _other_definers(objects: Objects, user: Module, provider: Module) -> list[Module]:
+    """One plugin may use what another adds."""
+    return [
+        user,
+        *(one for one in objects.linked.root_packages() if one.dist_name not in (user.dist_name, provider.dist_name)),
+    ]
+
+
 def _adds(objects: Objects, user: Module, namespace: str, name: str) -> bool:
-    """Whether the user's package puts the operator into the other's namespace. To name it is not enough."""
+    """Whether another package puts the operator into the namespace, itself or through a helper. To name it is not
+    enough."""
     linked = objects.linked
     for module in linked.modules_with(user, name):
-        calls = (call for scope in linked.scopes_with(module, _DEFINERS) for call in scope.flow.calls)
-        texts = (string_of(call.args[0]) or "" for call in calls if call.args and last_name(call) in _DEFINERS)
-        if namespace in _libraries(objects, module) or any(text.startswith(f"{namespace}::{name}") for text in texts):
+        if namespace in _libraries(objects, module):
+            return True
+        for call in (call for scope in linked.scopes_with_word(module, name) for call in scope.flow.calls):
+            given = (*call.args, *(one.value for one in call.keywords)) if _DEFINING.search(last_name(call)) else ()
+            words = (string_of(one) or getattr(one, "id", "") for one in given)
+            if any(re.split("[(.]", word.removeprefix(f"{namespace}::"))[0] == name for word in words):
+                return True
+        decorators = (one for f in linked.functions(module) if f.name == name for one in linked.header(f).decorators)
+        if any(_DEFINING.search(last_name(one)) for one in decorators):
             return True
     return bool(user.owner) and linked.may_be_compiled_in(user, f"{name}(Tensor")
 

@@ -6,13 +6,14 @@ import ast
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from depcheck.facts.summary import string_of
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.kinds import Basis, Kind, Kinds, Object, Plain, Super, present
 from depcheck.objects.linked import ModuleValue, Scope, lineage_of
 from depcheck.objects.suppliers import Absence
-from depcheck.objects.syntax import is_probed, last_name, string_of
+from depcheck.objects.syntax import is_probed, last_name
 
 RULE = "missing-attribute"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from depcheck.facts.summary import string_of
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
@@ -13,7 +14,7 @@ from depcheck.objects.calls import signature_of
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Inner, Kind, Method, Object, only
 from depcheck.objects.linked import Exposure, Function, ModuleValue, Scope, Signature, builtin, lineage_of
-from depcheck.objects.syntax import is_probed, last_name, string_of
+from depcheck.objects.syntax import is_probed, last_name
 from depcheck.settings.object_rules import Patcher, object_rules
 
 RULE = "patch-mismatch"

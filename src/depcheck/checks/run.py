@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from depcheck.checks import syntax_error
 from depcheck.checks.context import Context
@@ -16,6 +17,7 @@ from depcheck.model import SEVERITIES, Coverage, Finding, Unchecked
 from depcheck.modules.module import Module
 from depcheck.progress import Progress
 from depcheck.queries.results import Kept
+from depcheck.resolve.processes import share_out
 
 
 class _Checked(Fact):
@@ -24,20 +26,10 @@ class _Checked(Fact):
 
 
 def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...], Coverage]:
-    program, edges = context.program, []
-    modules = program.checked_modules()
-    results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
-    starting = [module for module in modules if module.kind == "source" and module in program.startup_path]
-    for module in starting:  # the workers compile these while the other checks run
-        program.linker.sources.request_refusal(module)
-    for done, module in enumerate(modules):
-        if done % 64 == 0:
-            progress("Checking", done, len(modules))
-        checked = results.get(module.name, _check_module, context, module)
+    edges = []
+    for checked in _check_modules(context, progress):
         context.found.extend(checked.findings)
         edges.append(checked.edges)
-    refused = filter(None, (syntax_error.compiled(context.view, module) for module in starting))
-    context.found.extend(filter(None, (graded(program, evidence) for evidence in refused)))
     for check in CHECKS:
         context.found.extend(list(check(context)))
     context.found[:] = by_features(context, context.found)
@@ -50,6 +42,33 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
     return _once_each(kept), coverage(context, edges)
 
 
+def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
+    program = context.program
+    modules = sorted(program.checked_modules(), key=lambda module: module.name)  # neighbours need the same answers
+    starting = {module for module in program.startup_path if module.kind == "source"}
+    results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
+    refusals: Kept[list[Finding]] = program.linker.archive.kept("refusals", list[Finding])
+
+    def check(module: Module) -> _Checked:
+        checked = results.get(module.name, _check_module, context, module)
+        refused = refusals.get(module.name, _compile, context, module) if module in starting else []
+        return _Checked([*checked.findings, *refused], checked.edges)
+
+    def is_known(module: Module) -> bool:
+        return bool(results.recall(module.name) and (module not in starting or refusals.recall(module.name)))
+
+    pending = [module for module in modules if not is_known(module)]
+    share_out(program.linker, pending, check, lambda: context.native, partial(progress, "Checking"))
+    return list(map(check, modules))
+
+
+def _compile(context: Context, module: Module) -> list[Finding]:
+    context.program.linker.finder.note(module)
+    evidence = syntax_error.compiled(context.view, module)
+    finding = graded(context.program, evidence) if evidence else None
+    return [finding] if finding else []
+
+
 def _check_module(context: Context, module: Module) -> _Checked:
     context.program.linker.finder.note(module)
     found = [evidence for check in MODULE_CHECKS for evidence in check(context.view, module) if evidence]
@@ -57,8 +76,9 @@ def _check_module(context: Context, module: Module) -> _Checked:
         found += [replace(one, is_inferred=True) for check in OBJECT_CHECKS for one in check(context.objects, module)]
     except RecursionError:
         context.view.cannot_check(Unchecked(module.file, "its objects are nested too deeply to be checked"))
-    findings = filter(None, (graded(context.program, evidence) for evidence in found))
-    return _Checked(list(findings), edges_of(context.view, module))
+    findings = [*filter(None, (graded(context.program, evidence) for evidence in found))]
+    context.objects.linked.limit_memory()
+    return _Checked(findings, edges_of(context.view, module))
 
 
 def _with_origin(context: Context, finding: Finding) -> Finding:

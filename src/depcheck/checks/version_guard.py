@@ -51,6 +51,18 @@ def on_import(view: View, module: Module) -> Iterator[Evidence | None]:
             yield _from_run(view, site._replace(at=max(step.at, position(run.trace.line))), run)
         elif step.kind == "evaluate" and _CHECKING.search(step.code.callee):
             yield _from_run(view, site, view.evaluator.attempt(frame, step.code, step.block, step.at, by_default=True))
+    for code, block, at in _calls_of_own_guards(view, frame):
+        yield _from_run(view, Site(frame, block, at), view.evaluator.attempt(frame, code, block, at, by_default=True))
+
+
+def _calls_of_own_guards(view: View, top: Frame) -> Iterator[tuple[Code, int, int]]:
+    """The top level's calls of the file's own functions, whatever their names, that have a guard."""
+    bindings, raising = top.scope.bindings, view.mentions(top.module).version_raises
+    values = ((one.value, one.block, one.at - 1) for bound in bindings.values() for one in bound)
+    for code, block, at in (*values, *((one.code, one.block, one.at) for one in top.scope.steps)) if raising else ():
+        lines = [one.line for one in bindings.get(code.callee, ()) if one.kind == "def" and one.line in raising]
+        if any(_is_a_guard(frame, step) for frame in view.frames_of(top.module, lines) for step in frame.scope.steps):
+            yield code, block, at
 
 
 def _is_a_guard(frame: Frame, step: Step) -> bool:

@@ -15,20 +15,18 @@ from depcheck.facts.extract import Reading
 from depcheck.facts.library_loads import LoadFacts
 from depcheck.facts.mentions import Mentions
 from depcheck.facts.model import ModuleFacts, unreadable
-from depcheck.facts.workers import Job, Pool
+from depcheck.facts.workers import Job, Pool, Task
 from depcheck.queries.store import Store
 from depcheck.trees.base import Tree, is_settled
 
-LAST_TURN = 1 << 60
 _FACTS = msgspec.msgpack.Decoder(ModuleFacts)
 _MENTIONS = msgspec.msgpack.Decoder(Mentions)
 _LOADS = msgspec.msgpack.Decoder(LoadFacts)
 _REFUSAL: msgspec.msgpack.Decoder[Refusal | None] = msgspec.msgpack.Decoder(Refusal | None)
-_FACTS_AND_DRAFT = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
-_NO_DRAFT, _NO_MENTIONS = msgspec.msgpack.encode(None), msgspec.msgpack.encode(Mentions())
+_FACTS_AND_MENTIONS = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
+_NO_MENTIONS = msgspec.msgpack.encode(Mentions())
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
 
-_Asked: TypeAlias = Reading | Literal["loads", "all loads", "refusal"]
 _Kind: TypeAlias = Literal["facts", "mentions", "loads", "all loads", "refusal"]
 
 
@@ -43,56 +41,52 @@ def usable_cores() -> int:
 
 
 class FactCache:
-    """Workers take what is needed now, in turn 0, and then the rest in the order in which the checks will need it."""
-
     def __init__(self, store: Store, jobs: int | None = None) -> None:
         self._store = store
-        self._jobs = jobs or min(usable_cores(), limits.DEFAULT_WORKERS)
+        self.jobs = jobs or min(usable_cores(), limits.DEFAULT_WORKERS)
+        self._reads_ahead = self.jobs > 1
         self._pool: Pool | None = None
-        self._requested: dict[tuple[str, _Asked], _Found] = {}
-        self._mentions: dict[tuple[str, Reading], _Found] = {}
-        self._backlog: list[tuple[Job, int]] = []
+        self._requested: dict[tuple[str, Reading], _Found] = {}
+        self._known: dict[tuple[str, Reading], tuple[bytes, bytes]] = {}  # facts and mentions, still encoded
+        self._backlog: list[Job] = []
         self._backlog_bytes = 0
         self._fatal: set[str] = set()  # files that stopped a worker, and must not be parsed in this process
         self.keeps_facts = store.is_open
         self.has_lost_work = False  # a worker died, perhaps through no fault of the file
-        self.turn = 0  # that of the last file whose own uses will be checked
 
-    def request(self, tree: Tree, path: str, asked: _Asked, turn: int = 0) -> None:
+    def request(self, tree: Tree, path: str, asked: Reading) -> None:
         """Start on a file that will be asked for."""
-        if self._jobs > 1 and (path, asked) not in self._requested:
+        if self._reads_ahead and (path, asked) not in self._requested and (path, asked) not in self._known:
             with suppress(OSError):  # it is met again then
                 found = self._requested[path, asked] = self._find(tree, path, asked)
                 if isinstance(found.result, Job):
-                    self._submit(found.result, turn)
+                    self._submit(found.result)
 
     def facts(self, tree: Tree, path: str, reading: Reading) -> ModuleFacts:
+        """A fresh copy each time."""
         try:
-            found = self._take(tree, path, reading)
+            encoded = self._read(tree, path, reading)[0]
         except OSError as problem:
             return unreadable(f"cannot be read: {problem.strerror or problem}")
-        encoded = self._read(found, path, reading)
         return _FACTS.decode(encoded) if encoded else unreadable("stopped the process that was reading it")
 
     def mentions(self, tree: Tree, path: str, reading: Reading) -> Mentions | None:
         """None when the file cannot be read."""
-        if (path, reading) not in self._mentions:
-            with suppress(OSError):
-                self._read(self._take(tree, path, reading), path, reading)
-        found = self._mentions.pop((path, reading), None)
-        encoded = self._result(found, "mentions", reading) if found else b""
-        return _MENTIONS.decode(encoded) if encoded else None
+        with suppress(OSError):
+            if encoded := self._read(tree, path, reading)[1]:
+                return _MENTIONS.decode(encoded)
+        return None
 
     def loads(self, tree: Tree, path: str, sieve: bool = True) -> LoadFacts | None:
         kind: Literal["loads", "all loads"] = "loads" if sieve else "all loads"
         with suppress(OSError):
-            if encoded := self._result(self._take(tree, path, kind), kind):
+            if encoded := self._result(self._find(tree, path, kind), kind):
                 return _LOADS.decode(encoded)
         return None
 
     def refusal(self, tree: Tree, path: str) -> Refusal | None:
         """Raises OSError."""
-        if path not in self._fatal and (encoded := self._result(self._take(tree, path, "refusal"), "refusal")):
+        if path not in self._fatal and (encoded := self._result(self._find(tree, path, "refusal"), "refusal")):
             return _REFUSAL.decode(encoded)
         raise OSError("it stopped the process that was reading it")
 
@@ -108,45 +102,41 @@ class FactCache:
         return self._digest_of(data, stamp) if info and info.stamp == stamp else b""
 
     def close(self) -> None:
+        """Stop the workers. From now on, a file is read by whoever asks for it."""
         if self._pool:
             self._pool.close()
-        self._pool, self._backlog_bytes = None, 0
+        self._pool, self._reads_ahead = None, False
 
-    def _submit(self, job: Job, turn: int) -> None:
-        self._backlog.append((job, turn))
+    def _submit(self, job: Job) -> None:
+        self._backlog.append(job)
         self._backlog_bytes += len(job.data)
         if self._backlog_bytes > _WORTH_A_POOL_BYTES:
-            self._pool = self._pool or Pool(self._jobs - 1)
+            self._pool = self._pool or Pool(self.jobs - 1)
             for waiting in self._backlog:
-                self._pool.submit(*waiting)
+                self._pool.submit(waiting)
             self._backlog.clear()
 
-    def _read(self, found: _Found, path: str, reading: Reading) -> bytes:
-        """A file's encoded facts. Its draft is put in line to be sieved."""
-        digest = found.digest
-        if isinstance(found.result, bytes):
-            self._mentions[path, reading] = _Found(digest, found.mentions)
-            return found.result
-        if not (both := self._finish(found.result)):
-            self._fatal.add(path)
-            return b""
-        facts, draft = map(bytes, _FACTS_AND_DRAFT.decode(both))
-        self._keep(facts, "facts", digest, reading)
-        if draft != _NO_DRAFT:
-            job = Job(draft, "mentions")
-            self._mentions[path, reading] = _Found(digest, job)
-            self.turn += 1
-            if self._pool:
-                self._pool.submit(job, self.turn)
-        elif reading.depth:
-            self._keep(_NO_MENTIONS, "mentions", digest, reading)
-        return facts
+    def _read(self, tree: Tree, path: str, reading: Reading) -> tuple[bytes, bytes]:
+        """Raises OSError."""
+        if (path, reading) not in self._known and path not in self._fatal:
+            found = self._requested.pop((path, reading), None) or self._find(tree, path, reading)
+            if isinstance(found.result, bytes):
+                self._known[path, reading] = found.result, found.mentions
+            elif both := self._finish(found.result):
+                facts, mentions = map(bytes, _FACTS_AND_MENTIONS.decode(both))
+                self._known[path, reading] = facts, mentions
+                self._keep(facts, "facts", found.digest, reading)
+                if reading.depth:
+                    self._keep(mentions, "mentions", found.digest, reading)
+            else:
+                self._fatal.add(path)
+        return self._known.get((path, reading), (b"", b""))
 
-    def _result(self, found: _Found, kind: _Kind, reading: Reading | None = None) -> bytes:
+    def _result(self, found: _Found, kind: _Kind) -> bytes:
         if isinstance(found.result, bytes):
             return found.result
         if encoded := self._finish(found.result):
-            self._keep(encoded, kind, found.digest, reading)
+            self._keep(encoded, kind, found.digest, None)
         return encoded
 
     def _keep(self, encoded: bytes, kind: _Kind, digest: bytes, reading: Reading | None) -> None:
@@ -161,10 +151,7 @@ class FactCache:
         self.has_lost_work |= not job.result
         return job.result or b""
 
-    def _take(self, tree: Tree, path: str, asked: _Asked) -> _Found:
-        return self._requested.pop((path, asked), None) or self._find(tree, path, asked)
-
-    def _find(self, tree: Tree, path: str, asked: _Asked) -> _Found:
+    def _find(self, tree: Tree, path: str, asked: Task) -> _Found:
         """Raises OSError."""
         info = tree.info(path) if self._store.is_open else None
         digest = self._store.get(f"digest {info.stamp}") if info else None
@@ -181,7 +168,7 @@ class FactCache:
             self._store.put(f"digest {stamp}", digest)
         return digest
 
-    def _cached(self, digest: bytes, asked: _Asked) -> _Found | None:
+    def _cached(self, digest: bytes, asked: Task) -> _Found | None:
         get = self._store.get
         if isinstance(asked, str):
             known = get(_key(asked, digest))

@@ -9,17 +9,18 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from depcheck.facts import nomination
-from depcheck.facts.draft import Draft
 from depcheck.facts.later_imports import inner_imports, registry_strings
 from depcheck.facts.lazy_imports import lazy_imports
 from depcheck.facts.library_loads import may_call_a_loader, may_open
 from depcheck.facts.logical_lines import LogicalLines
+from depcheck.facts.mentions import Mentions
 from depcheck.facts.model import Binding, ModuleFacts, Scope, position, unreadable
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Function, Unparsable, decode_source, parse, parse_lowered
 from depcheck.facts.scopes import ScopeReader, has_own_importer
+from depcheck.facts.sieve import mentions, opaque
 from depcheck.facts.source_text import SourceText
-from depcheck.facts.spelling import Spellings, spellings_of
+from depcheck.facts.spelling import spellings_of
 from depcheck.facts.summary import Summary
 from depcheck.facts.tampering import tampering
 from depcheck.facts.uses import UseReader
@@ -38,7 +39,7 @@ class Depth(IntEnum):
 
 
 class Reading(NamedTuple):
-    """What to read a file as. With the file's bytes, it decides the facts; its depth, only the draft."""
+    """What to read a file as. With the file's bytes, it decides the facts; its depth, only the mentions."""
 
     module: str
     is_package: bool
@@ -50,7 +51,7 @@ class Reading(NamedTuple):
         return self.module if self.is_package else self.module.rpartition(".")[0]
 
 
-def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Draft | None]:
+def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Mentions]:
     try:
         text = decode_source(data)
         outline, tree, source, is_whole = _parse_skeleton(text, reading.sieve)
@@ -66,9 +67,9 @@ def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Draft | None]:
         imports = inner_imports(summary, outline.is_in_a_function, reading.package, spellings, has_own_importer(scope))
         summary = nominees.summary(nomination.tampering(outline, spellings.targets))
     except Unparsable as problem:
-        return unreadable(str(problem)), None
+        return unreadable(str(problem)), Mentions()
     except (RecursionError, MemoryError):
-        return unreadable("is nested too deeply to be read"), None
+        return unreadable("is nested too deeply to be read"), Mentions()
     opens = may_open(data)
     facts = ModuleFacts(
         scope,
@@ -80,7 +81,9 @@ def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Draft | None]:
         lazy_imports=lazy_imports(tree, reading.package) if b"lazy" in outline.masked else [],
         postpones_annotations=any(step.module == "__future__" and "annotations" in step.names for step in scope.steps),
     )
-    return facts, _draft(outline, scope, spellings, reading) if reading.depth else None
+    if reading.depth and reading.sieve and not outline.has_unusual_f_string:
+        return facts, mentions(outline, scope, spellings, reading.depth is Depth.FUNCTIONS)
+    return facts, opaque(outline) if reading.depth else Mentions()
 
 
 class _Nominees:
@@ -101,15 +104,6 @@ class _Nominees:
             for statement in statements or ():
                 self._summary.add(statement)
         return self._summary
-
-
-def _draft(outline: Outline, scope: Scope, spellings: Spellings, reading: Reading) -> Draft:
-    is_deep = reading.depth is Depth.FUNCTIONS
-    is_unusual = outline.has_unusual_f_string
-    is_opaque = is_unusual or not reading.sieve
-    has_stars = any(not scope.blocks[star.block].inert for star in scope.stars)
-    bound = list(scope.bindings)
-    return Draft(outline.masked, outline.functions, spellings, bound, has_stars, is_deep, is_unusual, is_opaque)
 
 
 def top_level_scope(text: str, package: str, evaluates_annotations: bool, sieve: bool) -> Scope:

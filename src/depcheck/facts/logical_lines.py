@@ -68,6 +68,7 @@ class LogicalLines:
             tail.append(f"{indent} {'case 1:0' if word == b'match' else '0'}")
         if word in _AFTER:
             tail.append(indent + _AFTER[word])
-        body = parse_lowered("\n".join([*head, text, *tail]))[0].body
+        skipped = first - 1 - len(head)
+        body = parse_lowered("\n" * skipped + "\n".join([*head, text, *tail]))[0].body
         body = body[0].body if indent and isinstance(body[0], ast.If) else body
-        return [ast.increment_lineno(statement, first - 1 - len(head)) for statement in body]
+        return body if skipped >= 0 else [ast.increment_lineno(statement, skipped) for statement in body]

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from depcheck.facts.code import Code
-from depcheck.facts.draft import Draft
 from depcheck.facts.features import Feature, newest_sign
 from depcheck.facts.mentions import DEMANDING, VERSION_WORD, Mentions
-from depcheck.facts.model import Shape
+from depcheck.facts.model import Scope, Shape
 from depcheck.facts.nomination import unusual_layouts
-from depcheck.facts.outline import BALANCED, Masked, Span
-from depcheck.facts.spelling import Spellings, Words
+from depcheck.facts.outline import BALANCED, Masked, Outline, Span
+from depcheck.facts.spelling import Spellings, Words, starting_with
 
 _KEYWORD = re.compile(rb"\s*(\w+)\s*=(?!=)")
 _LAMBDA_OR_LOOP = re.compile(rb"\blambda\b[^:]*:|\bfor\b.*?\bin\b", re.DOTALL)
@@ -35,20 +34,24 @@ _DEFINED = re.compile(rb"def\s+(\w+)")
 _DOT, _EQUALS, _BRACKET = b".=("  # `in` finds a number much sooner than a string of one byte
 
 
-def mentions(draft: Draft) -> Mentions:
-    whole = Masked(draft.masked, draft.functions)
-    newest = max(newest_sign(whole), Feature.NESTED_F_STRING.since if draft.has_unusual_f_string else (3, 0))
-    if draft.is_opaque:
-        every = [span.line for span in draft.functions]
-        return Mentions(version_raises=every, unusual=[0, *every], newest_syntax=newest)
-    found = _Sieve(draft, whole if draft.sieves_functions else Masked(whole.without_bodies(), [])).run()
-    found.newest_syntax = newest
+def mentions(outline: Outline, scope: Scope, spellings: Spellings, with_functions: bool) -> Mentions:
+    text = outline if with_functions else Masked(outline.without_bodies(), [])
+    found = _Sieve(text, outline.functions, scope, spellings).run()
+    found.version_raises = [span.line for span in _raising_after_a_version(outline)]
+    found.newest_syntax = newest_sign(outline)
     return found
 
 
+def opaque(outline: Outline) -> Mentions:
+    """For a file of which the sieve can vouch for no part."""
+    every = [span.line for span in outline.functions]
+    newest = max(newest_sign(outline), Feature.NESTED_F_STRING.since if outline.has_unusual_f_string else (3, 0))
+    return Mentions(version_raises=every, unusual=[0, *every], newest_syntax=newest)
+
+
 class _Sieve:
-    def __init__(self, draft: Draft, text: Masked) -> None:
-        self._draft, self._text, self._spellings = draft, text, draft.spellings
+    def __init__(self, text: Masked, functions: list[Span], scope: Scope, spellings: Spellings) -> None:
+        self._text, self._functions, self._scope, self._spellings = text, functions, scope, spellings
         self._calls: dict[tuple[str, str, Shape], None] = {}
         self._receivers: dict[tuple[str, str, Shape | None], None] = {}
         self._literal_calls: dict[tuple[str, Code, int], None] = {}
@@ -56,17 +59,18 @@ class _Sieve:
 
     def run(self) -> Mentions:
         text, spellings, words = self._text, self._spellings, Words(self._text.joined)
+        has_stars, every_word = any(not self._scope.blocks[star.block].inert for star in self._scope.stars), words.all()
         self._unusual += _add_local_aliases(text, spellings)
-        self._unusual += unusual_layouts(text, lambda name: self._draft.has_stars or name in spellings.targets)
+        self._unusual += unusual_layouts(text, lambda name: has_stars or name in spellings.targets)
         spelt = {
             word: [target.rstrip(".") for target in spellings.spelt_out(word.decode("utf-8", "replace"))]
-            for word in words.starting_with({name.encode() for name in spellings.targets})
+            for word in starting_with(every_word, {name.encode() for name in spellings.targets})
         }
-        if self._draft.has_stars:  # any other name may come from them
-            free = words.all() - spelt.keys()
+        if has_stars:  # any other name may come from them
+            free = every_word - spelt.keys()
             spelt |= {word: [f".{word.decode('utf-8', 'replace')}"] for word in free if _FREE_NAME.fullmatch(word)}
         chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
-        own = {name.encode(): [f"{spellings.module}.{name}"] for name in self._draft.bound}
+        own = {name.encode(): [f"{spellings.module}.{name}"] for name in self._scope.bindings}
         for word, openings in words.calls_of(spelt.keys() | own.keys()).items():
             lists = [BALANCED.match(text.flat, opening) for opening in openings]
             self._unusual += [opening for opening, found in zip(openings, lists, strict=True) if not found]
@@ -75,12 +79,11 @@ class _Sieve:
         self._unusual += self._loops_over_names()
         self._unusual += filter(text.function_at, map(re.Match.start, _INNER_SUBCLASS.finditer(text.joined)))
         inherited = list(_inherited_calls(text)) if _SUBCLASS.search(text.flat) else []
-        raising = [span.line for span in _raising_after_a_version(text)]
         calls, receivers, literal = list(self._calls), list(self._receivers), list(self._literal_calls)
-        return Mentions(chains, calls, inherited, receivers, literal, raising, self._unusual_functions())
+        return Mentions(chains, calls, inherited, receivers, literal, unusual=self._unusual_functions())
 
     def _unusual_functions(self) -> list[int]:
-        text, spans = self._text, self._draft.functions
+        text, spans = self._text, self._functions
         found = set()
         for line in text.lines_at(self._unusual):
             index = bisect_right(spans, line, key=lambda span: span.line)

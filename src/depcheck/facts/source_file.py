@@ -25,13 +25,17 @@ from depcheck.facts.syntax import Outdated, first_too_new, outdated_syntax
 from depcheck.trees.base import Tree
 
 # Where one string goes on in the next, or an escape stands for a letter. A word there is not in the text.
-_JOINT = r"""["'](?<=[\w.:/-].)["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}(?=[\w.:/-])"""
-_JOINTS = re.compile(rf"(?:{_JOINT}[\w.:/-]+)+")
-_SEAM = re.compile(rf"{_JOINT}|\\(?:x|u00)[4-7]")
+# Each pattern starts with a class of characters, which the regular expression engine finds quickly.
+_GOES_ON = r"""(?<=[\w.:/-]["'])["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}(?=[\w.:/-])"""
+_JOINT = f"""["']{_GOES_ON}"""
+_JOINTS = re.compile(rf"{_JOINT}[\w.:/-]+(?:{_JOINT}[\w.:/-]+)*")
+_SEAM = re.compile(rf"""["'\\](?:{_GOES_ON}|(?<=\\)(?:x|u00)[4-7])""")
 _SEAM_BYTES = re.compile(_SEAM.pattern.encode())
 _HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
 _GAP = r"(?:[\s\\)]|#[^\n]*\n)*"  # what may stand between two tokens
-_BINDING = r"{0}(?<!\w{0})(?:" + _GAP + r"(?:=(?!=)|:)|(?<![.\w(=]{0})(?!\w)\s*[(\[\\])"
+_ASSIGNED = re.compile(rf"{_GAP}(?:=(?!=)|:)")
+_DEFINED = re.compile(r"\s*[(\[\\]")
+_NAMES_ONLY = re.sub(rb"\W", b" ", bytes(range(256)))
 _SHORT_TAIL_BYTES = 8192
 
 
@@ -45,10 +49,10 @@ class SourceFile(Index):
         self._has_all = False
 
     @classmethod
-    def of(cls, data: bytes) -> SourceFile:
+    def of(cls, data: bytes, *, sieve: bool = True) -> SourceFile:
         """Empty for bytes that are no source."""
         try:
-            return cls(decode_source(data))
+            return cls(decode_source(data), sieve=sieve)
         except Unparsable:
             return cls("")
 
@@ -95,7 +99,13 @@ class SourceFile(Index):
         """As `lines_with`, but they hold only each `word = …`, `word: …` and `def word`, and perhaps more."""
         if not self._sieve or word not in self._searched:
             return self.lines_with(word)
-        return self._lines_matching(re.compile(_BINDING.format(re.escape(word))))
+        text = self._searched
+        return self._lines_at(
+            start
+            for start, end in map(re.Match.span, _whole(word).finditer(text))
+            if _ASSIGNED.match(text, end)
+            or (text[start - 1 : start] not in (".", "(", "=") and _DEFINED.match(text, end))
+        )
 
     def tree_with(self, *words: str) -> ast.Module:
         """The file's tree. Functions that use none of these names may have lost their bodies."""
@@ -138,6 +148,11 @@ class SourceFile(Index):
                 return outdated
             raise
 
+    def spelt_out(self) -> str:
+        """A text that has every name and string of the file."""
+        self._parse([])
+        return " ".join(self._by_word) if self._has_all else self._searched
+
     def quoted_line(self, number: int) -> str | None:
         """For a report alone."""
         is_there = 0 < number <= len(self._lines)
@@ -175,9 +190,12 @@ class SourceFile(Index):
         return self._lines_matching(re.compile(rf"{_whole(word).pattern}(?!\.)") if is_bare else _whole(word))
 
     def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
+        return self._lines_at(map(re.Match.start, pattern.finditer(self._searched)))
+
+    def _lines_at(self, offsets: Iterable[int]) -> list[int]:
         text, lines, line, done = self._searched, [], 1, 0
-        for found in pattern.finditer(text):
-            line, done = line + text.count("\n", done, found.start()), found.start()
+        for offset in offsets:
+            line, done = line + text.count("\n", done, offset), offset
             lines.append(line)
         return lines
 
@@ -210,6 +228,13 @@ def holds_word(tree: Tree, path: str, word: str) -> bool:
     if not path.endswith((".py", ".pyi")):
         return word.encode() in data and bool(_whole(word).search(data.decode("utf-8", "replace")))
     return bool(word.encode() in data or _SEAM_BYTES.search(data)) and SourceFile.of(data).has_word(word)
+
+
+def words_in(data: bytes, sieve: bool) -> bytes:
+    """Each word of a file once: a small text in which to search for a name."""
+    if not sieve or not data.isascii() or _SEAM_BYTES.search(data):
+        data = SourceFile.of(data, sieve=sieve).spelt_out().encode("utf-8", "replace")
+    return b" ".join(set(data.translate(_NAMES_ONLY).split()))
 
 
 def listed_names(data: bytes) -> list[str]:

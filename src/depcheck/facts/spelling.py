@@ -25,11 +25,6 @@ class Words:
     def all(self) -> set[bytes]:
         return set(self._text.replace(b"(", b" ").split())
 
-    def starting_with(self, roots: Container[bytes]) -> Iterator[bytes]:
-        """Each once."""
-        words = list(self.all())
-        return compress(words, map(roots.__contains__, map(_HEAD, map(bytes.partition, words, repeat(b".")))))
-
     def calls_of(self, callees: Container[bytes]) -> dict[bytes, list[int]]:
         """Where the arguments open, by what is called."""
         calls = zip(self._callees, accumulate(map(len, self._pieces)), count(), strict=False)
@@ -37,6 +32,10 @@ class Words:
         for callee, length, brackets in compress(calls, map(callees.__contains__, self._callees)):
             found.setdefault(callee, []).append(length + brackets)
         return found
+
+
+def starting_with(words: set[bytes], roots: Container[bytes]) -> Iterator[bytes]:
+    return compress(words, map(roots.__contains__, map(_HEAD, map(bytes.partition, words, repeat(b".")))))
 
 
 class Spellings(Fact):

@@ -52,6 +52,8 @@ def first_too_new(text: str, python: tuple[int, int]) -> Occurrence | None:
     found: list[Occurrence] = []
     try:
         tree = parse_native(text)
+        if sys.version_info[:2] <= python:
+            return None
     except Unparsable:
         from depcheck.facts.lowering import lower
 

@@ -12,7 +12,6 @@ import signal
 import subprocess
 import sys
 import threading
-from itertools import count
 from pathlib import Path
 from typing import IO, Literal, TypeAlias
 
@@ -20,19 +19,16 @@ import msgspec
 
 from depcheck.facts.compiling import refusal
 from depcheck.facts.deep_stack import with_deep_stack
-from depcheck.facts.draft import Draft
 from depcheck.facts.extract import Reading, extract
 from depcheck.facts.library_loads import load_facts
-from depcheck.facts.sieve import mentions
 
 _BATCH_BYTES = 256 * 1024
 _LENGTH_BYTES = 8
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from depcheck.facts.workers import serve; serve()"
 
 
-# What to make of some bytes: a file's facts with a draft, its calls that may open a library, or a draft's mentions.
-Task: TypeAlias = Reading | Literal["loads", "all loads", "mentions", "refusal"]
-_DRAFT = msgspec.msgpack.Decoder(Draft)
+# What to make of a file: its facts and mentions, its calls that may open a library, or why it does not compile.
+Task: TypeAlias = Reading | Literal["loads", "all loads", "refusal"]
 
 
 class Job:
@@ -63,30 +59,27 @@ def encoded_facts(data: bytes, task: Task) -> bytes:
         return msgspec.msgpack.encode(extract(data, task))
     if task == "refusal":
         return msgspec.msgpack.encode(refusal(data))
-    if task == "mentions":
-        return msgspec.msgpack.encode(mentions(_DRAFT.decode(data)))
     return msgspec.msgpack.encode(load_facts(data, sieve=task == "loads"))
 
 
 class Pool:
     def __init__(self, size: int) -> None:
-        self._jobs: queue.PriorityQueue[tuple[int, int, Job | None]] = queue.PriorityQueue()
-        self._order = count()
+        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._closed = False
         self._progress = threading.Condition()
         self._feeders = [threading.Thread(target=self._feed, daemon=True) for _ in range(size)]
         for feeder in self._feeders:
             feeder.start()
 
-    def submit(self, job: Job | None, turn: int = 0) -> None:
-        """Low turns go first. A job that is claimed before then is dropped; None stops a feeder."""
-        self._jobs.put((turn, next(self._order), job))
+    def submit(self, job: Job | None) -> None:
+        """A job that is claimed before its turn is dropped. None stops a feeder."""
+        self._jobs.put(job)
 
     def wait_for(self, wanted: Job) -> None:
         """The caller takes other jobs meanwhile, so that its core is not idle."""
         with contextlib.suppress(queue.Empty):
             while wanted.result is None:
-                job = self._jobs.get_nowait()[2]
+                job = self._jobs.get_nowait()
                 if job and job.claim():
                     job.run()
         with self._progress:
@@ -124,7 +117,7 @@ class Pool:
         size = 0
         with contextlib.suppress(queue.Empty):
             while size < _BATCH_BYTES:
-                job = self._jobs.get(block=not batch)[2]
+                job = self._jobs.get(block=not batch)
                 if job is None or self._closed:
                     return None
                 if job.claim():

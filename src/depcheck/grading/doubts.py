@@ -27,7 +27,8 @@ def may_be_served(program: Program, evidence: Evidence) -> str | None:
     doubt = evidence.doubt or _bundled(program, evidence)
     if doubt or evidence.rule not in ("missing-name", "missing-attribute") or not evidence.symbol:
         return doubt
-    return _set_nearby(program, evidence, evidence.symbol) or _set_by_provider(program, evidence, evidence.symbol)
+    setters = (_set_nearby, _set_by_provider, _set_by_an_add_on)
+    return next(filter(None, (setter(program, evidence, evidence.symbol) for setter in setters)), None)
 
 
 def may_be_foreseen(program: Program, evidence: Evidence) -> str | None:
@@ -84,6 +85,14 @@ def _set_by_provider(program: Program, evidence: Evidence, name: str) -> str | N
             if module and f"{provider.name}.{name}" in linker.sources.facts(module).tampering.patches:
                 return f"{module.file} sets that name, and may have been loaded"
     return None
+
+
+def _set_by_an_add_on(program: Program, evidence: Evidence, name: str) -> str | None:
+    """A package such as `torch_npu` adds names to the one that it is named after, and cannot be read while absent."""
+    prefix = f"{(evidence.module or '').partition('.')[0]}_"
+    tops = (statement.step.module.partition(".")[0] for statement in program.imports(evidence.site.frame.module))
+    absent = next((top for top in tops if top.startswith(prefix) and not program.linker.finder.find(top)), None)
+    return absent and f"{absent}, which its file imports and which is not installed, may add {name}"
 
 
 def _bundled(program: Program, evidence: Evidence) -> str | None:

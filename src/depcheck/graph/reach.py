@@ -74,7 +74,6 @@ class Reach:
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
-        self._providers: dict[str, int] = {}  # of functions that are checked but not followed, with their turns
         self._pending: deque[Module] = deque()
         self._links = linker.archive.kept("links", _Links)
         self._lazy_links = linker.archive.kept("lazy links", list[_Link])
@@ -98,9 +97,6 @@ class Reach:
             self._linker.patches.next_round()
             for module in followed:
                 self._connect(module, self._lazy_links.get(module.name, self._read_lazy_links, module))
-        for name, turn in self._providers.items():
-            if provider := self._linker.finder.locate(name):
-                self._linker.sources.request(provider, turn)
 
     def is_idle(self, module: Module, at: int) -> bool:
         return (module.file, line_of(at)) in self._idle_imports
@@ -172,7 +168,7 @@ class Reach:
         links = [_Link(parent.name, Way.PARENT, _IMPLICIT)] if parent else []
         if module.is_stdlib or module.is_stubbed:
             return _Links(links)
-        facts = linker.sources.facts(module)
+        facts = linker.sources.glance(module)
         is_root, blocks = module.dist_name in self._roots.dist_names, facts.scope.blocks
         for step in facts.scope.steps:
             if step.kind == "import" and not blocks[step.block].inert:
@@ -181,9 +177,6 @@ class Reach:
                 links += self._import(Way.LATER, step)
         if is_root:
             links += self._later(module, facts)
-        elif self._roots.are_default:
-            for step in facts.inner_imports:
-                self._providers.setdefault(step.module, linker.fact_cache.turn)
         return _Links(links, None if facts.tampering == _NO_TAMPERING else facts.tampering)
 
     def _later(self, module: Module, facts: ModuleFacts) -> Iterator[_Link]:

@@ -177,9 +177,7 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
     is_root = owner.name in roots.dist_names and not owner.unreadable
     if is_root and not names and (not owner.files or any(path.endswith(".pth") for path in owner.files)):
         roots.empty.append(owner.name)
-    tops = {name for name, is_top, _ in names if is_top}
-    tops = {top for top in tops if "._" not in top} or tops  # in a namespace, a private package is not the main one
-    main = {top for top in tops if plain_name(canonicalize_name(top)) == plain_name(owner.name)} or tops
+    main = _main_packages(owner, {name for name, is_top, _ in names if is_top})
     for name, is_top, path in names:
         module = finder.locate(name)
         is_main = name in main and (len(main) == 1 or not name.startswith("_"))
@@ -198,6 +196,16 @@ def _add_distribution(roots: Roots, environment: Environment, finder: Finder, ow
             if is_script and module not in roots.startup:
                 roots.startup[module] = None
                 roots.scripts.add(module)
+
+
+def _main_packages(owner: Distribution, tops: set[str]) -> set[str]:
+    def is_namesake(name: str) -> bool:
+        return plain_name(canonicalize_name(name)) == plain_name(owner.name)
+
+    tops = {top for top in tops if "._" not in top} or tops  # in a namespace, a private package is not the main one
+    # Where the main package is a namespace, importing it loads none of the packages within it.
+    is_loose = sum(is_namesake(top.partition(".")[0]) for top in tops) > 1
+    return set(filter(is_namesake, tops)) or (set() if is_loose else tops)
 
 
 def _module_names(environment: Environment, owner: Distribution, whole: bool) -> Iterator[tuple[str, bool, str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 
 from depcheck.environment.model import Environment
@@ -26,8 +25,7 @@ def setting_of(
         environment.has_binaries,
         [(project.folder, project.search_path) for project in projects],
     )
-    stubs = os.stat(os.path.join(stdlib.typeshed_folder(), "VERSIONS"))
-    ours = whole_code_version(), stdlib.typeshed_folder(), stubs.st_ino, stubs.st_mtime_ns
+    ours = whole_code_version(), stdlib.typeshed_folder(), stdlib.typeshed_release()
     asked = options, sorted((environment.variables if variables is None else variables).items())
     prefix = ascii(f"{(environment.prefix or '').rstrip('/')}/")[1:-1]
     return ascii((ours, asked)) + ascii(target).replace(f"'{prefix}", "'")

@@ -5,10 +5,11 @@ The ledger notes what each answer rests on, so findings that come from these alo
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from depcheck.facts.source_file import SourceFile, holds_word
 from depcheck.graph.program import Program
 from depcheck.graph.sites import Site
 from depcheck.model import STDLIB, Package
@@ -79,6 +80,11 @@ class View:
         bindings = frame.scope.bindings.get(root, ())
         own = next((binding for binding in reversed(bindings) if binding.kind in ("class", "def")), None)
         return self.follow(self._linker.names.bound(frame, root, own), attributes) if own else self.qualified(name)
+
+    def files_with(self, member: Module, word: str) -> Iterator[SourceFile]:
+        """Those that have a word, of the reached modules in one's distribution."""
+        related = (one for one in map(self.module, self.reached_in(member.dist_name)) if one and not one.is_stubbed)
+        return (self.file(one) for one in related if holds_word(one.tree, one.source or "", word))
 
     def package_of(self, module: Module) -> Package:
         owner = self.owning_module(module)

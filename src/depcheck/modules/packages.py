@@ -65,6 +65,16 @@ class Packages:
         self._tops[top] = module
         return module
 
+    def seen(self) -> dict[str | None, Observations]:
+        """What was looked at in each package, and under None in the whole target."""
+        trees = [(None, self._environment.tree), *self._trees.items()]
+        return {top: tree.seen for top, tree in trees if isinstance(tree, WatchedTree)}
+
+    def add_seen(self, seen: Mapping[str | None, Observations]) -> None:
+        for top, observations in seen.items():
+            if isinstance(tree := self._environment.tree if top is None else self.tree(top), WatchedTree):
+                tree.seen.add(observations)
+
     def is_unchanged(self, top: str) -> bool:
         return self._record(top) is not None
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib.util
 import os
 import sys
 from functools import cache
+from pathlib import Path
 
 from depcheck.settings.locations import shipped_rules
 
@@ -46,6 +48,12 @@ def typeshed_folder() -> str:
     spec = importlib.util.find_spec("typeshed_client")
     assert spec and spec.origin
     return os.path.join(os.path.dirname(spec.origin), "typeshed")
+
+
+def typeshed_release() -> bytes:
+    """Equal for every copy of one release of the stubs, whose version number is in their package's `__init__.py`."""
+    folder = Path(typeshed_folder())
+    return hashlib.sha256((folder / "VERSIONS").read_bytes() + (folder.parent / "__init__.py").read_bytes()).digest()
 
 
 @cache

@@ -55,15 +55,9 @@ class NativeCode:
     binaries: Binaries | None = None
 
 
-def search_for_loads(environment: Environment, program: Program, sieve: bool = True) -> LoadSearch | None:
-    """None when the target's binaries cannot be read."""
-    is_readable = environment.has_binaries and environment.python.platform == "linux"
-    return LoadSearch(program, Shipped(environment), sieve) if is_readable else None
-
-
-def analyse(environment: Environment, program: Program, search: LoadSearch | None, start: ProcessStart) -> NativeCode:
-    if search is None:
-        shipped = Shipped(environment)
+def analyse(environment: Environment, program: Program, start: ProcessStart, sieve: bool) -> NativeCode:
+    shipped = Shipped(environment)
+    if not environment.has_binaries or environment.python.platform != "linux":
         has_any = any(module.kind == "extension" and not module.is_stdlib for module in program.reached.values())
         if not has_any or any(entry.subject == "native code" for entry in environment.unchecked):
             return NativeCode(shipped)
@@ -73,7 +67,8 @@ def analyse(environment: Environment, program: Program, search: LoadSearch | Non
             else "binaries were not fetched: add --fetch-native"
         )
         return NativeCode(shipped, unchecked=[Unchecked("native code", reason, area="binaries")])
-    loads, shipped = list(search.loads()), search.shipped
+    search = LoadSearch(program, shipped, sieve)
+    loads = list(search.loads())
     binaries = Binaries(environment.tree, program.linker.store)
     loader = Loader(environment, binaries, start)
     linking = _Linking(environment, program, binaries, loader, search, loads)

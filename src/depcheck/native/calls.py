@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from depcheck import limits
-from depcheck.facts.cache import LAST_TURN
 from depcheck.facts.library_loads import OPENERS, Call, Flow, Function, LoadFacts
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.model import Location, Unchecked
@@ -34,10 +33,6 @@ class Calls:
     def __init__(self, linker: Linker, sieve: bool) -> None:
         self._linker, self._sieve = linker, sieve
         self.facts = cache(self._read)
-
-    def request(self, module: Module) -> None:
-        """Start reading a module."""
-        self._linker.fact_cache.request(module.tree, module.path, "loads" if self._sieve else "all loads", LAST_TURN)
 
     def _read(self, module: Module) -> LoadFacts:
         if module.kind != "source":

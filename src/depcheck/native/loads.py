@@ -97,8 +97,6 @@ def _through_calls(route: Route, load: Load) -> Route:
 
 
 class LoadSearch:
-    """Making one sets the workers to the files that `loads` will need."""
-
     def __init__(self, program: Program, shipped: Shipped, sieve: bool) -> None:
         self._program, self.shipped, self.sieve = program, shipped, sieve
         self._calls = Calls(program.linker, sieve)
@@ -114,8 +112,6 @@ class LoadSearch:
             for owner in sources
         }
         self._nominees = [module for owner, modules in sources.items() for module in self._nominate(owner, modules)]
-        for module in self._nominees:
-            self._calls.request(module)
 
     def loads(self) -> Iterator[Load]:
         read = ((module, self._calls.facts(module)) for module in self._nominees)
@@ -142,7 +138,7 @@ class LoadSearch:
 
         def is_opener(module: Module) -> bool:
             linker.finder.note(module)
-            facts = linker.sources.facts(module)
+            facts = linker.sources.glance(module)
             return self._is_opener(module, facts.opens_library, facts.may_load)
 
         inputs = (*sorted(folder.removeprefix(owner.location) for folder in folders), *(one.name for one in modules))

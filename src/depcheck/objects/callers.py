@@ -32,7 +32,7 @@ class Call(NamedTuple):
 class Callers:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
-        self._by_name = objects.linked.memo(self._read_by_name)
+        self._by_name = objects.linked.memo_of_trees(self._read_by_name)
         self._definers = objects.linked.memo(self._read_definers)
 
     def of_method(self, cls: Class, base: Function, is_patch: bool = False) -> Iterator[Call]:
@@ -82,7 +82,7 @@ class Callers:
         return None
 
     def _read_by_name(self, member: Module, home: Module, name: str) -> list[Call]:
-        """In the modules that the program loads, and in those beside the base's own."""
+        """In the modules that the program loads, and in those near the base's own."""
         found: list[Call] = []
         for module in self._linked.modules_in_use(member, home, name):
             for scope in self._linked.scopes_reading(module, name):
@@ -123,9 +123,11 @@ class Callers:
             owner = base.owner
             assert owner
             roots = self._linked.ancestry(owner).classes
-            if call.receiver_name.replace("_", "").lower() in (one.name.lower() for one in roots):
-                return True
             top = [one for one in roots if base.name in self._linked.member_names(one)][-1]
+            if call.receiver_name.replace("_", "").lower() in (one.name.lower() for one in roots):
+                beside = (one.owner for one in self._linked.functions(call.scope.module) if one.name == base.name)
+                caller = call.holder and call.holder.owner  # it may hand its own method's work on
+                return all(objects.hierarchy.derives(one, top) for one in beside if one and one is not caller)
             is_distinct = "_" in base.name.strip("_") or base.name != base.name.lower()
             return is_distinct and all(
                 one is not None and objects.hierarchy.derives(one, top) for one in self._definers(member, base.name)

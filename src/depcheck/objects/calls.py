@@ -6,11 +6,12 @@ import ast
 from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.facts.parameters import parameters_of
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Basis, Kind, Method, Object
 from depcheck.objects.linked import Class, Function, Scope, Shape, Signature
-from depcheck.objects.syntax import is_constant, last_name, string_of
+from depcheck.objects.syntax import is_constant, last_name
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects

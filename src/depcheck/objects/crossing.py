@@ -13,11 +13,12 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module, ancestors
 from depcheck.objects.flow import Flow
 from depcheck.objects.kinds import Awaitable, Kind, Kinds, Method, Object, Plain, only
 from depcheck.objects.linked import Class, Function, ModuleValue, Scope, Star
-from depcheck.objects.syntax import last_name, string_of
+from depcheck.objects.syntax import last_name
 from depcheck.settings.object_rules import object_rules
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Crossing:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
         memo = objects.linked.memo
-        self.scopes, self.subclasses = memo(self._scopes), memo(self._subclasses)
+        self.scopes, self.subclasses = objects.linked.memo_of_trees(self._scopes), memo(self._subclasses)
         self.provider, self._is_pinned = memo(self._provider), memo(objects.linked.is_pinned)
         self._named, self._says_something = memo(self._read_named), memo(self._read_says_something, True)
         self._is_a_bag = cache(objects.openness.holds_any_keyword)

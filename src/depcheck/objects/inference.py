@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def, Definition
 from depcheck.objects.kinds import (
@@ -26,7 +27,7 @@ from depcheck.objects.kinds import (
     weakened,
 )
 from depcheck.objects.linked import Class, Function, ModuleValue, Named, Scope, Variable, builtin
-from depcheck.objects.syntax import last_name, string_of
+from depcheck.objects.syntax import last_name
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
@@ -46,7 +47,7 @@ class Inference:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
         memo = objects.linked.memo
-        self.defined = memo(self._defined, ())
+        self.defined = objects.linked.memo_of_trees(self._defined, ())
         self._global = memo(self._read_global, ())
         self._variable = memo(self._read_variable, ())
         self._result = memo(self._read_result, ())

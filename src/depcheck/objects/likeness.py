@@ -19,7 +19,7 @@ _FEWEST_SHARED = 5  # names, of which only one more may be lacking
 class Likeness:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
-        self._in_scope = objects.linked.memo(self._read_scope)
+        self._in_scope = objects.linked.memo_of_trees(self._read_scope)
 
     def of(self, scope: Scope, node: ast.expr) -> Kinds:
         found = scope.flow.reaching.get(node, ()) if isinstance(node, ast.Name) else ()

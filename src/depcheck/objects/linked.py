@@ -7,7 +7,7 @@ import builtins
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from packaging.utils import canonicalize_name
@@ -18,11 +18,13 @@ from depcheck.facts.code import Code
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.facts.model import END, Binding, Shape, finish, line_of, position, start
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.source_file import words_in
 from depcheck.facts.summary import string_of
 from depcheck.graph.program import Program
 from depcheck.graph.sites import Site, site_of_use
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def, Flow
+from depcheck.queries.ledger import Table
 from depcheck.resolve.answers import Answer, Exposure
 from depcheck.resolve.classes import Ancestry
 from depcheck.resolve.frame import Frame
@@ -44,7 +46,7 @@ _SOMETIMES_BUILT_IN = frozenset(
     "exit quit help copyright credits license get_ipython display _".split()
 )
 _CHUNK_BYTES = 1 << 22
-_PACKAGES_KEPT = 6  # whose bytes are at hand for a search
+_FUNCTIONS_KEPT = 1500
 
 
 class Scope(NamedTuple):
@@ -92,13 +94,28 @@ class Linked:
         self._starts = cache(lambda module: list(map(self.line, self.functions(module))))
         self._representatives: dict[tuple[str, str], Module] = {}
         self._package_files = cache(self._list_package)
-        self._package_bytes = lru_cache(_PACKAGES_KEPT)(self._read_package)
+        self._package_words = cache(self._read_package)
         self._nominated = cache(self._nominate)
         self._root_names = program.linker.ledger.asked("root names", lambda: sorted(program.roots))
+        self._tables: list[Table] = []
         self.exported = self.memo(self._exported, ())
 
     def memo(self, work: Callable[..., Result], *stand_in: Any) -> Callable[..., Result]:
         return self._linker.ledger.memo(work, *stand_in)
+
+    def memo_of_trees(self, work: Callable[..., Result], *stand_in: Any) -> Callable[..., Result]:
+        """For work whose arguments or results hold on to a function's syntax tree. Those are large."""
+        self._tables.append(self._linker.ledger.table())
+        return self._linker.ledger.memo(work, *stand_in, table=self._tables[-1])
+
+    def limit_memory(self) -> None:
+        """Call it between modules."""
+        if self.scope_of.cache_info().currsize + 4 * self.top_level.cache_info().currsize > _FUNCTIONS_KEPT:
+            for table in self._tables:
+                table.clear()
+            for parsed in (self.scope_of, self.top_level):
+                parsed.cache_clear()
+            self._sources.drop_trees()
 
     # Modules and distributions
 
@@ -145,15 +162,16 @@ class Linked:
         if self._package_files(member := self.representative(member), ".py"):
             return filter(None, map(self.module, self._nominated(member, word)))
         modules = (module for module in self._reached_in(member.dist_name) if not module.is_stubbed)
-        return (module for module in modules if self._may_spell(self._read(module, module.path), word))
+        return (module for module in modules if _may_spell(self._words(module, module.path), word))
 
     def modules_in_use(self, member: Module, beside: Module, word: str) -> Iterator[Module]:
-        """As `modules_with`, of those that are reached or that lie in the same folder as `beside`."""
+        """As `modules_with`, of those that are reached, that `beside` imports, or that lie in its folder."""
         member = self.representative(member)
         if member.is_stdlib or not self._package_files(member, ".py"):
             return self.modules_with(member, word)
         self._linker.finder.note(member)
         reached, folder = set(self._program.reach.names_in(member.dist_name)), beside.name.rpartition(".")[0]
+        reached.update(name for name, _ in self.later_imports(beside))
         names = (name for name in self._nominated(member, word) if name in reached or name.rpartition(".")[0] == folder)
         return filter(None, map(self.module, names))
 
@@ -181,7 +199,7 @@ class Linked:
     def _read_package(self, member: Module) -> list[tuple[str, bytes]]:
         skipped = len(member.path) - len(member.file)
         return [
-            (path[skipped:-3].removesuffix("/__init__").replace("/", "."), self._read(member, path))
+            (path[skipped:-3].removesuffix("/__init__").replace("/", "."), self._words(member, path))
             for path in self._package_files(member, ".py")
         ]
 
@@ -190,11 +208,11 @@ class Linked:
             return member.tree.read(path, limits.SOURCE_FILE_BYTES)
         return b""
 
-    def _nominate(self, member: Module, word: str) -> list[str]:
-        return [name for name, data in self._package_bytes(member) if self._may_spell(data, word)]
+    def _words(self, member: Module, path: str) -> bytes:
+        return words_in(self._read(member, path), self._sieve)
 
-    def _may_spell(self, data: bytes, word: str) -> bool:
-        return not self._sieve or not word.isascii() or word.encode() in data
+    def _nominate(self, member: Module, word: str) -> list[str]:
+        return [name for name, words in self._package_words(member) if _may_spell(words, word)]
 
     # What a file spells
 
@@ -206,13 +224,16 @@ class Linked:
         return any(isinstance(node, ast.Constant | ast.keyword) for node in self._sources.file(module).spelling(word))
 
     def strings_given_to_calls(self, module: Module, word: str) -> list[str]:
-        scopes = self.scopes_at(module, self._lines_quoting(module, word))
-        given = (one for scope in scopes for call in scope.flow.calls for one in ast.walk(call))
+        given = (
+            one for scope in self.scopes_with_word(module, word) for call in scope.flow.calls for one in ast.walk(call)
+        )
         return [text for node in given if (text := string_of(node)) and word in text]
 
-    def _lines_quoting(self, module: Module, word: str) -> list[int]:
+    def scopes_with_word(self, module: Module, *words: str) -> Iterator[Scope]:
+        """As a name, or within a string."""
         file = self._sources.file(module)
-        return sorted(getattr(node, "lineno", 1) for text in file.strings_with(word) for node in file.spelling(text))
+        nodes = (node for word in words for text in (word, *file.strings_with(word)) for node in file.spelling(text))
+        return self.scopes_at(module, sorted(getattr(node, "lineno", 1) for node in nodes))
 
     def chains(self, module: Module, name: str) -> set[str]:
         """Nominates what follows a name by dots."""
@@ -491,7 +512,7 @@ class Linked:
         if not words or module.is_stubbed:
             return iter(())
         if not self._sieve:
-            return iter([self.top_level(module), *filter(None, map(self.scope_of, self.functions(module)))])
+            return self.scopes_with_word(module, *words)
         return self.scopes_at(module, self._sources.file(module).lines_with(*words))
 
     def scopes_with_bare(self, module: Module, words: Collection[str]) -> Iterator[Scope]:
@@ -601,6 +622,10 @@ class Linked:
 
 def builtin(name: str) -> object:
     return getattr(builtins, name, None)
+
+
+def _may_spell(words: bytes, word: str) -> bool:
+    return not (word.isascii() and word.isidentifier()) or word.encode() in words
 
 
 def _may_hold(member: Module, path: str, word: bytes) -> bool:

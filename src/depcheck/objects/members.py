@@ -6,10 +6,11 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Store
 from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Object, Plain, present, union, weakened
 from depcheck.objects.linked import Class, Function, Scope, Variable
-from depcheck.objects.syntax import body_of, is_constant, is_own_object, string_of
+from depcheck.objects.syntax import body_of, is_constant, is_own_object
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
@@ -19,7 +20,7 @@ class Members:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
         self._kinds = objects.linked.memo(self._read_kinds, ())
-        self.stores = objects.linked.memo(self._stores)
+        self.stores = objects.linked.memo_of_trees(self._stores)
 
     def kinds(self, owner: Object, name: str, skip: int) -> Kinds:
         """Of `owner.name`, looked up after the first `skip` classes."""

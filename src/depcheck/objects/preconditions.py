@@ -15,10 +15,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Basis, Method, Object, only
 from depcheck.objects.linked import Function, Scope
-from depcheck.objects.syntax import arguments, defaults, is_own_object, is_probed, last_name, string_of, unpacks
+from depcheck.objects.syntax import arguments, defaults, is_own_object, is_probed, last_name, unpacks
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects

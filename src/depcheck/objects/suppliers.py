@@ -6,11 +6,12 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Basis, Kinds, Method, Object, Plain, present
 from depcheck.objects.linked import Class, Scope, Shape
 from depcheck.objects.openness import Level
-from depcheck.objects.syntax import last_name, string_of
+from depcheck.objects.syntax import last_name
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects

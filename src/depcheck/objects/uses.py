@@ -6,10 +6,11 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Basis, Kind, Method, Object
 from depcheck.objects.linked import Class, Exposure, Function, ModuleValue, Scope, Variable
-from depcheck.objects.syntax import last_name, root_of, sources_of, string_of
+from depcheck.objects.syntax import last_name, root_of, sources_of
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects

@@ -16,7 +16,6 @@ from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.graph.program import Program
 from depcheck.graph.selection import Selection
 from depcheck.model import Report, Target
-from depcheck.native.analysis import search_for_loads
 from depcheck.progress import Progress
 from depcheck.queries.store import Store
 from depcheck.request import Request
@@ -37,9 +36,8 @@ def analyse(
         program = Program(environment, selection, store, request.jobs, variables, request.sieve)
         with closing(program.linker.fact_cache):
             program.link(progress)
-            load_search = search_for_loads(environment, program, request.sieve)
-            context = Context(environment, request, program, load_search, launch)
-            findings, coverage = run_checks(context, progress)
+        context = Context(environment, request, program, launch)
+        findings, coverage = run_checks(context, progress)
         report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
         program.keep_results()
         return report, program

@@ -6,11 +6,11 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from depcheck.queries.ledger import Input, Ledger
+from depcheck.queries.ledger import Entry, Input, Ledger
 from depcheck.queries.results import Kept, Stored
 from depcheck.queries.store import Store
 
@@ -22,6 +22,13 @@ class _Contents(msgspec.Struct, array_like=True):
     masks: list[bytes] = []
     results: dict[str, Stored] = {}
     packages: dict[str, msgspec.Raw] = {}
+
+
+class Fresh(NamedTuple):
+    """The results that one process has worked out, by kind and key."""
+
+    inputs: list[Input | None]
+    results: dict[str, dict[str, Entry[Any]]]
 
 
 class Archive:
@@ -43,6 +50,22 @@ class Archive:
         if kind not in self._kept:
             self._kept[kind] = Kept(self.ledger, shape, self._earlier.results.get(kind, {}), self._masks)
         return self._kept[kind]
+
+    def set_aside(self) -> None:
+        """In a forked process: its parent has the results so far."""
+        for kept in self._kept.values():
+            kept.fresh = {}
+
+    def fresh(self) -> Fresh:
+        results = {kind: kept.valid() for kind, kept in self._kept.items()}
+        return Fresh(self.ledger.inputs(), results)
+
+    def adopt(self, fresh: Fresh) -> None:
+        bits_of = self.ledger.adopt(fresh.inputs)
+        for kind, kept in self._kept.items():
+            for key, entry in fresh.results.get(kind, {}).items():
+                if key not in kept.table:
+                    kept.table[key] = kept.fresh[key] = Entry(entry.value, bits_of(entry.inputs))
 
     def save(self, packages: Callable[[], dict[str, msgspec.Raw]]) -> None:
         fresh = sum(len(kept.fresh) for kept in self._kept.values())

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial, reduce
+from operator import or_
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -69,9 +71,7 @@ class Ledger:
         if found is None:
             slot = self._earlier_slots.get(key)
             if slot is None or not self.holds(1 << slot):
-                slot = self._free.pop() if self._free else len(self._watched)
-                self._watched += [None] * (slot + 1 - len(self._watched))
-                self._open(slot, key, None)
+                self._open(slot := self._new_slot(), key, None)
             found = self._bits[key] = 1 << slot
         return found
 
@@ -105,6 +105,17 @@ class Ledger:
     def inputs(self) -> list[Input | None]:
         """Each that this scan has watched, at its bit."""
         return [found and Input(found[0], found[1]()) for found in self._watched]
+
+    def adopt(self, inputs: Sequence[Input | None]) -> Callable[[int], int]:
+        """Take on the inputs of a forked process. The result turns a set of its bits into a set of ours."""
+        ours = {found: slot for slot, found in enumerate(self.inputs()) if found}
+        for found in filter(None, inputs):
+            if found not in ours:
+                ours[found] = self._new_slot()
+                self._fill(ours[found], found.key, partial(bytes, found.state))
+        moved = {slot: 1 << ours[found] for slot, found in enumerate(inputs) if found and ours[found] != slot}
+        any_moved = sum(1 << slot for slot in moved)
+        return cache(lambda bits: reduce(or_, map(moved.__getitem__, _slots(bits & any_moved)), bits & ~any_moved))
 
     def remark(self, unchecked: Unchecked) -> None:
         """Something that the work in hand could not read. It is an input so that it travels with the result."""
@@ -167,12 +178,12 @@ class Ledger:
             self.end(entry, table, key)
         return entry.value
 
-    def memo(self, work: Callable[..., Result], *stand_in: Result) -> Callable[..., Result]:
+    def memo(self, work: Callable[..., Result], *stand_in: Result, table: Table | None = None) -> Callable[..., Result]:
         """As `functools.cache`. A call that leads back to itself gets the stand-in, which must be safe to believe."""
-        table: dict[tuple[object, ...], Entry[Result]] = self.table()
+        table = self.table() if table is None else table
 
         def memoised(*key: object) -> Result:
-            entry = table.get(key)
+            entry: Entry[Result] | None = table.get(key)
             if entry is not None:
                 self.used |= entry.inputs  # `use`, less the call
                 if entry.rests_on < self._rests_on:
@@ -225,12 +236,19 @@ class Ledger:
     def _open(self, slot: int, key: Key, earlier: bytes | None) -> bool:
         watch = self._watches.get(key[0])
         witness = watch(key, earlier) if watch else None
-        if witness is None:
-            return False
+        if witness is not None:
+            self._fill(slot, key, witness)
+        return witness is not None
+
+    def _new_slot(self) -> int:
+        slot = self._free.pop() if self._free else len(self._watched)
+        self._watched += [None] * (slot + 1 - len(self._watched))
+        return slot
+
+    def _fill(self, slot: int, key: Key, witness: Witness) -> None:
         self._watched[slot] = key, witness
         self._holding |= 1 << slot
         self._remarks |= (key[0] == _REMARK) << slot
-        return True
 
 
 def unchanged(description: object, earlier: bytes | None) -> Witness | None:

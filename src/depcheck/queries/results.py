@@ -49,6 +49,10 @@ class Kept(Generic[Result]):
         self.table[key] = self.fresh[key] = entry
         return entry.value
 
+    def valid(self) -> dict[str, Entry[Result]]:
+        """The fresh results, less those that were taken back."""
+        return {key: entry for key, entry in self.fresh.items() if self.table.get(key) is entry}
+
     def stored(self, number_of: Callable[[int], int | None]) -> Stored:
         """`number_of` gives None for inputs that are not stored."""
         numbers = ((key, number_of(self._masks[stored[0]]), stored[1]) for key, stored in self._earlier.items())

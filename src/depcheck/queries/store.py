@@ -115,6 +115,10 @@ class Store:
             self._database.close()
             self._database = None
 
+    def reopen(self) -> None:
+        """A connection must not be carried across a fork: close it before, and call this on both sides."""
+        self._database = self._database or self._connect()
+
     def _name(self, key: str) -> bytes:
         return hashlib.blake2b((self._prefix + key).encode("utf-8", "backslashreplace"), digest_size=16).digest()
 

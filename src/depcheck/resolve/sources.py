@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import msgspec
 
 from depcheck import limits
-from depcheck.facts.cache import LAST_TURN, FactCache
+from depcheck.facts.cache import FactCache
 from depcheck.facts.compiling import Refusal
 from depcheck.facts.extract import Depth, Reading
 from depcheck.facts.mentions import Mentions
@@ -26,7 +26,7 @@ from depcheck.resolve.values import ClassValue, FunctionValue, Value
 
 _MEMBERS = msgspec.msgpack.Decoder(dict[str, list[Binding]])
 _NO_SOURCE = unreadable("has no source")
-_FILES_KEPT = 256
+_FILES_KEPT = 192
 
 
 class Sources:
@@ -44,6 +44,7 @@ class Sources:
         self._summaries = lru_cache(_FILES_KEPT)(lambda definition: Summary(self._nodes(definition)))
         self.file = lru_cache(_FILES_KEPT)(self._read_file)
         self._last_mentions = lru_cache(1)(lambda it: fact_cache.mentions(it.tree, it.source, self._reading(it)))
+        self._last_refusal = lru_cache(1)(lambda it: fact_cache.refusal(it.tree, it.path))
         self.top_level = cache(self._read_top_level)
 
     def deepen(self, module: Module, depth: Depth) -> None:
@@ -53,10 +54,10 @@ class Sources:
     def has_depth(self, module: Module) -> bool:
         return module in self._depths
 
-    def request(self, module: Module, turn: int = 0) -> None:
+    def request(self, module: Module) -> None:
         """Start reading a module."""
         if module.source and module not in self._facts:
-            self._fact_cache.request(module.tree, module.source, self._reading(module), turn)
+            self._fact_cache.request(module.tree, module.source, self._reading(module))
 
     def mentions(self, module: Module) -> Mentions:
         """Only the checks of the module itself ask, so they are not kept."""
@@ -67,10 +68,16 @@ class Sources:
 
     def facts(self, module: Module) -> ModuleFacts:
         found = self._facts.get(module)
+        if found is None or found.problem:
+            found = self._facts[module] = self.glance(module)
+        return found
+
+    def glance(self, module: Module) -> ModuleFacts:
+        """As `facts`, but they are not kept: decoded, they take four times the memory."""
+        found = self._facts.get(module)
         if found is None:
             source = module.source
             found = self._fact_cache.facts(module.tree, source, self._reading(module)) if source else _NO_SOURCE
-            self._facts[module] = found
             if module in self.scripts:
                 _run_as_main(found.scope)
             if module.kind == "extension" and source:
@@ -81,13 +88,10 @@ class Sources:
             self._ledger.remark(Unchecked(module.file, found.problem))
         return found
 
-    def request_refusal(self, module: Module) -> None:
-        self._fact_cache.request(module.tree, module.path, "refusal", LAST_TURN)
-
     def refusal(self, module: Module) -> Refusal | None:
         """Why its source does not compile. This takes a whole parse, so ask only where it matters."""
         try:
-            return self._fact_cache.refusal(module.tree, module.path)
+            return self._last_refusal(module)
         except OSError as problem:
             if not self.facts(module).problem:
                 self._ledger.remark(Unchecked(module.file, f"could not be compiled: {problem.strerror or problem}"))
@@ -117,6 +121,9 @@ class Sources:
 
     def node(self, function: FunctionValue) -> Function | None:
         return node if isinstance(node := self._nodes(function), Function) else None
+
+    def drop_trees(self) -> None:
+        self._nodes.cache_clear()
 
     def with_uses(self, frame: Frame) -> Scope:
         return frame.scope if frame.function else self.top_level(frame.module)
@@ -168,7 +175,7 @@ class Sources:
         try:
             text = decode_source(module.tree.read(module.source, limits.SOURCE_FILE_BYTES)) if module.source else ""
         except (OSError, Unparsable):
-            if module in self._facts and not self._facts[module].problem:
+            if not self.glance(module).problem:
                 self._ledger.remark(Unchecked(module.file, "could not be read a second time"))
         return SourceFile(text, sieve=self._sieve)
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from depcheck.errors import CannotCheck
+from depcheck.settings.locations import shipped_rules
 from depcheck.settings.text import read_text
 from depcheck.settings.toml import tomllib
 
@@ -18,7 +19,8 @@ SCHEMA = 1
 
 def read_rule_file(path: Path, shape: type[Shape]) -> Shape:
     try:
-        table = tomllib.loads(read_text(path))
+        # To guess an encoding costs more than a small scan, and ours are known.
+        table = tomllib.loads(path.read_text("utf-8") if path.is_relative_to(shipped_rules()) else read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as problem:
         raise CannotCheck(f"{path}: not valid TOML: {problem}") from problem
     if (schema := table.pop("schema", None)) != SCHEMA:

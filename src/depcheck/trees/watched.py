@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -21,6 +21,18 @@ class Observations(msgspec.Struct, array_like=True):
     stamps: dict[str, str] = {}  # empty for a file that is not there
     links: dict[str, str] = {}
     met_trouble: bool = False  # a file could not be read, or had only just been written: no stamp may show a change
+
+    def add(self, other: Observations) -> None:
+        """What another process saw. If that differs, the tree changed in between."""
+        pairs: tuple[tuple[dict[str, Any], dict[str, Any]], ...] = (
+            (self.listings, other.listings),
+            (self.stamps, other.stamps),
+            (self.links, other.links),
+        )
+        changed = [
+            path for ours, theirs in pairs for path, seen in theirs.items() if ours.setdefault(path, seen) != seen
+        ]
+        self.met_trouble |= other.met_trouble or bool(changed)
 
     def still_hold(self, tree: Tree) -> bool:
         try:

@@ -29,6 +29,7 @@ class Dynamic:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._stubs: dict[Module, Module | None] = {}
+        self.is_lazy = linker.ledger.memo(self._is_lazy)
 
     def lookup(self, module: Module, name: str, static: Answer) -> Answer:
         """`static` is what the module's statements say: a star import may have left it unknown."""
@@ -109,8 +110,8 @@ class Dynamic:
             if handler.kind == "handler"
         )
 
-    def is_lazy(self, module: Module) -> bool:
-        facts = self._linker.sources.facts(module)
+    def _is_lazy(self, module: Module) -> bool:
+        facts = self._linker.sources.glance(module)
         return "__getattr__" in facts.scope.bindings or module.name in facts.tampering.aliases
 
     def may_shadow(self, module: Module, name: str) -> bool:

@@ -1,0 +1,95 @@
+"""Share a list of items among this process and forked copies of it.
+
+A fork has all that was worked out so far, at no cost. It only helps: if one dies, or none can be made, its items are
+left undone, and the caller does them.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import pickle
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+_FREE = re.compile(b"\0+")
+
+
+def can_fork() -> bool:
+    """A third thread, beside the main one and the one that scans, could hold a lock for ever in the copy.
+
+    On macOS, system libraries may crash after a fork.
+    """
+    return sys.platform == "linux" and threading.active_count() <= 2
+
+
+class Claims:
+    """Which items are taken. Two processes may take the same one at once, which only wastes some work."""
+
+    def __init__(self, count: int) -> None:
+        self._taken = mmap.mmap(-1, count)
+
+    def count(self) -> int:
+        return self._taken[:].count(1)
+
+    def take_from(self, index: int) -> Iterator[int]:
+        """One after another, and then from the middle of the longest run that is left."""
+        while True:
+            while index < len(self._taken) and not self._taken[index]:
+                self._taken[index] = 1
+                yield index
+                index += 1
+            longest = max(_FREE.finditer(self._taken[:]), key=lambda run: run.end() - run.start(), default=None)
+            if longest is None:
+                return
+            index = (longest.start() + longest.end()) // 2
+
+
+class Forks:
+    def __init__(self) -> None:
+        self._running: dict[int, BinaryIO] = {}
+
+    def start(self, work: Callable[[], object]) -> None:
+        with suppress(OSError):
+            reading, writing = os.pipe()
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", DeprecationWarning)  # the main thread only waits
+                    child = os.fork()
+                if not child:
+                    os.close(reading)
+                    _serve(work, writing)
+                self._running[child] = os.fdopen(os.dup(reading), "rb")
+            finally:
+                os.close(reading)
+                os.close(writing)
+
+    def results(self) -> Iterator[Any]:
+        """Of those that came to an end."""
+        for pipe in self._running.values():
+            with suppress(EOFError, pickle.UnpicklingError):
+                yield pickle.load(pipe)
+
+    def close(self) -> None:
+        for child, pipe in self._running.items():
+            pipe.close()
+            with suppress(ChildProcessError):  # a caller that ignores SIGCHLD has none to wait for
+                if not os.waitpid(child, os.WNOHANG)[0]:
+                    os.kill(child, signal.SIGKILL)
+                    os.waitpid(child, 0)
+        self._running.clear()
+
+
+def _serve(work: Callable[[], object], descriptor: int) -> None:
+    """It never returns, so that nothing of the parent's is cleaned up or printed twice."""
+    try:
+        with os.fdopen(descriptor, "wb") as pipe:
+            pickle.dump(work(), pipe, pickle.HIGHEST_PROTOCOL)
+    finally:
+        os._exit(0)

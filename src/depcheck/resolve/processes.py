@@ -1,0 +1,71 @@
+"""Work on many modules with every core, and bring back what each process learnt."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from depcheck import limits
+from depcheck.modules.module import Module
+from depcheck.queries.archive import Fresh
+from depcheck.queries.forks import Claims, Forks, can_fork
+from depcheck.resolve.linker import Linker
+from depcheck.trees.watched import Observations
+
+
+class _Learnt(NamedTuple):
+    fresh: Fresh
+    searched: list[str]  # the names of modules
+    seen: dict[str | None, Observations]
+    has_lost_work: bool
+
+
+def share_out(
+    linker: Linker,
+    modules: Sequence[Module],
+    work: Callable[[Module], object],
+    meanwhile: Callable[[], object],
+    progress: Callable[[int, int], None],
+) -> None:
+    """`work` must keep its results in the archive, where some may be missing afterwards. This process starts with
+    `meanwhile`."""
+    if not modules:
+        return
+    count = min(linker.fact_cache.jobs, len(modules) // limits.MODULES_A_PROCESS) if can_fork() else 1
+    claims, parent = Claims(len(modules)), os.getpid()
+
+    def help_from(first: int) -> _Learnt:
+        linker.archive.set_aside()
+        with closing(linker.store):
+            linker.store.reopen()
+            for index in claims.take_from(first):
+                if os.getppid() != parent:
+                    raise SystemExit
+                work(modules[index])
+        seen = linker.packages.seen()
+        return _Learnt(linker.archive.fresh(), list(linker.finder.found), seen, linker.fact_cache.has_lost_work)
+
+    with closing(Forks()) as forks:
+        if count > 1:
+            linker.store.close()
+            for number in range(1, count):
+                forks.start(partial(help_from, len(modules) * number // count))
+            linker.store.reopen()
+        meanwhile()
+        for done, index in enumerate(claims.take_from(0)):
+            if done % 64 == 0:
+                progress(claims.count(), len(modules))
+            work(modules[index])
+        for learnt in forks.results():
+            _adopt(linker, learnt)
+
+
+def _adopt(linker: Linker, learnt: _Learnt) -> None:
+    for name in learnt.searched:
+        linker.finder.locate(name)
+    linker.packages.add_seen(learnt.seen)
+    linker.archive.adopt(learnt.fresh)
+    linker.fact_cache.has_lost_work |= learnt.has_lost_work
