@@ -70,10 +70,7 @@ def _callees(view: View, frame: Frame, use: Use) -> Iterator[tuple[Signature | N
     if owner and use.parts == ("super", CALLED, method):
         yield signatures.of_method(owner, method, skip=1), _mixed_in(view, owner)
     elif owner and use.parts == ("self", method):
-        signature, files = signatures.of_method(owner, method), view.files_with(frame.module, method)
-        # A subclass or the instance may have its own.
-        if signature and not any(file.defines(method) or file.stores(method) for file in files):
-            yield signature, None
+        yield signatures.of_method(owner, method), None
     else:
         for receiver in view.receivers(frame, use):
             if not receiver.is_instance:
@@ -97,6 +94,9 @@ def _evidence(
     found = _mismatch(view, frame.module, signature, use.call, with_own)
     if found is None or any(map(view.signatures.is_replaced, (signature, found.callee))):
         return None
+    files = view.files_with(frame.module, use.parts[-1]) if use.parts[0] == "self" else ()
+    if any(file.defines(use.parts[-1]) or file.stores(use.parts[-1]) for file in files):
+        return None  # a subclass or the instance may have its own
     callee, package, argument = found.callee, view.package_of(found.callee.module), found.argument or ""
     near = get_close_matches(argument, callee.keywords, 1) if argument in use.call.keywords else []
     is_raised = any(step.kind == "raise" and step.at <= use.at < step.end for step in frame.scope.steps)
