@@ -35,6 +35,9 @@ inputs:
   args:
     description: Further arguments of `depcheck scan`, one a line.
     default: ""
+  cache-dir:
+    description: A folder for depcheck's cache, to be carried between runs with actions/cache.
+    default: ""
   python:
     description: The Python, 3.10 or later, that runs depcheck. It need not be the target's.
     default: python3
@@ -81,6 +84,7 @@ runs:
         DEPCHECK_INPUT_BASELINE: ${{ inputs.baseline }}
         DEPCHECK_INPUT_FAIL_ON: ${{ inputs.fail-on }}
         DEPCHECK_INPUT_FAIL_ON_UNCHECKED: ${{ inputs.fail-on-unchecked }}
+        DEPCHECK_INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
         DEPCHECK_INPUT_ARGS: ${{ inputs.args }}
       run: |
         export -n "${!DEPCHECK_INPUT_@}"
@@ -100,6 +104,7 @@ runs:
         add --baseline= "$DEPCHECK_INPUT_BASELINE"
         add --fail-on= "$DEPCHECK_INPUT_FAIL_ON"
         add --fail-on-unchecked= "$DEPCHECK_INPUT_FAIL_ON_UNCHECKED"
+        add --cache-dir= "$DEPCHECK_INPUT_CACHE_DIR"
         add "" "$DEPCHECK_INPUT_TARGET"
 
         depcheck_code=0

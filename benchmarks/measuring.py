@@ -43,6 +43,10 @@ def scan_command(target: Path, *options: str) -> list[str]:
     return [sys.executable, "-m", "depcheck", "scan", str(target), "--format", "json", *options]
 
 
+def fix_command(target: Path, *options: str) -> list[str]:
+    return [sys.executable, "-m", "depcheck", "fix", str(target), "--format", "json", *options]
+
+
 @cache
 def _compile_as_an_installer_does() -> None:
     """Under PYTHONDONTWRITEBYTECODE, a checkout would otherwise be compiled again in every run."""

@@ -6,6 +6,7 @@ depcheck against ty and `pip check`, taking turns in one run. Exits 1 when a fig
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shutil
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.environments import pip_check, site_packages, tools
-from benchmarks.measuring import Run, machine, measure, median_seconds, peak_megabytes, scan_command
+from benchmarks.measuring import Run, fix_command, machine, measure, median_seconds, peak_megabytes, scan_command
 from benchmarks.real_cases import load_case
 
 _LARGE_CASE = "vllm-xgrammar-normalize-tool-choice"
@@ -23,7 +24,18 @@ _SMALL_CASE = "flask-werkzeug-url-quote"
 _TY = "ty 1.5.0"
 _MOST_MEGABYTES = 1000
 _SMALL_RUNS_A_ROUND = 7
-_TARGETS = {"--package vllm --no-cache": 1.0, "--no-cache": 2.0, "cached": 0.15, "healed twin, that cache": 0.3}
+_MOST_SERIAL = 0.25
+_LAUNCH = "vllm serve {model} --enable-auto-tool-choice --tool-call-parser qwen3_coder"
+_MODEL = {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3"}
+_TRAVELLED = "--launch, with another copy's cache"
+_TARGETS = {
+    "--launch --no-cache": 1.0,
+    _TRAVELLED: 0.3,
+    "--no-cache": 2.0,
+    "cached": 0.1,
+    "healed twin, that cache": 0.3,
+    "fix, after a scan": 3.0,
+}
 
 
 def large(rounds: int) -> bool:
@@ -31,31 +43,58 @@ def large(rounds: int) -> bool:
     broken, healed = case.broken(), case.healed()
     ty = [str(tools(_TY.replace(" ", "==")) / "bin/ty"), "check", "--python", str(broken), "--output-format", "concise"]
     runs: defaultdict[str, list[Run]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
+    with tempfile.TemporaryDirectory(dir=broken.parent) as folder:  # hard links need the same file system
+        scratch = Path(folder)
+        project = scratch / "project"
         shutil.copytree(site_packages(broken) / "vllm", project / "vllm", ignore=shutil.ignore_patterns("*.so"))
+        (scratch / "config.json").write_text(json.dumps(_MODEL))
+        launch = ("--launch", _LAUNCH.format(model=scratch))
         for number in range(rounds):
             cache = ("--cache-dir", f"{scratch}/cache-{number}")
             runs["filling the cache"].append(measure(scan_command(broken, *cache)))  # warms the disk for all
             runs["cached"].append(measure(scan_command(broken, *cache)))
+            runs["fix, after a scan"].append(measure(fix_command(broken, *cache)))
             _warm(healed)
             runs["healed twin, that cache"].append(measure(scan_command(healed, *cache)))
             runs[_TY].append(measure([*ty, "vllm"], project))
-            runs["--package vllm --no-cache"].append(measure(scan_command(broken, "--package", "vllm", "--no-cache")))
+            runs["--launch --no-cache"].append(measure(scan_command(broken, *launch, "--no-cache")))
             runs["--no-cache"].append(measure(scan_command(broken, "--no-cache")))
             runs["pip check"].append(measure(pip_check(broken)))
+            runs[_TRAVELLED].append(_travelled(broken, scratch / f"copy-{number}", launch))
     holds = _print_table(runs, _TY, _TARGETS)
-    for label in (_TY, "--package vllm --no-cache", "--no-cache"):
+    for label in (_TY, "--launch --no-cache", "--no-cache"):
         holds &= _say(f"{label} reports {case.symbol}", all(case.symbol in run.output for run in runs[label]))
     print(f"{_TY} prints {runs[_TY][0].output.splitlines()[-1]!r}")
-    same = [*runs["--no-cache"], *runs["filling the cache"], *runs["cached"]]
-    same.append(measure(scan_command(broken, "--no-cache", "--jobs", "1")))
-    holds &= _say("cold, cached and one-job scans agree", all(run.findings == same[0].findings for run in same))
-    uncached_twin = measure(scan_command(healed, "--no-cache")).findings
-    twins = runs["healed twin, that cache"]
-    holds &= _say("the twin's scans agree with an uncached one", all(run.findings == uncached_twin for run in twins))
     ours = [run for label in (*_TARGETS, "filling the cache") for run in runs[label]]
-    return holds & _say(f"peak memory is under {_MOST_MEGABYTES} MB", peak_megabytes(ours) < _MOST_MEGABYTES)
+    holds &= _say(f"peak memory is under {_MOST_MEGABYTES} MB", peak_megabytes(ours) < _MOST_MEGABYTES)
+    return holds & _scans_agree(runs, broken, healed)
+
+
+def _travelled(venv: Path, copy: Path, launch: tuple[str, ...]) -> Run:
+    """A new hard link changes a file's ctime, so that the copy's stamps are all new, as in a fresh container."""
+    cache = Path(f"{copy}-cache")
+    measure(scan_command(venv, *launch, "--cache-dir", str(cache)))
+    shutil.copytree(venv, copy, symlinks=True, copy_function=os.link)
+    for path in (*cache.iterdir(), cache):
+        path.chmod(0o555)
+    return measure(scan_command(copy, *launch, "--cache-dir", str(cache)))
+
+
+def _scans_agree(runs: dict[str, list[Run]], broken: Path, healed: Path) -> bool:
+    def verdicts(run: Run) -> list[str]:
+        return [f"{finding['id']} {finding['severity']}" for finding in run.findings]
+
+    cold, *others = *runs["--no-cache"], *runs["filling the cache"], *runs["cached"]
+    serial, *by_one_job = measure([sys.executable, "-m", "benchmarks.serial_share", str(broken)]).output.splitlines()
+    twin, launched = measure(scan_command(healed, "--no-cache")), runs["--launch --no-cache"][0]
+    claims = {
+        "cold and cached scans agree": all(run.findings == cold.findings for run in others),
+        "a one-job scan agrees": by_one_job == verdicts(cold),
+        "the twin's scans agree": all(run.findings == twin.findings for run in runs["healed twin, that cache"]),
+        "the launch checks agree": all(verdicts(run) == verdicts(launched) for run in runs[_TRAVELLED]),
+        f"the serial share, {float(serial):.0%}, is under {_MOST_SERIAL:.0%}": float(serial) < _MOST_SERIAL,
+    }
+    return all([_say(claim, holds) for claim, holds in claims.items()])
 
 
 def _warm(venv: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
@@ -136,3 +137,25 @@ def test_a_copy_with_a_file_of_the_same_size_edited(tmp_path, checked):
     copy = shutil.copytree(venv, tmp_path / "copy", symlinks=True)
     (site_packages(copy) / "lib/__init__.py").write_text("nome = 1\n")
     assert assert_as_if_uncached(Request(target=str(copy), cache_dir=str(tmp_path / "cache")), checked).errors
+
+
+def test_a_copy_behind_a_link_with_a_large_binary_is_not_checked_again(tmp_path, checked, monkeypatch):
+    monkeypatch.setattr(limits, "SOURCE_FILE_BYTES", 200_000)
+    lib = {"lib/__init__.py": "from lib.core import name\n", "lib/core.so": "x" * 300_000, "lib/parts/one.py": ""}
+    app = {"app/__init__.py": "from lib.core import name\nimport lib.parts.one\n"}
+    venv = make_environment(tmp_path / "real", {"app 1.0": app, "lib 1.0": lib}, requires={"app": ["lib"]})
+    (link := tmp_path / "link").symlink_to(venv)
+    pipeline.scan(Request(target=str(link)))
+    checked.clear()
+    pipeline.scan(Request(target=str(shutil.copytree(venv, tmp_path / "copy", symlinks=True))))
+    assert not checked
+
+
+def test_a_cache_that_cannot_be_written_still_serves_a_copy(tmp_path, checked, monkeypatch):
+    scan_with(tmp_path / "built", checked, "")
+    stored, connect = (tmp_path / "cache/facts.sqlite").read_bytes(), sqlite3.connect
+    # As on a read-only mount. File modes would not stop root.
+    monkeypatch.setattr(sqlite3, "connect", lambda path, **given: connect(f"file:{path}?mode=ro", uri=True, **given))
+    assert [error.symbol for error in scan_with(tmp_path / "launched", checked, "").errors] == ["name"]
+    assert not checked
+    assert (tmp_path / "cache/facts.sqlite").read_bytes() == stored

@@ -55,6 +55,7 @@ def test_depcheck_sees_the_job_s_variables_and_none_of_the_action_s(tmp_path, na
     assert "an input" not in seen
 
 
-def test_the_node_is_passed_on(tmp_path):
-    run_step(STEP, installed(tmp_path, 'printf "%s\\n" "$@" > seen'), {"gpu": "RTX 4090", "driver": "535.183.01"})
-    assert {"--gpu=RTX 4090", "--driver=535.183.01"} <= set((tmp_path / "seen").read_text().splitlines())
+def test_the_node_and_the_cache_are_passed_on(tmp_path):
+    inputs = {"gpu": "RTX 4090", "driver": "535.183.01", "cache-dir": "kept"}
+    run_step(STEP, installed(tmp_path, 'printf "%s\\n" "$@" > seen'), inputs)
+    assert {f"--{name}={value}" for name, value in inputs.items()} <= set((tmp_path / "seen").read_text().splitlines())

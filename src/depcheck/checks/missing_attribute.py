@@ -10,7 +10,7 @@ from depcheck.facts.model import Use, line_of
 from depcheck.grading.evidence import Evidence
 from depcheck.graph.sites import site_of_use
 from depcheck.graph.view import View
-from depcheck.modules.module import Module
+from depcheck.modules.module import Module, ancestors
 from depcheck.resolve.answers import Answer
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.receivers import Receiver
@@ -73,7 +73,9 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
             return None
     else:
         module, symbol, detail = provider.name, f"{owner.name}.{name}", f"{owner.name!r} has no attribute {name!r}"
-    if _is_imported(view, frame, f"{module}.{name}"):
+    if f"{module}.{name}" in view.once(
+        _imported, frame
+    ):  # after `import a.b`, a missing `a.b` is that import's finding
         return None
     package = view.package_of(provider)
     return Evidence(
@@ -91,10 +93,9 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
     )
 
 
-def _is_imported(view: View, frame: Frame, dotted: str) -> bool:
-    """After `import a.b`, a missing `a.b` is that import's finding."""
+def _imported(view: View, frame: Frame) -> set[str]:
     steps = (*frame.scope.steps, *view.frame(frame.module).scope.steps)
-    return any(step.kind == "import" and f"{step.module}.".startswith(f"{dotted}.") for step in steps)
+    return {name for step in steps if step.kind == "import" for name in (step.module, *ancestors(step.module))}
 
 
 def _on_instance(view: View, cls: ClassValue, name: str) -> Answer:

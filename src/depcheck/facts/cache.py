@@ -94,12 +94,15 @@ class FactCache:
         """Of a file's content while it had this stamp. Empty when that cannot be told."""
         if known := self._store.get(f"digest {stamp}"):
             return known
+        digest = hashlib.sha256()
         try:
-            data = tree.read(path, limits.SOURCE_FILE_BYTES)
+            with tree.open(path) as file:  # it may be a binary of any size
+                while chunk := file.read(limits.MEBIBYTE):
+                    digest.update(chunk)
         except OSError:
             return b""
         info = tree.info(path)
-        return self._digest_of(data, stamp) if info and info.stamp == stamp else b""
+        return self._noted(digest.digest(), stamp) if info and info.stamp == stamp else b""
 
     def close(self) -> None:
         """Stop the workers. From now on, a file is read by whoever asks for it."""
@@ -158,12 +161,11 @@ class FactCache:
         if digest and (known := self._cached(digest, asked)):
             return known
         data = tree.read(path, limits.SOURCE_FILE_BYTES)
-        digest = self._digest_of(data, info.stamp) if info else b""
+        digest = self._noted(hashlib.sha256(data).digest(), info.stamp) if info else b""
         known = self._cached(digest, asked) if info else None
         return known or _Found(digest, Job(data, asked))
 
-    def _digest_of(self, data: bytes, stamp: str) -> bytes:
-        digest = hashlib.sha256(data).digest()
+    def _noted(self, digest: bytes, stamp: str) -> bytes:
         if is_settled(stamp):
             self._store.put(f"digest {stamp}", digest)
         return digest

@@ -9,9 +9,9 @@ import ast
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from depcheck import limits
 from depcheck.facts.extract import function_scope, top_level_scope
@@ -33,6 +33,8 @@ _SEAM = re.compile(rf"""["'\\](?:{_GOES_ON}|(?<=\\)(?:x|u00)[4-7])""")
 _SEAM_BYTES = re.compile(_SEAM.pattern.encode())
 _HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
 _GAP = r"(?:[\s\\)]|#[^\n]*\n)*"  # what may stand between two tokens
+_STARTS_A_WORD, _ENDS_A_WORD = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
+_CHAIN = re.compile(rf"(?:{_GAP}\.{_GAP}\w+)+")
 _ASSIGNED = re.compile(rf"{_GAP}(?:=(?!=)|:)")
 _DEFINED = re.compile(r"\s*[(\[\\]")
 _NAMES_ONLY = re.sub(rb"\W", b" ", bytes(range(256)))
@@ -68,7 +70,7 @@ class SourceFile(Index):
     def strings_with(self, word: str) -> list[str]:
         """Those that hold it as a whole word."""
         self.spelling(word)
-        found = (nodes for text, nodes in self._by_word.items() if word in text and _whole(word).search(text))
+        found = (nodes for text, nodes in self._by_word.items() if word in text and _has_whole(text, word))
         return sorted({text for nodes in found for node in nodes if (text := string_of(node))})
 
     def f_strings_with(self, *words: str) -> list[ast.JoinedStr]:
@@ -92,7 +94,8 @@ class SourceFile(Index):
 
     def chains_from(self, word: str) -> set[str]:
         """Nominates what may follow a name by dots, in code or in a string: `.b.c` for `a.b.c`."""
-        found = re.findall(rf"{_whole(word).pattern}((?:{_GAP}\.{_GAP}\w+)+)", self._searched)
+        text = self._searched
+        found = (chain[0] for _, end in _spans_of(text, word) if (chain := _CHAIN.match(text, end)))
         return {re.sub(_GAP, "", chain) for chain in set(found)}
 
     def lines_binding(self, word: str) -> list[int]:
@@ -102,7 +105,7 @@ class SourceFile(Index):
         text = self._searched
         return self._lines_at(
             start
-            for start, end in map(re.Match.span, _whole(word).finditer(text))
+            for start, end in _spans_of(text, word)
             if _ASSIGNED.match(text, end)
             or (text[start - 1 : start] not in (".", "(", "=") and _DEFINED.match(text, end))
         )
@@ -178,19 +181,17 @@ class SourceFile(Index):
 
     @cached_property
     def _seams(self) -> list[int]:
-        return self._lines_matching(_SEAM)
+        return self._lines_at(map(re.Match.start, _SEAM.finditer(self._searched)))
 
     @cached_property
     def _logical_lines(self) -> LogicalLines:
         return LogicalLines(Outline(self._text.encode("utf-8", "replace")))
 
     def _lines_of(self, word: str, is_bare: bool = False) -> list[int]:
-        if word not in self._searched:
-            return []
-        return self._lines_matching(re.compile(rf"{_whole(word).pattern}(?!\.)") if is_bare else _whole(word))
-
-    def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
-        return self._lines_at(map(re.Match.start, pattern.finditer(self._searched)))
+        text = self._searched
+        return self._lines_at(
+            start for start, end in _spans_of(text, word) if not (is_bare and text.startswith(".", end))
+        )
 
     def _lines_at(self, offsets: Iterable[int]) -> list[int]:
         text, lines, line, done = self._searched, [], 1, 0
@@ -226,7 +227,7 @@ def holds_word(tree: Tree, path: str, word: str) -> bool:
     except OSError:
         return True
     if not path.endswith((".py", ".pyi")):
-        return word.encode() in data and bool(_whole(word).search(data.decode("utf-8", "replace")))
+        return word.encode() in data and _has_whole(data.decode("utf-8", "replace"), word)
     return bool(word.encode() in data or _SEAM_BYTES.search(data)) and SourceFile.of(data).has_word(word)
 
 
@@ -266,7 +267,15 @@ def _place(node: ast.AST) -> tuple[int, int]:
     return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
 
 
-@lru_cache(1024)
-def _whole(word: str) -> re.Pattern[str]:
-    escaped = re.escape(word)
-    return re.compile(rf"{escaped}(?!\w)(?<!\w{escaped})")
+def _spans_of(text: str, word: str) -> Iterator[tuple[int, int]]:
+    """Where it stands as a whole word. To compile a pattern for each word would cost more than the search."""
+    start = text.find(word) if word else -1
+    while start >= 0:
+        end = start + len(word)
+        if _STARTS_A_WORD.match(text, start) and _ENDS_A_WORD.match(text, end):
+            yield start, end
+        start = text.find(word, start + 1)
+
+
+def _has_whole(text: str, word: str) -> bool:
+    return any(_spans_of(text, word))

@@ -90,8 +90,7 @@ def _set_by_provider(program: Program, evidence: Evidence, name: str) -> str | N
 def _set_by_an_add_on(program: Program, evidence: Evidence, name: str) -> str | None:
     """A package such as `torch_npu` adds names to the one that it is named after, and cannot be read while absent."""
     prefix = f"{(evidence.module or '').partition('.')[0]}_"
-    tops = (statement.step.module.partition(".")[0] for statement in program.imports(evidence.site.frame.module))
-    absent = next((top for top in tops if top.startswith(prefix) and not program.linker.finder.find(top)), None)
+    absent = next((top for top in program.absent_packages(evidence.site.frame.module) if top.startswith(prefix)), None)
     return absent and f"{absent}, which its file imports and which is not installed, may add {name}"
 
 

@@ -63,6 +63,7 @@ class Program:
         self.sites = self.routes.sites
         self.usage = Usage(linker, self.starts, self.reach, self.routes)
         self.imports = linker.ledger.memo(self._imports)
+        self.absent_packages = linker.ledger.memo(self._absent_packages)
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
         self._checked: list[Module] = []
         self._impacts = linker.ledger.asked("impact", self._spread)
@@ -114,6 +115,10 @@ class Program:
 
     def _imports(self, module: Module) -> list[Import]:
         return imports_of(self.linker, module, self.is_root(module), self.checks_functions_of(module))
+
+    def _absent_packages(self, importer: Module) -> list[str]:
+        tops = {statement.step.module.partition(".")[0] for statement in self.imports(importer)}
+        return sorted(top for top in tops if not self.linker.finder.find(top))
 
     def route(self, module_name: str, exception: str = "ImportError", line: int | None = None) -> Route | None:
         """How an exception, raised as a module loads or on one of its lines, would strike. None when it cannot."""

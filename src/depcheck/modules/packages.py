@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -44,6 +45,7 @@ class Packages:
     ) -> None:
         self._environment, self._fact_cache, self._earlier, self._unkept = environment, fact_cache, earlier, unkept
         self._prefix = f"{(environment.prefix or '').rstrip('/')}/"
+        self._real_prefix = f"{environment.tree.resolve(self._prefix).rstrip('/')}/"
         self._owners = {self._short(owner.metadata_path): owner for owner in environment.distributions}
         self._trees: dict[str, WatchedTree] = {}
         self._tops: dict[str, Module | None] = {}
@@ -128,7 +130,7 @@ class Packages:
         """A copy of a file has another stamp, and is then known by its content."""
         tree, long, seen = self._environment.tree, self._long, record.seen
         listings = {long(path): digest for path, digest in seen.listings.items()}
-        links = {long(path): long(real) for path, real in seen.links.items()}
+        links = {long(path): posixpath.join(self._real_prefix, real) for path, real in seen.links.items()}
         if not Observations(listings=listings, links=links).still_hold(tree):
             return False
         for short, stamp in seen.stamps.items():
@@ -144,7 +146,9 @@ class Packages:
         """False when they cannot be relied on."""
         seen, short = tree.seen if tree else Observations(), self._short
         record.seen.listings.update((short(path), digest) for path, digest in seen.listings.items())
-        record.seen.links.update((short(path), short(real)) for path, real in seen.links.items())
+        record.seen.links.update(
+            (short(path), real.removeprefix(self._real_prefix)) for path, real in seen.links.items()
+        )
         for path, stamp in seen.stamps.items():
             if short(path) not in record.seen.stamps:
                 record.seen.stamps[short(path)] = stamp
