@@ -94,7 +94,8 @@ def _scans_agree(runs: dict[str, list[Run]], broken: Path, healed: Path) -> bool
         "the launch checks agree": all(verdicts(run) == verdicts(launched) for run in runs[_TRAVELLED]),
         f"the serial share, {float(serial):.0%}, is under {_MOST_SERIAL:.0%}": float(serial) < _MOST_SERIAL,
     }
-    return all([_say(claim, holds) for claim, holds in claims.items()])
+    said = [_say(claim, holds) for claim, holds in claims.items()]
+    return all(said)
 
 
 def _warm(venv: Path) -> None:

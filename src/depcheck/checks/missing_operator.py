@@ -52,7 +52,7 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
 
 def _may_define(objects: Objects, member: Module, namespace: str, name: str) -> bool:
     linked = objects.linked
-    for module in linked.modules_with(member, name):
+    for module in linked.search.modules_with(member, name):
         texts = linked.strings_given_to_calls(module, name)
         if any(text.partition("(")[0].partition(".")[0].strip() in (name, f"{namespace}::{name}") for text in texts):
             return True
@@ -62,14 +62,18 @@ def _may_define(objects: Objects, member: Module, namespace: str, name: str) -> 
             _libraries(objects, module) or [None]
         ):
             return True
-    return linked.may_be_compiled_in(member, name)
+    return linked.search.may_be_compiled_in(member, name)
 
 
 def _other_definers(objects: Objects, user: Module, provider: Module) -> list[Module]:
     """One plugin may use what another adds."""
     return [
         user,
-        *(one for one in objects.linked.root_packages() if one.dist_name not in (user.dist_name, provider.dist_name)),
+        *(
+            one
+            for one in objects.linked.search.root_packages()
+            if one.dist_name not in (user.dist_name, provider.dist_name)
+        ),
     ]
 
 
@@ -77,7 +81,7 @@ def _adds(objects: Objects, user: Module, namespace: str, name: str) -> bool:
     """Whether another package puts the operator into the namespace, itself or through a helper. To name it is not
     enough."""
     linked = objects.linked
-    for module in linked.modules_with(user, name):
+    for module in linked.search.modules_with(user, name):
         if namespace in _libraries(objects, module):
             return True
         for call in (call for scope in linked.scopes_with_word(module, name) for call in scope.flow.calls):
@@ -88,7 +92,7 @@ def _adds(objects: Objects, user: Module, namespace: str, name: str) -> bool:
         decorators = (one for f in linked.functions(module) if f.name == name for one in linked.header(f).decorators)
         if any(_DEFINING.search(last_name(one)) for one in decorators):
             return True
-    return bool(user.owner) and linked.may_be_compiled_in(user, f"{name}(Tensor")
+    return bool(user.owner) and linked.search.may_be_compiled_in(user, f"{name}(Tensor")
 
 
 def _libraries(objects: Objects, module: Module) -> list[str | None]:
@@ -99,7 +103,7 @@ def _libraries(objects: Objects, module: Module) -> list[str | None]:
 
 def _doubt(objects: Objects, provider: Module, namespace: str, name: str) -> str | None:
     linked = objects.linked
-    opening = [one for one in linked.modules_with(provider, "Library") if namespace in _libraries(objects, one)]
+    opening = [one for one in linked.search.modules_with(provider, "Library") if namespace in _libraries(objects, one)]
     if not opening:
         return "another package may own that namespace"
     calls = (call for module in opening for scope in linked.scopes_with(module, _DEFINERS) for call in scope.flow.calls)

@@ -67,11 +67,11 @@ def _misfit(
         ours, theirs = (ours.bound(), theirs.bound()) if own else (ours, theirs)
         cls = original.receiver.cls
         if name == "__init__":
-            calls = objects.callers.of_function(original.receiver, [linked.representative(home)], cls.name)
+            calls = objects.callers.of_function(original.receiver, [linked.search.representative(home)], cls.name)
         else:
             calls = objects.callers.of_method(cls, function, is_patch=True)
     else:
-        packages = linked.root_packages() if home.is_stdlib else [linked.representative(home)]
+        packages = linked.search.root_packages() if home.is_stdlib else [linked.search.representative(home)]
         calls = objects.callers.of_function(
             function, (one for one in packages if one.dist_name != user.dist_name), name
         )

@@ -42,7 +42,7 @@ class Callers:
         foreign = (home for home in homes if home is linked.home(base) or self._objects.crossing.is_foreign(user, home))
         calls = [
             call
-            for member in dict.fromkeys(map(linked.representative, foreign))
+            for member in dict.fromkeys(map(linked.search.representative, foreign))
             for call in self._by_name(member, linked.home(base), base.name)
             if self._may_reach(call, cls, base, member, is_patch)
         ]
@@ -54,7 +54,7 @@ class Callers:
         for member in packages:
             names, seen = [name], {name}
             for word in names:
-                for module in linked.modules_with(member, word):
+                for module in linked.search.modules_with(member, word):
                     for alias in linked.aliases(module, word):
                         if alias not in seen and function in inference.of(
                             Scope(module), ast.Name(alias, lineno=0, col_offset=0)
@@ -84,7 +84,7 @@ class Callers:
     def _read_by_name(self, member: Module, home: Module, name: str) -> list[Call]:
         """In the modules that the program loads, and in those near the base's own."""
         found: list[Call] = []
-        for module in self._linked.modules_in_use(member, home, name):
+        for module in self._linked.search.modules_in_use(member, home, name):
             for scope in self._linked.scopes_reading(module, name):
                 for node in scope.flow.attributes:
                     if node.attr == name:
@@ -167,7 +167,9 @@ class Callers:
     def _read_definers(self, member: Module, name: str) -> list[Class | None]:
         """None stands for a function outside any class."""
         linked = self._linked
-        found = (one for module in linked.modules_in_use(member, member, name) for one in linked.functions(module))
+        found = (
+            one for module in linked.search.modules_in_use(member, member, name) for one in linked.functions(module)
+        )
         return [one.owner for one in found if one.name == name]
 
 

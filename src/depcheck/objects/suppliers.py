@@ -52,7 +52,7 @@ class Suppliers:
         # An annotation with another distribution's class allows for that distribution's own objects.
         is_theirs = method.receiver.basis > Basis.SELF and linked.home(method.receiver.cls).dist_name != user.dist_name
         for package in self._packages(user, method.receiver.cls)[is_theirs:]:
-            for module in linked.modules_with(package, name):
+            for module in linked.search.modules_with(package, name):
                 for other in linked.classes(module):
                     if name not in linked.member_names(other) or objects.hierarchy.derives(method.receiver.cls, other):
                         continue
@@ -67,7 +67,7 @@ class Suppliers:
 
     def has_subclass(self, member: Module, cls: Class) -> bool:
         linked, derives = self._linked, self._objects.hierarchy.derives
-        modules = linked.modules_with(member, cls.name)
+        modules = linked.search.modules_with(member, cls.name)
         return any(one is not cls and derives(one, cls) for module in modules for one in linked.classes(module))
 
     def lacks_special(self, user: Module, owner: Object, names: tuple[str, ...]) -> bool:
@@ -85,7 +85,7 @@ class Suppliers:
     def _packages(self, user: Module, cls: Class) -> list[Module]:
         """One module of each."""
         homes = (user, *map(self._linked.home, self._linked.ancestry(cls).classes))
-        return list(dict.fromkeys(map(self._linked.representative, homes)))
+        return list(dict.fromkeys(map(self._linked.search.representative, homes)))
 
     def _is_from_metaclass(self, owner: Object, name: str) -> bool:
         metaclasses = self._objects.hierarchy.metaclasses(owner.cls) or ()
@@ -110,7 +110,7 @@ class Suppliers:
     ) -> Absence | None:
         linked, doubt = self._linked, None
         lineage = [one.name for one in linked.ancestry(cls).classes]
-        for module in linked.modules_with(member, name):
+        for module in linked.search.modules_with(member, name):
             if self._is_mixed_in(module, cls, name, is_strict, is_super):
                 return None
             if by_name and not is_super and linked.spells_as_data(module, name):
@@ -127,7 +127,9 @@ class Suppliers:
         """Whether a subclass has a `__getattr__` that the class itself lacks."""
         linked = self._linked
         modules = (
-            () if self._objects.members.definer(cls, "__getattr__") else linked.modules_with(member, "__getattr__")
+            ()
+            if self._objects.members.definer(cls, "__getattr__")
+            else linked.search.modules_with(member, "__getattr__")
         )
         hooked = (
             one for module in modules for one in linked.classes(module) if "__getattr__" in linked.member_names(one)
@@ -177,7 +179,7 @@ class Suppliers:
         linked, derives = self._linked, self._objects.hierarchy.derives
         return any(
             derives(one, first) and derives(one, second) and linked.mentions(user, first.name)
-            for user in linked.modules_with(module, first.name)
+            for user in linked.search.modules_with(module, first.name)
             for one in linked.classes(user)
         )
 

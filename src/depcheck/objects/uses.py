@@ -49,7 +49,7 @@ class Uses:
         linked, home = self._linked, self._linked.home(cls)
         if any(word in cls.name for word in _SAYS_IT_IS_A_BASE) or not linked.methods(cls):
             return None
-        users = list(linked.modules_with(home, cls.name))
+        users = list(linked.search.modules_with(home, cls.name))
         others = (one for module in users for one in linked.classes(module) if one is not cls)
         if any(self._objects.hierarchy.derives(one, cls) for one in others):
             return None
@@ -136,7 +136,7 @@ class Uses:
         return any(
             store.target.attr == name and inference.of(user, store.target.value) in ((), (ModuleValue(home.name),))
             for home in homes
-            for module in linked.modules_with(home, name)
+            for module in linked.search.modules_with(home, name)
             for user in linked.scopes_setting(module, name)
             for store in user.flow.stores
         )
@@ -145,7 +145,7 @@ class Uses:
         """Whether a package reads an attribute of this name on anything, or imports such a name."""
         linked = self._linked
         return any(node.attr == name for scope in self._scopes(member, name) for node in scope.flow.attributes) or any(
-            linked.imports_name(module, name) for module in linked.modules_with(member, name)
+            linked.imports_name(module, name) for module in linked.search.modules_with(member, name)
         )
 
     def is_read_on(self, member: Module, owner: ModuleValue | Object, name: str) -> bool:
@@ -168,7 +168,9 @@ class Uses:
 
     def _scopes(self, member: Module, word: str) -> Iterator[Scope]:
         linked = self._linked
-        return (scope for module in linked.modules_with(member, word) for scope in linked.scopes_with(module, [word]))
+        return (
+            scope for module in linked.search.modules_with(member, word) for scope in linked.scopes_with(module, [word])
+        )
 
     def _is(self, scope: Scope, node: ast.expr | None, cls: Class) -> bool:
         is_named = isinstance(node, ast.Name | ast.Attribute) and last_name(node) == cls.name

@@ -16,6 +16,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 _FREE = re.compile(b"\0+")
@@ -89,6 +90,8 @@ class Forks:
 def _serve(work: Callable[[], object], descriptor: int) -> None:
     """It never returns, so that nothing of the parent's is cleaned up or printed twice."""
     try:
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the kernel ends the forks first
         with os.fdopen(descriptor, "wb") as pipe:
             pickle.dump(work(), pipe, pickle.HIGHEST_PROTOCOL)
     finally:

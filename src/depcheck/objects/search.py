@@ -1,0 +1,109 @@
+"""Find the modules of a package that may spell a word. Reached or not, any of them may subclass or patch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from depcheck import limits
+from depcheck.facts.source_file import words_in
+from depcheck.graph.program import Program
+from depcheck.modules.module import Module
+
+_CHUNK_BYTES = 1 << 22
+
+
+class Search:
+    def __init__(self, program: Program, sieve: bool) -> None:
+        self._program, self._linker, self._sieve = program, program.linker, sieve
+        self._representatives: dict[tuple[str, str], Module] = {}
+        self._package_files = cache(self._list_package)
+        self._package_words = cache(self._read_package)
+        self._nominated = cache(self._nominate)
+        self._root_names = program.linker.ledger.asked("root names", lambda: sorted(program.roots))
+
+    def representative(self, module: Module) -> Module:
+        """The same one for all modules of one distribution and top-level package."""
+        return self._representatives.setdefault((module.dist_name, module.name.partition(".")[0]), module)
+
+    def root_packages(self) -> list[Module]:
+        modules = (module for name in self._root_names() for module in self._reached_in(name))
+        return list(dict.fromkeys(map(self.representative, modules)))
+
+    def modules_with(self, member: Module, word: str) -> Iterator[Module]:
+        """Nominates the modules that may spell a word, in the distribution and top-level package of one."""
+        self._linker.finder.note(member)
+        if member.is_stdlib:
+            return iter(())
+        if self._package_files(member := self.representative(member), ".py"):
+            return filter(None, map(self._linker.finder.find, self._nominated(member, word)))
+        modules = (module for module in self._reached_in(member.dist_name) if not module.is_stubbed)
+        return (module for module in modules if _may_spell(self._words(module, module.path), word))
+
+    def modules_in_use(self, member: Module, beside: Module, word: str) -> Iterator[Module]:
+        """As `modules_with`, of those that are reached, that `beside` imports, or that lie in its folder."""
+        member = self.representative(member)
+        if member.is_stdlib or not self._package_files(member, ".py"):
+            return self.modules_with(member, word)
+        self._linker.finder.note(member)
+        reached, folder = set(self._program.reach.names_in(member.dist_name)), beside.name.rpartition(".")[0]
+        reached.update(step.module for step in self._linker.sources.facts(beside).inner_imports)
+        names = (name for name in self._nominated(member, word) if name in reached or name.rpartition(".")[0] == folder)
+        return filter(None, map(self._linker.finder.find, names))
+
+    def may_be_compiled_in(self, member: Module, word: str) -> bool:
+        """Whether a word may stand in a library or a C++ source that comes with a package."""
+        member = self.representative(member)
+        sources = self._package_files(member, (".cpp", ".cc", ".cu", ".h", ".yaml"))
+        if any(word.encode() in self._read(member, path) for path in sources):
+            return True
+        libraries = self._package_files(member, (".so", ".pyd"))
+        if not self._linker.environment.has_binaries or not self._package_files(member, ".py"):
+            return bool(libraries) or member.owner is None or member.owner.editable
+        return any(_may_hold(member, path, word.encode()) for path in libraries)
+
+    def _reached_in(self, dist_name: str) -> Iterator[Module]:
+        return filter(None, map(self._linker.finder.find, self._program.reach.names_in(dist_name)))
+
+    def _list_package(self, member: Module, endings: str | tuple[str, ...]) -> list[str]:
+        top = member.path.removesuffix(member.file) + member.name.partition(".")[0]
+        paths = (path for path in member.owner.files if path.endswith(endings)) if member.owner else ()
+        return sorted(
+            path for path in paths if path.startswith((f"{top}/", f"{top}.")) and "/tests/" not in path[len(top) :]
+        )
+
+    def _read_package(self, member: Module) -> list[tuple[str, bytes]]:
+        skipped = len(member.path) - len(member.file)
+        return [
+            (path[skipped:-3].removesuffix("/__init__").replace("/", "."), self._words(member, path))
+            for path in self._package_files(member, ".py")
+        ]
+
+    def _read(self, member: Module, path: str) -> bytes:
+        with suppress(OSError):
+            return member.tree.read(path, limits.SOURCE_FILE_BYTES)
+        return b""
+
+    def _words(self, member: Module, path: str) -> bytes:
+        return words_in(self._read(member, path), self._sieve)
+
+    def _nominate(self, member: Module, word: str) -> list[str]:
+        return [name for name, words in self._package_words(member) if _may_spell(words, word)]
+
+
+def _may_spell(words: bytes, word: str) -> bool:
+    return not (word.isascii() and word.isidentifier()) or word.encode() in words
+
+
+def _may_hold(member: Module, path: str, word: bytes) -> bool:
+    try:
+        with member.tree.open(path) as file:
+            tail = b""
+            while chunk := file.read(_CHUNK_BYTES):
+                if word in tail + chunk:
+                    return True
+                tail = chunk[-len(word) :]
+    except OSError:
+        return True
+    return False
