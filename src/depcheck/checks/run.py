@@ -44,7 +44,10 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 
 def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
     program = context.program
-    modules = sorted(program.checked_modules(), key=lambda module: module.name)  # neighbours need the same answers
+    wanted = (
+        one for one in program.checked_modules() if not context.request.focused or one in program.starts.asked_for
+    )
+    modules = sorted(wanted, key=lambda module: module.name)  # neighbours need the same answers
     starting = {module for module in program.startup_path if module.kind == "source"}
     results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
     refusals: Kept[list[Finding]] = program.linker.archive.kept("refusals", list[Finding])

@@ -13,7 +13,7 @@ from depcheck.engines.option_verdicts import OptionJudge
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.config_classes import Objection, objections
 from depcheck.engines.reading.fields import fields_of
-from depcheck.engines.reading.nodes import string
+from depcheck.facts.summary import string_of
 
 
 def field_refusals(judge: OptionJudge, launch: Launch) -> Iterator[Refusal]:
@@ -49,7 +49,9 @@ def _stands(judge: OptionJudge, objection: Objection, field_name: str) -> bool:
     name = objection.value if isinstance(objection.value, str) else objection.key[-1]
     engine.require_unmentioned(name, (*engine.plugins, *judge.extensions))
     modules = engine.code.nominated(engine.rules.options.rewritten_in[:1], objection.key[-1])
-    is_named = any(string(node) == objection.key[-1] for each in modules for node in ast.walk(engine.code.tree(each)))
+    is_named = any(
+        string_of(node) == objection.key[-1] for each in modules for node in ast.walk(engine.code.tree(each))
+    )
     return not (is_named and objection.kind.endswith("key"))
 
 

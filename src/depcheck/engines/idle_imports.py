@@ -10,7 +10,7 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Line
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Scope
-from depcheck.engines.reading.nodes import last_name
+from depcheck.facts.summary import last_name
 from depcheck.resolve.interpreter.dry_run import dry_run
 from depcheck.resolve.values import ClassValue, FunctionValue, Instance, Value
 from depcheck.settings.engines import RegistryRule

@@ -11,10 +11,10 @@ from depcheck.engines.plugins import plugged_in
 from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.file_reader import FileReader, read_file_reader
-from depcheck.engines.reading.nodes import last_name, string
 from depcheck.engines.reading.options import OptionTable, read_options
 from depcheck.engines.reading.registries import Registry, read_registry, registered
 from depcheck.engines.reading.rewrites import rewritten_options
+from depcheck.facts.summary import last_name, string_of
 from depcheck.model import Package
 from depcheck.settings.engines import Engine, RegistryRule
 
@@ -118,7 +118,7 @@ class InstalledEngine:
             raise Unreadable(registry.gap)
         self.require_unmentioned(value, (*self.plugins, *extra), any_case=loose)
         for home in registry.homes:
-            if any(string(node) == value for node in ast.walk(self.code.tree(home))):
+            if any(string_of(node) == value for node in ast.walk(self.code.tree(home))):
                 raise Unreadable(f"{home} mentions it, and may accept it")
         return False
 
@@ -151,14 +151,16 @@ class InstalledEngine:
 
 def _declared(node: ast.AST) -> list[str | None]:
     """The spellings in a call of `add_argument`."""
-    return list(map(string, node.args)) if isinstance(node, ast.Call) and last_name(node.func) == "add_argument" else []
+    return (
+        list(map(string_of, node.args)) if isinstance(node, ast.Call) and last_name(node.func) == "add_argument" else []
+    )
 
 
 def _may_name_option(node: ast.AST, name: str) -> bool:
     """A field of that name, or a flag that starts with it."""
     if isinstance(node, ast.AnnAssign):
         return last_name(node.target) == name.replace("-", "_")
-    return bool(re.fullmatch(rf"--?(no-)?{re.escape(name)}[-\w]*", string(node) or ""))
+    return bool(re.fullmatch(rf"--?(no-)?{re.escape(name)}[-\w]*", string_of(node) or ""))
 
 
 def _even(value: str, loose: bool) -> str:

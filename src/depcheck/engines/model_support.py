@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
-from depcheck.engines.reading.nodes import assigned, last_name, string
+from depcheck.engines.reading.nodes import assigned
 from depcheck.engines.reading.registries import Registry
+from depcheck.facts.summary import last_name, string_of
 from depcheck.settings.engines import LibraryRule
 
 
@@ -99,17 +100,17 @@ def engine_has_type(engine: InstalledEngine, model_type: str, extra: Iterable[st
 def _registers(node: ast.AST, model_type: str) -> bool:
     """`model_type = "x"`, or `AutoConfig.register("x", …)`."""
     if isinstance(node, ast.Call) and last_name(node.func).endswith("register") and node.args:
-        return string(node.args[0]) == model_type
-    return string(assigned(node, "model_type")) == model_type
+        return string_of(node.args[0]) == model_type
+    return string_of(assigned(node, "model_type")) == model_type
 
 
 def _is_key(node: ast.AST, model_type: str) -> bool:
     """`table["x"]`, `["x", …]`, `{"x": …}` or `x="XConfig"`."""
     match node:
         case ast.Subscript(slice=key) | ast.List(elts=[key, *_]):
-            return string(key) == model_type
+            return string_of(key) == model_type
         case ast.Dict(keys=keys):
-            return model_type in map(string, keys)
+            return model_type in map(string_of, keys)
         case ast.keyword(arg=name, value=value):
-            return name == model_type and (string(value) or "").endswith("Config")
+            return name == model_type and (string_of(value) or "").endswith("Config")
     return False

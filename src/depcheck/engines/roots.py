@@ -10,8 +10,9 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.engines.reading.code import InstalledCode, Unreadable
-from depcheck.engines.reading.nodes import inner_statements, string
+from depcheck.engines.reading.nodes import inner_statements
 from depcheck.engines.reading.registries import Registry, modules_of, named_modules
+from depcheck.facts.summary import string_of
 from depcheck.settings.engines import CommandRule, RegistryRule
 
 
@@ -50,7 +51,7 @@ def _named_by_strings(code: InstalledCode, module: str, default_only: bool = Fal
             value = getattr(statement, "value", None)
             if value is None or (default_only and is_alternative):
                 continue
-            for text in filter(None, map(string, [value] if default_only else ast.walk(value))):
+            for text in filter(None, map(string_of, [value] if default_only else ast.walk(value))):
                 if text.startswith(prefix) and text.rpartition(".")[2][:1].isupper():
                     yield from modules_of(code, text)
 

@@ -11,9 +11,10 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Refusal
 from depcheck.engines.programs import Program, console_scripts
 from depcheck.engines.reading.code import InstalledCode, Unreadable
-from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.engines.reading.nodes import keywords
 from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import last_name, string_of
 from depcheck.settings.engines import CommandRule
 
 
@@ -81,8 +82,8 @@ def _name_of(call: ast.Call, holder: ast.stmt) -> str | None:
     given = call.args[0] if call.args else keywords(call).get("name", call)
     if dotted_name(given) == "self.name" and isinstance(holder, ast.ClassDef):
         assignments = (each for each in holder.body if isinstance(each, ast.Assign))
-        return next((string(each.value) for each in assignments if last_name(each.targets[0]) == "name"), None)
-    return string(given)
+        return next((string_of(each.value) for each in assignments if last_name(each.targets[0]) == "name"), None)
+    return string_of(given)
 
 
 def _require_plain_parser(main: ast.Module) -> None:

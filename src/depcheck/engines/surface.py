@@ -11,7 +11,7 @@ from typing import NamedTuple
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch
 from depcheck.engines.reading.code import Unreadable
-from depcheck.engines.reading.nodes import last_name, string
+from depcheck.facts.summary import last_name, string_of
 from depcheck.settings.engines import RegistryRule
 
 FLAG, VARIABLE = "flag", "variable"
@@ -76,7 +76,7 @@ def _variables(engine: InstalledEngine) -> Names:
     for module in engine.code.nominated([engine.rules.package], prefix):
         for node in ast.walk(engine.code.tree(module)):
             if isinstance(node, ast.Constant):
-                found.add(string(node))
+                found.add(string_of(node))
             elif isinstance(node, ast.ClassDef):
                 found |= {last_name(one.targets[0]) for one in node.body if isinstance(one, ast.Assign)}
     return Names(

@@ -11,8 +11,8 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Refusal
 from depcheck.engines.programs import Program
 from depcheck.engines.reading.code import Unreadable
-from depcheck.engines.reading.nodes import last_name, string
 from depcheck.engines.shell.expansion import UNKNOWN
+from depcheck.facts.summary import last_name, string_of
 from depcheck.model import Package
 from depcheck.resolve.interpreter.dry_run import Stop, dry_run
 from depcheck.resolve.values import ClassValue, FunctionValue, Value
@@ -68,5 +68,5 @@ def _is_read(engine: InstalledEngine, name: str) -> bool:
     """Whether the engine or a plugin spells it anywhere."""
     with suppress(Unreadable):
         nodes = engine.code.nodes((engine.rules.package, *engine.plugins), name)
-        return any(name in (string(node), last_name(node)) for _, node in nodes)
+        return any(name in (string_of(node), last_name(node)) for _, node in nodes)
     return True

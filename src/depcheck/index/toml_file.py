@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,7 +43,3 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as problem:
         raise CannotCheck(f"{name} is not valid TOML: {problem}") from problem
-
-
-def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
-    return parse_toml(read_text(path), os.fspath(path))

@@ -124,6 +124,7 @@ class Screen:
         narrow = replace(
             request,
             entries=entries,
+            focused=True,
             packages=(),
             sources=(),
             all=False,

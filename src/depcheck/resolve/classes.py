@@ -61,6 +61,11 @@ class Classes:
     def defines(self, cls: ClassValue, name: str) -> bool:
         return any(name in self._linker.sources.members(base) for base in self.ancestry(cls).classes)
 
+    def enum_names(self, cls: ClassValue) -> list[str]:
+        """Every public name that the body of an enum assigns."""
+        bound = self._linker.sources.members(cls).items()
+        return [name for name, bindings in bound if name[0] != "_" and any(one.kind == "assign" for one in bindings)]
+
     def own_bindings(self, cls: ClassValue, name: str) -> list[Binding]:
         bindings = self._linker.sources.members(cls).get(name)
         return self._linker.names.reaching(cls.frame, bindings, cls.binding.block).bindings if bindings else []

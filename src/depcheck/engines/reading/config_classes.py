@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.fields import Field, Hint, fields_of, hints_of
-from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.engines.reading.nodes import keywords
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.interpreter.definitions import written
 from depcheck.resolve.interpreter.dry_run import Stop, dry_run
 from depcheck.resolve.values import OPAQUE, ClassValue, FunctionValue, Native, Record, Value
@@ -141,12 +142,12 @@ def _decorated(constants: Constants, cls: ClassValue, decorator: str) -> Iterato
 
 
 def _mode(call: ast.Call) -> str:
-    return string(keywords(call).get("mode")) or "after"
+    return string_of(keywords(call).get("mode")) or "after"
 
 
 def _validators(constants: Constants, field: Field, mode: str) -> Iterator[Value]:
     for name, call in _decorated(constants, field.owner, "field_validator"):
-        if _mode(call) == mode and any(string(each) in (field.name, "*", None) for each in call.args):
+        if _mode(call) == mode and any(string_of(each) in (field.name, "*", None) for each in call.args):
             yield constants.linker.classes.member(field.owner, name).value
 
 
@@ -206,4 +207,4 @@ def _is_pydantic(constants: Constants, cls: ClassValue) -> bool:
 def _extra_keys(constants: Constants, cls: ClassValue) -> str:
     """What pydantic does with a key that is no field."""
     named = (node for _, node in _decorating_code(constants, cls) if isinstance(node, ast.keyword))
-    return next((string(node.value) or "allow" for node in named if node.arg == "extra"), "ignore")
+    return next((string_of(node.value) or "allow" for node in named if node.arg == "extra"), "ignore")

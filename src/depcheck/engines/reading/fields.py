@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.flag import STORED_TYPES, Flag, scalar, with_choices, with_keywords
-from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.engines.reading.nodes import keywords
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.interpreter.definitions import written
 from depcheck.resolve.values import ClassValue
 from depcheck.settings.engines import OptionsRule
@@ -93,7 +94,7 @@ def annotated_flag(constants: Constants, field: Field, rule: OptionsRule) -> tup
         given["type"] = given["type_parser"]
         flag = replace(flag, takes="one") if flag.takes == "many" else flag
     if isinstance(extra := given.get("action_kwargs"), ast.Dict):
-        given |= {string(key) or "": value for key, value in zip(extra.keys, extra.values, strict=True)}
+        given |= {string_of(key) or "": value for key, value in zip(extra.keys, extra.values, strict=True)}
     spellings = constants.strings(scope, given["cli_name"]) if "cli_name" in given else [field.flag_name]
     spellings += constants.strings(scope, given["aliases"]) if "aliases" in given else []
     return spellings, with_keywords(flag, given, scope, constants, rule)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from depcheck.engines.reading.constants import Constants
 from depcheck.engines.reading.flag import Flag
-from depcheck.engines.reading.nodes import last_name, string
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import ClassValue
 
 
@@ -30,11 +30,11 @@ def read_file_reader(constants: Constants, places: Sequence[str]) -> FileReader:
         return FileReader()
     nodes = list(ast.walk(constants.code.tree(reader.frame.module.name)))
     flags = [
-        node for node in nodes if isinstance(node, ast.JoinedStr) and node.values and string(node.values[0]) == "--"
+        node for node in nodes if isinstance(node, ast.JoinedStr) and node.values and string_of(node.values[0]) == "--"
     ]
     keeps_keys = bool(flags) and all(map(_is_plain_key, flags)) and not any(map(_makes_dashes, nodes))
     return FileReader(
-        keeps_keys, any(map(_refuses_unsupported, nodes)), frozenset(last_name(n) or string(n) or "" for n in nodes)
+        keeps_keys, any(map(_refuses_unsupported, nodes)), frozenset(last_name(n) or string_of(n) or "" for n in nodes)
     )
 
 
@@ -46,7 +46,7 @@ def _makes_dashes(node: ast.AST) -> bool:
     """As `key.replace("_", "-")` and `"-".join(…)` do."""
     if not isinstance(node, ast.Call):
         return False
-    return "-" in map(string, [*node.args[1:], getattr(node.func, "value", None)])
+    return "-" in map(string_of, [*node.args[1:], getattr(node.func, "value", None)])
 
 
 def _refuses_unsupported(node: ast.AST) -> bool:

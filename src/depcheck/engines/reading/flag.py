@@ -11,8 +11,8 @@ from typing import Literal
 
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
-from depcheck.engines.reading.nodes import last_name, string
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import OPAQUE, ClassValue, Value
 from depcheck.settings.engines import OptionsRule
 
@@ -51,10 +51,10 @@ def with_keywords(
     if count := given.get("nargs"):
         counts: dict[object, Takes] = {"?": "optional", "+": "many", 0: "none", 1: "one", None: "one"}
         flag = replace(flag, takes=counts.get(getattr(count, "value", ...), "unknown"))
-    if action and (own := _own_action(action, string(count), scope, constants)):
+    if action and (own := _own_action(action, string_of(count), scope, constants)):
         flag = replace(flag, action=own)
     if "dest" in given:
-        flag = replace(flag, dest=string(given["dest"]) or "?")
+        flag = replace(flag, dest=string_of(given["dest"]) or "?")
     if default := given.get("default"):
         flag = replace(flag, default=scalar(constants, scope, default))
     if getattr(given.get("required"), "value", None) is True:
@@ -91,11 +91,11 @@ def with_choices(flag: Flag, choices: ast.expr, scope: Scope, constants: Constan
 def _with_action(flag: Flag, action: ast.expr) -> Flag:
     if last_name(action) == "BooleanOptionalAction":
         return replace(flag, takes="none", negatable=True, switches_to=True)
-    if string(action) in _SWITCHES:
-        on = {"store_true": True, "store_false": False}.get(string(action) or "")
+    if string_of(action) in _SWITCHES:
+        on = {"store_true": True, "store_false": False}.get(string_of(action) or "")
         return replace(flag, takes="none", negatable=False, switches_to=on, default=OPAQUE if on is None else not on)
-    flag = flag if string(action) == "store" else replace(flag, stores=None)
-    return replace(flag, takes="one" if string(action) in ("store", "append") else "unknown", negatable=False)
+    flag = flag if string_of(action) == "store" else replace(flag, stores=None)
+    return replace(flag, takes="one" if string_of(action) in ("store", "append") else "unknown", negatable=False)
 
 
 def _own_action(action: ast.expr, count: str | None, scope: Scope, constants: Constants) -> tuple[str, ...]:
@@ -131,7 +131,7 @@ def _only_respells(converter: ast.expr) -> bool:
         return last_name(converter) in _RESPELLINGS
     body = converter.body
     while isinstance(body, ast.Call) and isinstance(body.func, ast.Attribute) and body.func.attr in _RESPELLINGS:
-        if any(string(argument) not in ("-", "_") for argument in body.args):
+        if any(string_of(argument) not in ("-", "_") for argument in body.args):
             return False
         body = body.func.value
     return isinstance(body, ast.Name)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 
+from depcheck.facts.summary import last_name
+
 
 def inner_statements(statement: ast.stmt) -> list[ast.stmt]:
     blocks = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
@@ -19,14 +21,5 @@ def assigned(node: ast.AST, name: str) -> ast.expr | None:
     return None
 
 
-def last_name(node: ast.AST) -> str:
-    """`c` of `a.b.c`, and nothing for any other expression."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
 def keywords(call: ast.Call) -> dict[str, ast.expr]:
     return {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-
-
-def string(node: ast.AST | None) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None

@@ -11,7 +11,8 @@ from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.fields import Field, annotated_flag, fields_of, typed_flag
 from depcheck.engines.reading.flag import Flag, with_keywords
-from depcheck.engines.reading.nodes import inner_statements, keywords, last_name, string
+from depcheck.engines.reading.nodes import inner_statements, keywords
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import OPAQUE, ClassValue, Value
 from depcheck.settings.engines import OptionsRule
 
@@ -164,14 +165,14 @@ class _Reader:
     def unpacked(self, node: ast.expr, frame: _Frame) -> Flag:
         """The flag that `**node` describes."""
         if isinstance(node, ast.Dict) and node.keys and node.keys[0] is None:
-            given = {string(key) or "": value for key, value in zip(node.keys, node.values, strict=True) if key}
+            given = {string_of(key) or "": value for key, value in zip(node.keys, node.values, strict=True) if key}
             return with_keywords(self.unpacked(node.values[0], frame), given, frame.scope, self.constants, self.rule)
         found = self.field(node, frame)
         return self.typed(found, frame) if found else Flag(takes="unknown", negatable=True)
 
     def field(self, node: ast.expr, frame: _Frame) -> Field | None:
         if isinstance(node, ast.Subscript) and (table := frame.tables.get(last_name(node.value))):
-            return fields_of(self.constants, table).get(string(node.slice) or "")
+            return fields_of(self.constants, table).get(string_of(node.slice) or "")
         return frame.fields.get(last_name(node))
 
     def typed(self, found: Field, frame: _Frame) -> Flag:
@@ -237,8 +238,8 @@ def _adjustments(tree: ast.Module) -> dict[str, dict[str, ast.expr]]:
         statement = pending.pop()
         pending += inner_statements(statement)[::-1]
         match statement:
-            case ast.Assign(targets=[ast.Name(id=alias)], value=ast.Subscript(slice=key)) if string(key):
-                aliases[alias] = string(key) or ""
+            case ast.Assign(targets=[ast.Name(id=alias)], value=ast.Subscript(slice=key)) if string_of(key):
+                aliases[alias] = string_of(key) or ""
                 continue
             case ast.Assign(targets=[target], value=value) | ast.AugAssign(target=target, value=value):
                 pass
@@ -250,8 +251,8 @@ def _adjustments(tree: ast.Module) -> dict[str, dict[str, ast.expr]]:
                 target = ast.Subscript(holder, key)
             case _:
                 continue
-        if isinstance(target, ast.Subscript) and (keyword := string(target.slice)):
+        if isinstance(target, ast.Subscript) and (keyword := string_of(target.slice)):
             holder = target.value
-            name = string(holder.slice) if isinstance(holder, ast.Subscript) else aliases.get(last_name(holder))
+            name = string_of(holder.slice) if isinstance(holder, ast.Subscript) else aliases.get(last_name(holder))
             found.setdefault(name or "", {})[keyword] = value
     return found

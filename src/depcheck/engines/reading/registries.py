@@ -11,9 +11,10 @@ from fnmatch import fnmatchcase
 
 from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.constants import Constants
-from depcheck.engines.reading.nodes import keywords, last_name, string
+from depcheck.engines.reading.nodes import keywords
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.facts.parsing import dotted_name
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import ClassValue, FunctionValue, Record
 from depcheck.settings.engines import RegistryRule
 
@@ -166,6 +167,6 @@ def _call(constants: Constants, module: str, call: ast.Call, decorated: ast.AST 
     if isinstance(decorated, ast.FunctionDef):  # a factory, which imports what it makes
         imports = (node for node in ast.walk(decorated) if isinstance(node, ast.ImportFrom))
         modules = tuple(absolute_name(node.module or "", node.level, scope.frame.package) for node in imports)
-    elif lazy := next(filter(None, map(string, arguments[1:])), None):
+    elif lazy := next(filter(None, map(string_of, arguments[1:])), None):
         modules = modules_of(constants.code, lazy)
     return [(name, modules) for name in names]

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
-from depcheck.engines.reading.nodes import assigned, inner_statements, keywords, last_name, string
+from depcheck.engines.reading.nodes import assigned, inner_statements, keywords
+from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import Unknown
 
 
@@ -61,7 +62,7 @@ class _Walker:
                 if test.holds is not True:
                     self.walk(statement.orelse, _both(path, _Match(True if test.holds is False else None)))
             elif isinstance(statement, ast.ClassDef):
-                is_ours = any(string(assigned(item, "model_type")) in self.model_types for item in statement.body)
+                is_ours = any(string_of(assigned(item, "model_type")) in self.model_types for item in statement.body)
                 self.walk(statement.body, _Match(None, True) if is_ours else path)
             elif inner := inner_statements(statement):
                 # A function may be one that only a draft model goes through.
@@ -74,8 +75,8 @@ class _Walker:
         for name, value in _settings(statement):
             first = value.elts[0] if isinstance(value, ast.List) and value.elts else value
             if name.endswith("architectures"):
-                self.found.append(Rename(string(first), certain))
-            elif name == "model_type" and (model_type := string(value)):
+                self.found.append(Rename(string_of(first), certain))
+            elif name == "model_type" and (model_type := string_of(value)):
                 self.model_types.setdefault(model_type, certain)
 
     def test(self, node: ast.expr) -> _Match:
@@ -91,7 +92,7 @@ class _Walker:
         return _Match(self.is_draft if last_name(node).startswith("is_draft") else None)
 
     def compare(self, subject: ast.expr, constant: ast.expr) -> _Match | None:
-        names = " ".join(last_name(node) or string(node) or "" for node in ast.walk(subject))
+        names = " ".join(last_name(node) or string_of(node) or "" for node in ast.walk(subject))
         if "arch" not in names and "model_type" not in names:
             return None
         try:
@@ -121,11 +122,11 @@ def _settings(statement: ast.stmt) -> Iterable[tuple[str, ast.expr]]:
         if isinstance(node, ast.Assign):
             for target in node.targets:
                 if isinstance(target, ast.Subscript):
-                    yield string(target.slice) or last_name(target.value), node.value
+                    yield string_of(target.slice) or last_name(target.value), node.value
                 else:
                     yield last_name(target), node.value
         elif isinstance(node, ast.Dict):
-            yield from ((string(key) or "", value) for key, value in zip(node.keys, node.values, strict=True))
+            yield from ((string_of(key) or "", value) for key, value in zip(node.keys, node.values, strict=True))
         elif isinstance(node, ast.Call):
             yield from keywords(node).items()
             if node.args and "set_" in last_name(node.func):

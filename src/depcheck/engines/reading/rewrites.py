@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from depcheck.engines.reading.code import InstalledCode, Unreadable
-from depcheck.engines.reading.nodes import last_name, string
+from depcheck.facts.summary import last_name, string_of
 
 
 def rewritten_options(code: InstalledCode, packages: Iterable[str], plugins: Iterable[str]) -> dict[str, bool]:
@@ -28,8 +28,8 @@ def _changes(node: ast.AST, unset: frozenset[str]) -> Iterator[tuple[str, bool]]
             return
         case ast.Attribute(attr=name, ctx=ast.Store()):
             yield name, name not in unset
-        case ast.Call(func=ast.Name(id="setattr"), args=[_, name, _]) if string(name):
-            yield string(name) or "", True
+        case ast.Call(func=ast.Name(id="setattr"), args=[_, name, _]) if string_of(name):
+            yield string_of(name) or "", True
         case ast.Call(func=callee, keywords=given) if last_name(callee).endswith("Config"):
             for each in given:
                 if each.arg and not (isinstance(each.value, ast.Attribute) and each.value.attr == each.arg):

@@ -62,8 +62,7 @@ class DefinitionMachine(Machine):
         """The members of an enumeration. Any other value stays as it is."""
         if not (isinstance(value, ClassValue) and self.linker.classes.ancestry(value).is_enum):
             return value
-        bound = self.linker.sources.members(value).items()
-        return [self.attribute(value, name) for name, (first, *_) in bound if first.kind == "assign" and name[0] != "_"]
+        return [self.attribute(value, name) for name in self.linker.classes.enum_names(value)]
 
     def _class_attribute(self, cls: ClassValue, name: str) -> Value:
         ancestry = self.linker.classes.ancestry(cls)

@@ -185,8 +185,7 @@ class _DryRun(Machine):
         """The names in an enumeration."""
         ancestry = self.linker.classes.ancestry(value) if isinstance(value, ClassValue) else None
         is_plain = ancestry and ancestry.is_enum and not ancestry.has_metaclass
-        bound = self.linker.sources.members(ancestry.classes[0]).items() if ancestry and is_plain else ()
-        return tuple(name for name, bindings in bound if bindings[0].kind == "assign" and not name.startswith("_"))
+        return tuple(self.linker.classes.enum_names(ancestry.classes[0])) if ancestry and is_plain else ()
 
     def _settled(self, value: Value) -> Value:
         """A plugin may add to a module's table before the function runs."""

@@ -55,8 +55,7 @@ def as_named_tuple(machine: Machine, cls: ClassValue, arguments: list[Value], ke
 
 def enum_members(machine: Machine, cls: ClassValue) -> Value:
     """Its `__members__`, or more: every name that its body assigns."""
-    ancestry, members = machine.linker.classes.ancestry(cls), machine.linker.sources.members(cls)
+    ancestry = machine.linker.classes.ancestry(cls)
     if not (ancestry.is_enum and ancestry.is_complete) or machine.linker.sources.summary(cls).calls("locals", "vars"):
         return OPAQUE
-    names = [name for name, bound in members.items() if bound[-1].kind == "assign" and not name.startswith("_")]
-    return {name: Record({"name": name, "_name_": name}) for name in names}
+    return {name: Record({"name": name, "_name_": name}) for name in machine.linker.classes.enum_names(cls)}
