@@ -143,6 +143,7 @@ if sys.platform != "win32":
         ("from sys import setdlopenflags as use\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
         ("sys.setdlopenflags(sys.getdlopenflags() | 0x100)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED)\n", True),
+        ("from base.modes import SHARED\nsys.setdlopenflags(SHARED | os.RTLD_NOW)\n", True),
     ],
 )
 def test_the_flags_in_force_at_an_import(tmp_path, before, is_global):

@@ -10,6 +10,7 @@ from depcheck.objects.analysis import Objects
 from depcheck.objects.linked import Class, Exposure, Function, lineage_of
 
 RULE = "abstract-method"
+_CONDITIONAL = "is instantiated only under a condition"
 
 
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
@@ -48,6 +49,8 @@ def _evidence(objects: Objects, cls: Class, lacking: list[Function]) -> Iterator
         return
     provider, names = linked.home(lacking[0]), sorted(method.name for method in lacking)
     is_sure = made is not None and made.exposure is Exposure.OPEN and not objects.hierarchy.instance_basis(cls)
+    may_be_filled = linked.is_handed_out(cls) or linked.mentions(user, "locals")
+    is_sure = is_sure and not may_be_filled
     at_once = is_sure and made and made.scope.module is user and made.scope.function is None
     yield Evidence(
         rule=RULE,
@@ -58,7 +61,7 @@ def _evidence(objects: Objects, cls: Class, lacking: list[Function]) -> Iterator
         provider=provider.package,
         module=provider.name,
         symbol=f"{cls.name}.{names[0]}",
-        doubt=None if is_sure else f"it {offer or 'is instantiated only under a condition'}",
+        doubt=None if is_sure else f"it {offer or ('may get them at run time' if may_be_filled else _CONDITIONAL)}",
         hints=(
             *([f"it is instantiated at {made.place}"] if made else []),
             *(f"{method.name} is declared at {linked.place_of(method)}" for method in lacking[:3]),

@@ -44,7 +44,9 @@ def _loaded(scope: Scope, text: str) -> Iterator[ast.expr]:
     is_getter = scope.function is not None and any(word in scope.function.name for word in (*_SETTINGS, *_LOADERS))
     values = [*(flow.returns if is_getter else ())]
     values += [store.definition.node for store in flow.stores if store.target.attr.endswith(_SETTINGS)]
+    values += [value for name, value in flow.globals if name.id.lower().endswith(_SETTINGS)]
     for call in flow.calls:
+        values += [one.value for one in call.keywords if one.arg and one.arg.endswith(_SETTINGS)]
         if any(word in last_name(call.func).lower() for word in _LOADERS):
             values += [*call.args[-1:], *(one.value for one in call.keywords)]
     return (node for node in values if isinstance(node, ast.Constant) and node.value == text)

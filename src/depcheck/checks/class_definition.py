@@ -121,7 +121,7 @@ def _field_order(objects: Objects, cls: Class) -> _Problem | None:
         map(linked.has_conditional_fields, linked.ancestry(cls).classes)
     ):
         return None
-    fields = hierarchy.fields(cls)
+    fields = [] if hierarchy.has_hidden_options(cls) else hierarchy.fields(cls)
     if hook := _dataclass_hook(objects, cls):
         fields = _after_first_pass(cls, fields, hook[1])
     positional = [field for field in fields if field.is_parameter and not field.by_keyword]
@@ -159,7 +159,7 @@ def _frozen(objects: Objects, cls: Class) -> _Problem | None:
     hierarchy = objects.hierarchy
     mark = hierarchy.record_mark(cls)
     bases = hierarchy.bases(cls)
-    if not mark or mark[0] != _DATACLASS or len(bases) != 1:
+    if not mark or mark[0] != _DATACLASS or len(bases) != 1 or hierarchy.has_hidden_options(cls):
         return None
     for base, provider in _foreign_bases(objects, cls):
         theirs = hierarchy.record_mark(base) if base is provider and hierarchy.fields(base) else None

@@ -28,6 +28,8 @@ def _judge(objects: Objects, hooks: Hooks, host: Module, hook: Function, is_entr
     specification = next(iter(linked.exported(host.name, hook.name)), None)
     if not isinstance(specification, Function) or set(objects.decorators.names(hook)) - {"hookimpl", "staticmethod"}:
         return
+    if hook.owner is None and hook not in linked.global_(user, hook.name):  # deleted, or defined again
+        return
     options = (item.arg for one in linked.header(hook).decorators for item in getattr(one, "keywords", ()))
     if "specname" in options:
         return
@@ -48,6 +50,7 @@ def _judge(objects: Objects, hooks: Hooks, host: Module, hook: Function, is_entr
             module=host.name,
             symbol=f"{hook.name}({name})",
             doubt=None if is_sure else "it fails only when the plugin registers this hook",
+            strikes_at_startup=is_sure,
             hints=(
                 f"the specification is at {linked.place_of(specification)}",
                 *([f"{host.dist_name} loads this plugin as it starts"] if is_sure else []),

@@ -78,6 +78,13 @@ def _may_fit(objects: Objects, scope: Scope, call: ast.Call, kinds: Kinds, shape
     subjects = [call.func, *([call.func.value] if isinstance(call.func, ast.Attribute) else [])]
     if any(is_probed(scope.flow, call, one) or objects.uses.is_reassigned(scope, one) for one in subjects):
         return True
+    receivers = (one.receiver if isinstance(one, Method) else one for one in kinds)
+    if any(
+        objects.linked.is_swapped(one.cls)
+        for one in receivers
+        if isinstance(one, Object) and one.basis is not Basis.SELF
+    ):
+        return True
     chosen = (
         one.cls
         for one in kinds

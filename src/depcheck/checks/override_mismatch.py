@@ -27,7 +27,9 @@ def _methods(objects: Objects, cls: Class) -> Iterator[Function]:
     """Its own, and those that its own package's mixins put before the base's."""
     linked, module = objects.linked, objects.linked.home(cls)
     for one in linked.ancestry(cls).classes:
-        if one is cls or (linked.home(one) is module and not objects.crossing.provider(module, one)):
+        if one is cls or (
+            linked.home(one).dist_name == module.dist_name and not objects.crossing.provider(module, one)
+        ):
             yield from (
                 method for method in linked.methods(one) if objects.members.function(cls, method.name) is method
             )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from depcheck.facts.summary import string_of
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
-from depcheck.objects.callers import takes_all
+from depcheck.objects.callers import Call, takes_all
 from depcheck.objects.calls import signature_of
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Inner, Kind, Method, Object, only
@@ -26,7 +26,9 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
             owner = only(objects.inference.of(scope, receiver))
             if isinstance(owner, ModuleValue) or (isinstance(owner, Object) and owner.is_class and not owner.basis):
                 original = only(objects.inference.attribute(owner, name))
-                if original:
+                if isinstance(original, Object) and original.is_class:
+                    yield from _misfit_of_class(objects, scope, node, original, name, value)
+                elif original:
                     yield from _misfit(objects, scope, node, original, name, value)
                 elif not is_probed(scope.flow, node, receiver):
                     yield from _idle(objects, scope, node, owner, name, value)
@@ -80,6 +82,25 @@ def _misfit(
     calls = (
         one for one in calls if not (one.scope.module is home and getattr(one.scope.function, "name", "") in replaced)
     )
+    yield from _first_misfit(objects, scope, node, calls, theirs, ours)
+
+
+def _misfit_of_class(
+    objects: Objects, scope: Scope, node: ast.expr, original: Object, name: str, value: ast.expr
+) -> Iterator[Evidence]:
+    linked, replacement = objects.linked, only(objects.inference.of(scope, value))
+    home = linked.home(original.cls)
+    if isinstance(replacement, Object) and replacement.is_class and objects.crossing.is_foreign(scope.module, home):
+        ours, theirs = objects.calls.callee(replacement), objects.calls.callee(original)
+        if ours and theirs and not ours.doubt and ours.signature.module.dist_name == scope.module.dist_name:
+            calls = objects.callers.of_function(original, [linked.search.representative(home)], name)
+            yield from _first_misfit(objects, scope, node, calls, theirs.signature, ours.signature)
+
+
+def _first_misfit(
+    objects: Objects, scope: Scope, node: ast.expr, calls: Iterable[Call], theirs: Signature, ours: Signature
+) -> Iterator[Evidence]:
+    linked, user, home = objects.linked, scope.module, theirs.module
     if takes_all(ours, theirs) or not (found := objects.callers.first_misfit(calls, theirs, ours)):
         return
     call, mismatch = found
@@ -94,7 +115,10 @@ def _misfit(
         module=home.name,
         symbol=f"{theirs.name}({mismatch.argument or ''})",
         doubt=None if _is_done_once(objects, scope, node) else f"it fails only if {call.place} meets the patch",
-        hints=(f"the call is at {call.place}", f"the original is at {linked.place_of(function)}"),
+        hints=(
+            f"the call is at {call.place}",
+            *([f"the original is at {linked.place_of(theirs.function)}"] if theirs.function else []),
+        ),
     )
 
 

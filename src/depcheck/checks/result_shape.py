@@ -14,6 +14,7 @@ from depcheck.objects.linked import Function, Scope, lineage_of
 from depcheck.objects.syntax import is_probed
 
 RULE = "result-shape"
+_WRITTEN_OUT = (ast.Tuple, ast.List, ast.ListComp, ast.Dict, ast.DictComp, ast.Constant, ast.Call)
 _Judge = Callable[[Kind], str | None]  # what the result is, if the use fails on it
 
 
@@ -96,7 +97,7 @@ def _is_written_out(objects: Objects, function: Function) -> bool:
         [objects.inference.value_of(scope, one, is_local=True)[1] for one in scope.flow.returns if one] if scope else []
     )
     makers = (only(objects.inference.of(scope, one.func)) for one in values if scope and isinstance(one, ast.Call))
-    is_literal = all(isinstance(one, ast.Tuple | ast.List | ast.ListComp | ast.Constant | ast.Call) for one in values)
+    is_literal = all(isinstance(one, _WRITTEN_OUT) for one in values)
     return is_literal and all(isinstance(maker, Object) and maker.is_class for maker in makers)
 
 
@@ -111,6 +112,8 @@ def _is_unsure(objects: Objects, scope: Scope, node: ast.expr, value: ast.expr, 
     )
     if is_tested or is_probed(scope.flow, node, value):
         return True
+    if isinstance(callee, Method) and objects.linked.is_swapped(callee.receiver.cls):
+        return True
     is_overridable = isinstance(callee, Method) and callee.receiver.basis > Basis.MADE
     return isinstance(callee, Method) and is_overridable and objects.suppliers.has_other_method(scope.module, callee)
 
@@ -123,6 +126,8 @@ def _doubt(callee: Kind, kinds: Kinds, is_written: bool) -> str | None:
 
 def _cannot_unpack(objects: Objects, user: Module, target: ast.Tuple | ast.List, kind: Kind) -> str | None:
     count = None
+    if isinstance(kind, Plain) and kind.type in (int, float, bool):
+        return f"one {kind.type.__name__}"
     if isinstance(kind, Plain) and kind.shape is not None:
         count = len(kind.shape)
     elif isinstance(kind, Object) and not kind.is_class:
@@ -141,8 +146,11 @@ def _cannot_index(objects: Objects, user: Module, node: ast.Subscript, kind: Kin
             return f"a {kind.type.__name__}"
         is_beyond = kind.shape is not None and isinstance(index, int) and index >= len(kind.shape)
         return f"{len(kind.shape or ())} values" if is_beyond else None
-    if not isinstance(kind, Object) or kind.is_class or objects.hierarchy.is_tuple(kind.cls):
+    if not isinstance(kind, Object) or kind.is_class:
         return None
+    if objects.hierarchy.is_tuple(kind.cls):
+        is_refused = isinstance(index, str) and not objects.members.definer(kind.cls, "__getitem__")
+        return f"a {kind.cls.name}" if is_refused else None
     return _without(objects, user, kind, "__getitem__", "__setitem__")
 
 
@@ -151,5 +159,5 @@ def _without(objects: Objects, user: Module, kind: Object, *methods: str) -> str
 
 
 def _lacks(name: str, kind: Kind) -> str | None:
-    is_sure = isinstance(kind, Plain) and kind.type in (tuple, list, str, bytes) and not hasattr(kind.type, name)
+    is_sure = isinstance(kind, Plain) and kind.type in (tuple, list, dict, str, bytes) and not hasattr(kind.type, name)
     return f"a {kind.type.__name__}" if isinstance(kind, Plain) and is_sure else None

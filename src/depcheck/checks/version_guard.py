@@ -44,7 +44,7 @@ def on_import(view: View, module: Module) -> Iterator[Evidence | None]:
     frame = view.frame(module)
     for step in (step for step in frame.scope.steps if step.code and not frame.scope.blocks[step.block].inert):
         site = Site(frame, step.block, step.at)
-        if step.kind == "raise":
+        if step.kind == "raise" or step.code.callee == "sys.exit":
             yield _at_raise(view, frame, step)
         elif step.kind == "run" and step.code.summary.matches(_VERSION):
             run = view.evaluator.execute(frame, step.code, step.block, step.at)
@@ -76,8 +76,7 @@ def _is_a_guard(frame: Frame, step: Step) -> bool:
 
 def _at_raise(view: View, frame: Frame, step: Step) -> Evidence | None:
     tests = [held for _, held in frame.enclosing(step.block) if held.kind in ("if", "else")]
-    codes = (step.code, *(held.test for held in tests))
-    if not tests or not (frame.function or any(code.summary.matches(_VERSION) for code in codes)):
+    if not tests:
         return None
     state = view.state(frame, step.block, step.at, by_default=True)
     if state is State.DEAD or (state is not State.LIVE and frame.function):
@@ -86,10 +85,21 @@ def _at_raise(view: View, frame: Frame, step: Step) -> Evidence | None:
     run = view.evaluator.test(frame, tests[0].test, tests[0].parent, tests[0].at, by_default=True)
     if not isinstance(run.value, bool) or run.trace.ends_in_absence:
         return None
-    exception = view.evaluator.evaluate(frame, step.code, step.block, step.at)
+    said = view.evaluator.attempt(frame, step.code, step.block, step.at)
+    exception = said.value if step.kind == "raise" else said.raised
     if not isinstance(exception, Raised):
         exception = Raised(view.evaluator.lineage(exception) or raised("Exception").lineage)
-    return _evidence(view, Site(frame, step.block, step.at), exception, run.trace.versions)
+    versions = run.trace.versions or _probed(view, frame, tests[0].test)
+    return _evidence(view, Site(frame, step.block, step.at), exception, versions)
+
+
+def _probed(view: View, frame: Frame, test: Code) -> list[str]:
+    """The installed distributions that lack what a `try` imported, where its handler sets a flag in this test."""
+    flags = (one for name in test.summary.of(ast.Name) for one in frame.scope.bindings.get(name.id, ()))
+    failures = (view.first_attempt(Site(frame, flag.block, flag.at)) for flag in flags)
+    own = (one for one in failures if one and not one.is_absence and one.file == frame.module.file)
+    providers = (view.module((one.module or "").partition(".")[0]) for one in own)
+    return [provider.owner.name for provider in providers if provider and provider.owner]
 
 
 def _from_run(view: View, site: Site, run: Run) -> Evidence | None:

@@ -38,6 +38,12 @@ def select(request: Request, environment: Environment, launch: Launch | None) ->
         idle_imports=tuple(sorted(roots.idle_imports)),
         everything=request.all,
         always=_engines_and_plugins(environment),
+        startup_groups=tuple(
+            group
+            for engine in load_engines()
+            if environment.distribution(engine.distribution)
+            for group in engine.startup_groups
+        ),
     )
 
 

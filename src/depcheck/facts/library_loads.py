@@ -33,6 +33,7 @@ _HELPER_TEXT = re.compile(_HELPER.pattern.encode() + rb"[\s\\)]*[(#]")
 _LIBRARY_TEXT = re.compile(rb"""\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.s?|["'](?:l|li|lib))["'\\]""")
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
 _GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
+_ANY_FLAGS = frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
 _NAMING = (ast.Call, ast.FunctionDef, ast.alias)
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
 _CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
@@ -154,6 +155,7 @@ class _Scope:
         # Shared by the file's scopes: each call may draw on every assignment, which would take quadratic time.
         self._budget: Iterator[int] = outer._budget if outer else iter(range(limits.LIBRARY_OPENER_BYTES))
         self.returned: list[ast.expr] = []
+        self.yields = False
         self.end = position(body[-1].end_lineno or 0, body[-1].end_col_offset or 0) if outer else END
         for statement in _statements(body):
             self._note(statement)
@@ -212,6 +214,8 @@ class _Scope:
                 for alias in names:
                     if alias.asname and alias.name.startswith("RTLD_"):
                         self._bind([ast.Name(alias.asname)], ast.Constant(alias.name))
+            case ast.Expr(ast.Yield()):
+                self.yields = True
             case ast.Return(ast.expr() as result):
                 self.returned.append(result)
 
@@ -232,10 +236,20 @@ class _Extraction:
         for statement in body:
             for call in self._statement(statement, scope, setting):
                 if call.callee.endswith("setdlopenflags") and isinstance(statement, ast.Expr):
-                    self.flagged.append((position(call.line, statement.col_offset), scope.end, _flags(call.arguments)))
+                    flags = _ANY_FLAGS if self._has_imported_flag(statement) else _flags(call.arguments)
+                    self.flagged.append((position(call.line, statement.col_offset), scope.end, flags))
+                    if scope.yields and "RTLD_GLOBAL" in flags:  # a context manager may be entered anywhere
+                        self.flagged.append((0, END, flags))
                 yield call
             if isinstance(statement, ast.If) and _may_leave(statement):
                 setting = replace(setting, conditional=True)
+
+    def _has_imported_flag(self, statement: ast.stmt) -> bool:
+        sides = (
+            side for node in ast.walk(statement) if isinstance(node, ast.BinOp) for side in (node.left, node.right)
+        )
+        origins = (self.imported.get(side.id) for side in sides if isinstance(side, ast.Name))
+        return any(origin and ".RTLD_" not in origin for origin in origins)
 
     def _statement(self, statement: ast.stmt, scope: _Scope, setting: _Setting) -> Iterator[Call]:
         match statement:
@@ -299,7 +313,7 @@ def _flags(given: Flow) -> frozenset[str]:
     """Flags that come from elsewhere may be any. Those from `getdlopenflags` alone are the old ones, put back."""
     is_known = any(word.startswith("RTLD_") for word in given.words)
     is_restored = any(callee.endswith("getdlopenflags") for callee in given.results_of)
-    return given.words if is_known or is_restored else frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
+    return given.words if is_known or is_restored else _ANY_FLAGS
 
 
 def _statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

@@ -184,6 +184,7 @@ class Tampering(Fact):
     edits_sys_path: bool = False
     installs_finder: bool = False
     handouts: list[str] = []  # "Class" that a helper is given; "module:name" for a decorator given a module's name
+    variables: list[str] = []  # the environment variables that it sets; "*" when a name is computed
 
 
 class ModuleFacts(Fact):

@@ -23,6 +23,7 @@ _TAMPERING = [
     re.compile(rb"modules[\s)]*(?:\[|\.\s*(?:update|setdefault))"),
     re.compile(rb"sys[\s)]*\.\s*(?:meta_)?path\b"),
     re.compile(rb"addsitedir"),
+    re.compile(rb"environ\b(?!\.get\()"),
 ]
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")  # the parser normalises such names
 _DOT_THEN_EQUALS = re.compile(rb"\.%s*=(?!=)(?<![<>!]=)" % none_of(b"=.\n"))
@@ -52,7 +53,7 @@ def naming_modules(text: Masked) -> list[int]:
 
 
 def tampering(text: Masked, imported: Iterable[str]) -> list[int]:
-    """The lines that may write into a namespace, or change the import system."""
+    """The lines that may write into a namespace, or change the import system or the variables."""
     return text.lines_at([*_offsets(text, _TAMPERING), *_stores(text, {name.encode() for name in imported})])
 
 

@@ -151,6 +151,10 @@ class SourceFile(Index):
                 return outdated
             raise
 
+    def words_matching(self, pattern: re.Pattern[str]) -> list[str]:
+        """Nominates the whole words in which a pattern is found."""
+        return sorted(filter(pattern.search, set(re.findall(r"\w+", self.spelt_out()))))
+
     def spelt_out(self) -> str:
         """A text that has every name and string of the file."""
         self._parse([])

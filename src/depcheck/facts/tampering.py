@@ -35,7 +35,22 @@ def tampering(summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spe
         adds_to("path") or bool(summary.calls("addsitedir")),
         adds_to("meta_path") or any(map(_hands_over_the_finders, summary.of(ast.Call))),
         sorted(set(_handouts(top_level_calls))),
+        sorted(set(_variables(summary))),
     )
+
+
+def _variables(summary: Summary) -> Iterator[str]:
+    changes = (change for change in summary.changes("environ") if change.how in _ADDING)
+    yield from (
+        string_of(change.key) or "*" for change in changes if change.how != ASSIGNED or _is_of_os(change.target)
+    )
+    yield from ("*" for alias in summary.named("environ") if isinstance(alias, ast.alias) and alias.asname)
+    patchers = (call for call in summary.calls("dict") if isinstance(call.func, ast.Attribute))  # `mock.patch.dict`
+    yield from ("*" for call in patchers if call.args and _is_of_os(call.args[0]))
+
+
+def _is_of_os(node: ast.expr) -> bool:
+    return dotted_name(node) == "os.environ"
 
 
 def _hands_over_the_finders(call: ast.Call) -> bool:

@@ -13,6 +13,7 @@ from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_text import SourceText
 
 CALLED = "()"
+UNKNOWN_KEY = "__key__"  # in a condition: what a table will be asked for
 _VERSION = re.compile(r"v?\d+(\.\d+)*")
 
 
@@ -65,7 +66,7 @@ class UseReader:
                 self._visit(selector, place)
                 self._table(table, self._source.of(selector), place)
             case ast.Dict(keys=[_, _, *_]) if all(map(_is_a_version, node.keys)):
-                self._table(node, "__selector__", place)
+                self._table(node, UNKNOWN_KEY, place)
             case ast.Lambda():
                 names = {item.arg: None for item in ast.walk(node.args) if isinstance(item, ast.arg)}
                 self._visit(node.args, place)

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from depcheck.facts.source_file import holds_word
-from depcheck.facts.summary import last_name
+from depcheck.facts.summary import MUTATORS, last_name
 from depcheck.grading.evidence import Evidence
 from depcheck.graph.program import Program
 from depcheck.resolve.answers import Exposure, State
@@ -67,7 +67,16 @@ def _set_nearby(program: Program, evidence: Evidence, symbol: str) -> str | None
     is_set = any(last_name(store.value) not in ("self", "cls") for store in file.stores(name)) or any(
         isinstance(item.value, ast.Call) and isinstance(item.ctx, ast.Store) for item in items
     )
+    holders = (file.parent(node) for node in file.spelling(name) if isinstance(node, ast.Constant | ast.keyword))
+    is_set |= any(isinstance(call, ast.Call) and _adds_a_name(call) for call in holders)
     return "its own file sets that name on something" if is_set else None
+
+
+def _adds_a_name(call: ast.Call) -> bool:
+    """As `vars(x).update(…)` and `mock.patch.object(…, create=True)` do."""
+    owner = getattr(call.func, "value", None)
+    is_namespace = isinstance(owner, ast.Call) and last_name(owner.func) == "vars"
+    return (is_namespace and last_name(call.func) in MUTATORS) or any(one.arg == "create" for one in call.keywords)
 
 
 def _set_by_provider(program: Program, evidence: Evidence, name: str) -> str | None:

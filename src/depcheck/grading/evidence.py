@@ -24,6 +24,7 @@ class Evidence:
     module: str | None = None
     symbol: str | None = None
     doubt: str | None = None  # why the failure is likely, and not proven
+    strikes_at_startup: bool = False  # wherever it stands: a host runs it as it loads its plugins
     is_offered: bool = False  # it is there for users to import, so nothing here needs to
     is_inferred: bool = False  # about objects, whose users are seldom seen: that adds to no other doubt
     is_deliberate: bool = False  # a package's own refusal, which the user may never meet

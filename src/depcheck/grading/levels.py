@@ -125,7 +125,7 @@ def _finding(program: Program, evidence: Evidence, route: Route, severity: Sever
         rule=evidence.rule,
         severity=severity,
         message=evidence.message,
-        when=route.when,
+        when="startup" if evidence.strikes_at_startup else route.when,
         importer=module.package,
         provider=provider,
         module=evidence.module,

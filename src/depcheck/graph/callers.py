@@ -14,6 +14,7 @@ from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import ClassValue, FunctionValue, Lineage
 
 _DEPTH = 5
+_CHOSEN = Verdict(Exposure.UNSURE, "nothing calls it by name, and its file reads a version")
 _Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
 
 
@@ -63,22 +64,27 @@ class Callers:
         if function.name != "__init__" and is_special:
             failure = None
         best: Verdict | None = None
-        is_called = False
+        is_called, is_choice = False, self._may_be_chosen(function)
         for frame, use in self.references(subject):
             site, is_called = site_of_use(frame, use), is_called or use.call is not None
             found = self._at_reference(site, failure if use.call else None, met, depth)
-            if found.exposure is Exposure.OPEN and not use.call and failure and self._catches_somewhere(frame, failure):
-                found = Verdict(Exposure.UNSURE, "a `try` there may catch it")
-            if found.exposure is Exposure.OPEN:
+            if found.exposure is Exposure.OPEN and not use.call and failure:
+                found = self.as_a_value(site, failure)
+            if found.exposure is Exposure.OPEN and (use.call or not is_choice):
                 return OPEN
+            if found.exposure is Exposure.OPEN:
+                best = _CHOSEN
             if found.reason and (best is None or found.exposure < best.exposure):
                 best = Verdict(
                     found.exposure, f"its caller at {frame.module.file}:{site.line} is guarded: {found.reason}"
                 )
         is_hidden = _is_private(subject) and not (subject.binding and subject.binding.decorators)
+        if best is None and self._is_defined_again(function):
+            return Verdict(Exposure.DEAD, "a later definition takes its place")
+        if best is None and is_hidden and function.owner is None and not self._is_quoted(function):
+            return Verdict(Exposure.UNSURE, f"nothing refers to {function.name}()")
         if best is None:
-            unused = is_hidden and function.owner is None and not self._is_quoted(function)
-            return Verdict(Exposure.UNSURE, f"nothing refers to {function.name}()") if unused else OPEN
+            return _CHOSEN if is_choice else OPEN
         if best.exposure is Exposure.DEAD and not is_called and not is_hidden:
             return best._replace(exposure=Exposure.GUARDED)  # a patch that is never put in place
         # Anyone may call a public function, with no such guard.
@@ -93,10 +99,36 @@ class Callers:
             return worst(result, self._verdict(caller, failure, met, depth + 1))
         return worst(result, self._definition(caller))
 
-    def _catches_somewhere(self, frame: Frame, failure: Lineage) -> bool:
-        """A function that is passed around may be called under any `try` of the function that names it."""
+    def as_a_value(self, site: Site, failure: Lineage) -> Verdict:
+        """A function that is passed on may be called under any `try` around it, or in a helper of that statement."""
+        linker, frame = self._linker, site.frame
         bodies = (block for block in frame.scope.blocks if block.kind == "try") if frame.function else ()
-        return any(self._linker.guards.catcher(frame, body, failure) for body in bodies)
+        if not site.deferred and any(linker.guards.catcher(frame, body, failure) for body in bodies):
+            return Verdict(Exposure.UNSURE, "a `try` there may catch it")
+        scope = linker.sources.with_uses(frame)
+        first = scope.statement_at(site.at)[0]
+        for use in (use for use in scope.uses if use.call and first <= use.at < site.at):
+            helper = linker.names.resolve(frame, ".".join(use.parts), use.block, use.at)
+            inner = linker.sources.function_frame(helper) if isinstance(helper, FunctionValue) else None
+            if inner and any(linker.guards.catcher(inner, body, failure) for body in inner.scope.blocks):
+                return Verdict(Exposure.UNSURE, f"it is handed to {use.parts[-1]}(), which may catch it")
+        return OPEN
+
+    def _may_be_chosen(self, function: FunctionValue) -> bool:
+        """Tables, loops and computed names choose among private functions in too many ways to follow."""
+        file = self._linker.sources.file(function.frame.module)
+        is_private = _is_private(function) and function.frame.function is None
+        return is_private and (file.mentions("__version__", "version_info") or bool(file.calls("version")))
+
+    def _is_defined_again(self, function: FunctionValue) -> bool:
+        linker, frame, binding = self._linker, function.frame, function.binding
+        if binding is None or binding.decorators or frame.function:
+            return False
+        if function.owner:
+            final = linker.classes.own_bindings(function.owner, function.name)
+        else:
+            final = linker.names.reaching(frame, frame.scope.bindings.get(function.name, [])).bindings
+        return bool(final) and all(one.kind == "def" and one is not binding for one in final)
 
     def _is_quoted(self, function: FunctionValue) -> bool:
         strings = self._linker.sources.file(function.frame.module).strings_with(function.name)

@@ -42,7 +42,13 @@ class Program:
     ) -> None:
         projects = [open_project(path, environment) for path in selection.sources]
         choice = choose_distributions(environment, selection)
-        options = (choice.is_default, sorted(selection.ruled_out), selection.idle_imports, sieve)
+        options = (
+            choice.is_default,
+            sorted(selection.ruled_out),
+            selection.idle_imports,
+            selection.startup_groups,
+            sieve,
+        )
         setting = setting_of(environment, options, variables, projects)
         likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
         archive = Archive(store, setting, likeness)
@@ -65,6 +71,7 @@ class Program:
         self.imports = linker.ledger.memo(self._imports)
         self.absent_packages = linker.ledger.memo(self._absent_packages)
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
+        self._startup_groups = selection.startup_groups
         self._checked: list[Module] = []
         self._impacts = linker.ledger.asked("impact", self._spread)
         self._needed = linker.ledger.asked("needed by roots", self._is_imported_by_a_root)
@@ -144,10 +151,16 @@ class Program:
         if route and thrown and not route.rethrown:
             route = replace(route, rethrown=(thrown.lineage[0], one_line(thrown.message)))
         if route and not site.runs_on_import:
-            route = replace(route, when="first-use")
+            route = replace(route, when="startup" if self._is_in_a_startup_plugin(site) else "first-use")
         if route and local.exposure > EXPOSURES.index(route.exposure):
             route = replace(route, exposure=EXPOSURES[local.exposure], reason=local.reason)
         return route
+
+    def _is_in_a_startup_plugin(self, site: Site) -> bool:
+        module, function = site.frame.module, site.frame.function
+        points = module.owner.entry_points if module.owner and function and not site.deferred else ()
+        called = ((one.module, one.attribute) for one in points if one.group in self._startup_groups)
+        return function is not None and function.owner is None and (module.name, function.name) in called
 
     def closure(self, modules: Iterable[Module]) -> set[Module]:
         """The modules that importing these may load, themselves included."""

@@ -106,6 +106,8 @@ class Routes:
 
     def within_module(self, site: Site, failure: Lineage | None) -> Verdict:
         result = self.sites.verdict(site, failure)
+        if site.deferred and failure and result.exposure is Exposure.OPEN:
+            result = self.callers.as_a_value(site, failure)
         if site.frame.function and result.exposure < Exposure.GUARDED:
             return worst(result, self.callers.verdict(site.frame.function, None if site.deferred else failure))
         return result

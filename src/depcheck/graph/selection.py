@@ -20,3 +20,4 @@ class Selection:
     idle_imports: tuple[tuple[str, int], ...] = ()
     # Distributions that are default roots even when something requires them.
     always: tuple[str, ...] = ()
+    startup_groups: tuple[str, ...] = ()  # of the entry points that an installed engine calls as it starts

@@ -145,7 +145,8 @@ class Loader:
         for path in paths:
             folder, name = posixpath.split(path)
             if _CPU_BUILDS in self._environment.tree.listing(folder):
-                levels = sorted(self._environment.tree.listing(f"{folder}/{_CPU_BUILDS}"), reverse=True)
+                listed = sorted(self._environment.tree.listing(f"{folder}/{_CPU_BUILDS}"), reverse=True)
+                levels = (level for level in listed if level.startswith("x86-64") == (self.machine == "x86_64"))
                 yield from (f"{folder}/{_CPU_BUILDS}/{level}/{name}" for level in levels)
             yield path
 

@@ -14,6 +14,7 @@ from depcheck.objects.likeness import Likeness
 from depcheck.objects.linked import Linked
 from depcheck.objects.members import Members
 from depcheck.objects.openness import Openness
+from depcheck.objects.operators import Operators
 from depcheck.objects.parameters import Parameters
 from depcheck.objects.preconditions import Preconditions
 from depcheck.objects.references import References
@@ -38,6 +39,7 @@ class Objects:
         self.crossing = Crossing(self)
         self.likeness = Likeness(self)
         self.uses = Uses(self)
+        self.operators = Operators(self)
         self.strings = Strings(self)
         self.references = References(self)
         self.preconditions = Preconditions(self)

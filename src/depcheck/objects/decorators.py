@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _STANDARD = ("builtins.", "abc.", "functools.", "typing.", "typing_extensions.", "contextlib.", "warnings.", "enum.")
 _KEEP_ALL = frozenset({"property", "cached_property", "abstractproperty"}).union(
     ("staticmethod", "classmethod", "abstractmethod", "final", "override", "cache", "lru_cache", "deprecated"),
-    ("no_type_check", "total_ordering", "runtime_checkable", "dataclass_transform", "unique"),
+    ("wraps", "no_type_check", "total_ordering", "runtime_checkable", "dataclass_transform", "unique"),
 )
 _KEEP_PARAMETERS = ("contextmanager", "asynccontextmanager")
 

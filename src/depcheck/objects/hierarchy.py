@@ -212,6 +212,11 @@ class Hierarchy:
             return None
         return name, _options(self._linked.keywords(cls))
 
+    def has_hidden_options(self, cls: Class) -> bool:
+        """As in `@dataclass(**options)`, on it or on a base."""
+        marks = filter(None, map(self.record_mark, self._linked.ancestry(cls).classes))
+        return any("" in options for _, options in marks)
+
     def fields(self, cls: Class) -> list[Field]:
         """In the order of the generated `__init__`."""
         found: dict[str, Field] = {}

@@ -179,7 +179,8 @@ class Inference:
             case "narrowed":
                 return self._objects.annotations.read(scope, node if isinstance(node, ast.expr) else None)
             case "function":
-                return (Inner(node),) if isinstance(node, Def) and not node.decorator_list else ()
+                is_plain = isinstance(node, Def) and all(last_name(one) == "wraps" for one in node.decorator_list)
+                return (Inner(node),) if isinstance(node, Def) and is_plain else ()
             case "import":
                 origin = self._imported(scope, definition)
                 return (ModuleValue(origin[0]),) if len(origin) == 1 else self._kinds_of(self._linked.exported(*origin))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -160,6 +161,10 @@ class Linked:
         file = self._sources.file(module)
         nodes = (node for word in words for text in (word, *file.strings_with(word)) for node in file.spelling(text))
         return self.scopes_at(module, sorted(getattr(node, "lineno", 1) for node in nodes))
+
+    def words_matching(self, module: Module, pattern: re.Pattern[str]) -> list[str]:
+        """Nominates the names in which a pattern is found."""
+        return self._sources.file(module).words_matching(pattern)
 
     def chains(self, module: Module, name: str) -> set[str]:
         """Nominates what follows a name by dots."""
@@ -348,6 +353,10 @@ class Linked:
         """Whether code beside a class sets computed names on it."""
         return self._linker.patches.touches(cls.frame.module, f"{cls.name}.*")
 
+    def is_swapped(self, cls: Class) -> bool:
+        """Whether some code puts another class under its name."""
+        return self._linker.patches.touches(cls.frame.module, cls.name)
+
     def is_handed_out(self, cls: Class) -> bool:
         return self._linker.patches.hands_out(cls)
 
@@ -361,7 +370,7 @@ class Linked:
             return []
         bindings = [*self._linker.classes.own_bindings(cls, name), *(one for one in written if one.kind == "declare")]
         if any(one.head.startswith(f"{name}.") for one in written[-1].decorators):
-            bindings = written[:1]  # a property's setter
+            bindings = [one for one in written if one.kind != "declare"][:1]  # a property's setter
         return [
             self._sources.definition(cls.frame, name, one, cls) if one.line else _variable(cls.frame.module, one)
             for one in bindings
@@ -505,6 +514,9 @@ class Linked:
 
     def is_replaced(self, signature: Signature) -> bool:
         linker, function = self._linker, signature.function
+        spelt = self._sources.file(signature.module).named(function.name) if function and function.owner else ()
+        if any(isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Del) for node in spelt):
+            return True
         if not linker.signatures.is_replaced(signature):
             return False
         if function is None or (owner := function.owner) is None or linker.classes.defines(owner, "__init_subclass__"):
@@ -543,6 +555,8 @@ class Linked:
         """Whether it runs whenever its scope does."""
         site = self.site(scope, node)
         is_plain = all(block.kind in ("with", "try") for _, block in site.frame.enclosing(site.block))
+        loops = (one for one in ast.walk(scope.flow.root) if isinstance(one, ast.ListComp | ast.SetComp | ast.DictComp))
+        is_plain = is_plain and not any(node in ast.walk(loop) for loop in loops)
         return is_plain and site.frame.function is scope.function and not (site.tests or site.deferred)
 
 

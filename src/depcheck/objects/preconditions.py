@@ -4,7 +4,8 @@
         if key in KNOWN and not exist_ok:
             raise ValueError(key)
 
-Only the keys that are written out in `KNOWN` are known. So `key in KNOWN` can come out true, and never false.
+Only the keys that its module writes out, or registers as it loads, are known.
+So `key in KNOWN` can come out true, and never false.
 """
 
 from __future__ import annotations
@@ -13,19 +14,22 @@ import ast
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Def
-from depcheck.objects.kinds import Basis, Method, Object, only
+from depcheck.objects.kinds import Basis, Inner, Method, Object, only
 from depcheck.objects.linked import Function, Scope
-from depcheck.objects.syntax import arguments, defaults, is_own_object, is_probed, last_name, unpacks
+from depcheck.objects.syntax import arguments, defaults, is_own_object, is_parameter, is_probed, last_name, unpacks
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
 
 _DEEPEST = 2  # calls that hand the arguments on
 _TABLE_DEPTH = 8
+_REMOVERS = ("pop", "remove", "discard", "clear")
+_UNDOERS = ("unregister", "deregister")
 _UNKNOWN: Any = object()
 _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Is: operator.is_,
@@ -43,6 +47,7 @@ class Refusal(NamedTuple):
     message: str
     key: str | None  # that a table has already
     doubt: str | None
+    table: str = ""
 
 
 @dataclass
@@ -51,7 +56,9 @@ class _Run:
     values: dict[ast.AST | None, Any] = field(default_factory=dict)  # by parameter
     extra: list[str] = field(default_factory=list)  # the keywords in its `**kwargs`
     made: tuple[Scope, ast.expr] | None = None  # the expression that made its own object
+    is_the_callers: bool = False
     key: str | None = None
+    table: str = ""  # the last name of the one that has `key`
     is_decided: bool = False  # it has passed a test on its arguments
 
 
@@ -64,24 +71,28 @@ class Preconditions:
         target = self._target(scope, call) if kind and self._objects.calls.may_cross(scope.module, kind) else None
         if target is None or not self._objects.crossing.is_foreign(scope.module, self._linked.home(target[0])):
             return None
-        found = self._call(_Run(scope), call, 0)
+        found = self._call(_Run(scope, is_the_callers=True), call, 0)
         signature = found and self._objects.calls.written(target[0])
         if not (found and signature) or self._linked.is_replaced(signature) or is_probed(scope.flow, call, call.func):
             return None
         if not found.key and any(isinstance(one, ast.Constant) and one.value is False for one in call.args):
             return None  # `check(False, "why")` is meant to raise
-        if found.key and any(last_name(one.func) in ("pop", "unregister", "remove") for one in scope.flow.calls):
+        if found.key and (_removes(scope.flow.root) or self._linked.mentions(scope.module, found.table, *_UNDOERS)):
             found = found._replace(doubt="the code may take the key out first")
         return found._replace(callee=signature.name.removesuffix(".__init__"), doubt=found.doubt or target[2].doubt)
 
     def may_refuse(self, function: Function) -> bool:
         """Whether it begins with a check of the sort that is tried."""
         node = self._linked.node(function)
-        checks = (
-            (one for one in node.body if isinstance(one, ast.If) and isinstance(one.body[0], ast.Raise)) if node else ()
-        )
+        bodies = [node, *(one for one in node.body if isinstance(one, Def))] if node else []
+        checks = (one for body in bodies for one in body.body if isinstance(one, ast.If))
+        tests = [one.test for one in checks if isinstance(one.body[0], ast.Raise)]
         untried = (ast.Call, ast.Attribute, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-        return any(not any(isinstance(inner, untried) for inner in ast.walk(check.test)) for check in checks)
+        nodes = ([*ast.walk(test)] for test in tests)
+        return any(
+            any(isinstance(one, ast.In) for one in each) or not any(isinstance(one, untried) for one in each)
+            for each in nodes
+        )
 
     def _target(self, scope: Scope, call: ast.Call) -> tuple[Function, int, Basis] | None:
         objects = self._objects
@@ -126,6 +137,13 @@ class Preconditions:
                     was_decided, run.is_decided = run.is_decided, True
                     found = self._block(run, statement.body if truth else statement.orelse, depth)
                     run.is_decided, run.key = was_decided, None
+                case _ if _removes(statement):
+                    return False
+                case ast.Return(value=ast.Name() as name) if not depth:  # a decorator that does the registering
+                    inner = only(self._objects.inference.of(run.scope, name))
+                    body = inner.node.body if isinstance(inner, Inner) and isinstance(inner.node, Def) else ()
+                    found = self._block(run, body, _DEEPEST)
+                    return found if isinstance(found, Refusal) and found.key else False
                 case ast.Expr(value=ast.Call() as call) | ast.Return(value=ast.Call() as call) if depth < _DEEPEST:
                     found = self._call(run, call, depth + 1) or isinstance(statement, ast.Expr)
                 case _:
@@ -139,7 +157,7 @@ class Preconditions:
         parts = text.values if isinstance(text, ast.JoinedStr) else [text] if text else []
         values = (self._value(run, one.value if isinstance(one, ast.FormattedValue) else one) for one in parts)
         message = " ".join("".join("…" if value is _UNKNOWN else str(value) for value in values).split())
-        return Refusal("", run.scope, line, last_name(raised) or "Exception", message[:300], run.key, None)
+        return Refusal("", run.scope, line, last_name(raised) or "Exception", message[:300], run.key, None, run.table)
 
     def _value(self, run: _Run, node: ast.expr) -> Any:
         if isinstance(node, ast.Constant):
@@ -147,7 +165,17 @@ class Preconditions:
         found = run.scope.flow.reaching.get(node, ()) if isinstance(node, ast.Name) else ()
         if len(found) == 1 and found[0].how == "parameter":
             return run.values.get(found[0].node, _UNKNOWN)
-        return _UNKNOWN
+        return self._named_string(run.scope, node) if run.is_the_callers else _UNKNOWN
+
+    def _named_string(self, scope: Scope, node: ast.expr) -> Any:
+        """`KEY` or `Config.model_type`, where it is given one string."""
+        owner = only(self._objects.inference.of(scope, node.value)) if isinstance(node, ast.Attribute) else None
+        if isinstance(node, ast.Attribute) and isinstance(owner, Object) and owner.is_class and not owner.basis:
+            values = [one.value for one in self._linked.variables(owner.cls, node.attr)]
+            is_fixed = len(values) == 1 and not self._linked.is_patched(owner.cls, node.attr)
+            return (is_fixed and string_of(values[0])) or _UNKNOWN
+        is_constant = isinstance(node, ast.Name) and node.id.isupper()
+        return (is_constant and string_of(self._objects.inference.value_of(scope, node)[1])) or _UNKNOWN
 
     def _truth(self, run: _Run, node: ast.expr) -> bool | None:
         match node:
@@ -157,7 +185,7 @@ class Preconditions:
                 decisive, each = isinstance(node.op, ast.Or), [self._truth(run, value) for value in node.values]
                 return decisive if decisive in each else None if None in each else not decisive
             case ast.Compare(ops=[ast.In() | ast.NotIn() as how], comparators=[table]):
-                holds = self._holds(run, table, self._value(run, node.left))
+                holds = self._holds(run, table, node.left)
                 return None if holds is None else holds == isinstance(how, ast.In)
             case ast.Compare(ops=[how], comparators=[right]) if type(how) in _COMPARISONS:
                 sides = self._value(run, node.left), self._value(run, right)
@@ -171,8 +199,10 @@ class Preconditions:
                 return bool(value)
         return None
 
-    def _holds(self, run: _Run, table: ast.expr, key: object) -> bool | None:
-        flow = run.scope.flow
+    def _holds(self, run: _Run, table: ast.expr, asked: ast.expr) -> bool | None:
+        flow, key = run.scope.flow, self._value(run, asked)
+        if isinstance(table, ast.Call) and isinstance(table.func, ast.Attribute) and table.func.attr == "keys":
+            table = table.func.value
         if key is _UNKNOWN or not isinstance(flow.root, Def):
             return None
         if isinstance(table, ast.Tuple | ast.List | ast.Set):
@@ -181,10 +211,28 @@ class Preconditions:
         if isinstance(table, ast.Name) and flow.root.args.kwarg and table.id == flow.root.args.kwarg.arg:
             is_first = next(name for name in flow.names if name.id == table.id) is table
             return True if key in run.extra and is_first else None
-        if isinstance(key, str) and any(key in self._keys(*one, 0) for one in self._tables(run, table)):
-            run.key = key
-            return True
-        return None
+        written = (one for place in self._tables(run, table) for one in self._keys(*place, 0))
+        if not isinstance(key, str) or key not in chain(written, self._registered(run.scope, table, asked)):
+            return None
+        loading = (one for one in self._linked.top_level(run.scope.module).flow.root.body if not isinstance(one, Def))
+        if any(_removes(statement, last_name(table)) for statement in loading):
+            return None
+        run.key, run.table = key, last_name(table)
+        return True
+
+    def _registered(self, scope: Scope, table: ast.expr, asked: ast.expr) -> Iterator[str | None]:
+        """The keys that a function's own module always gives it as it loads, where it stores them."""
+        flow, top = scope.flow, self._linked.top_level(scope.module)
+        stores = (one for one in flow.subscripts if isinstance(one.ctx, ast.Store))
+        if not isinstance(flow.root, Def) or all(
+            ast.dump(one.value) + ast.dump(one.slice) != ast.dump(table) + ast.dump(asked) for one in stores
+        ):
+            return
+        for call in (one for one in top.flow.calls if last_name(one.func) == flow.root.name):
+            target = self._target(top, call)
+            if target and target[0] is scope.function and self._linked.is_straight(top, call):
+                given = arguments(call, flow.root, target[1])
+                yield from (string_of(value) for name, value in given.items() if is_parameter(flow, asked, name))
 
     def _tables(self, run: _Run, table: ast.expr) -> Iterator[tuple[Scope, ast.expr]]:
         """`self.table` is what the constructor was given, or what it writes out."""
@@ -225,6 +273,13 @@ class Preconditions:
             inner = [*node.args, *(one.value for one in node.keywords if not one.arg)]
         for table in inner if depth < _TABLE_DEPTH else ():
             yield from self._keys(scope, table, depth + 1)
+
+
+def _removes(code: ast.AST, table: str = "") -> bool:
+    """Whether it takes something out of a table that has this name, or of any but a function's keywords."""
+    deleted = (one.value for one in ast.walk(code) if isinstance(one, ast.Subscript) and isinstance(one.ctx, ast.Del))
+    emptied = (one.value for one in ast.walk(code) if isinstance(one, ast.Attribute) and one.attr in _REMOVERS)
+    return any(last_name(one) == table if table else last_name(one) != "kwargs" for one in chain(deleted, emptied))
 
 
 def _may_return(statement: ast.stmt) -> bool:

@@ -78,7 +78,7 @@ class Suppliers:
             return False
         if any(map(hierarchy.is_decorated, ancestry.classes)) or hierarchy.is_rebuilt(cls) or self._is_interface(owner):
             return False
-        if any(linked.is_patched(cls, name) for name in names):
+        if any(map(hierarchy.is_tuple, ancestry.classes)) or any(linked.is_patched(cls, name) for name in names):
             return False
         return not (owner.basis and any(self.has_subclass(package, cls) for package in self._packages(user, cls)))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +16,7 @@ from depcheck.objects.syntax import last_name, root_of, sources_of
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
 
-_SAYS_IT_IS_A_BASE = ("Base", "Abstract", "Mixin", "Interface", "Protocol", "ABC")
+_SAYS_IT_IS_A_BASE = re.compile("(?:Base|Abstract|Mixin|Interface|Protocol|ABC)(?![a-z])")
 
 
 class Instantiation(NamedTuple):
@@ -47,7 +48,7 @@ class Uses:
     def offer(self, cls: Class) -> str | None:
         """How a class that nothing derives from is given to others, who will instantiate it."""
         linked, home = self._linked, self._linked.home(cls)
-        if any(word in cls.name for word in _SAYS_IT_IS_A_BASE) or not linked.methods(cls):
+        if _SAYS_IT_IS_A_BASE.search(cls.name) or not linked.methods(cls):
             return None
         users = list(linked.search.modules_with(home, cls.name))
         others = (one for module in users for one in linked.classes(module) if one is not cls)

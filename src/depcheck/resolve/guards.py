@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from depcheck.facts import traits
 from depcheck.facts.code import Code
 from depcheck.facts.model import Block, is_main_test, line_of
+from depcheck.facts.uses import UNKNOWN_KEY
 from depcheck.resolve.answers import OPEN, Exposure, State, Verdict, worst
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.values import ClassValue, Doubt, FunctionValue, Lineage, Raised, Unknown, builtin_lineage
@@ -209,6 +210,7 @@ def _verdict(state: State, block: Block) -> Verdict:
     condition = str(block.test)
     what = f"`{condition}`" if len(condition) <= _CONDITION_CHARACTERS else "the condition"
     what = what if condition else "an exception"
+    what = "a table's key" if block.test.summary.mentions(UNKNOWN_KEY) else what
     if state is State.UNSURE and block.test.summary.matches(_INSPECTS_A_SIGNATURE):
         return Verdict(Exposure.GUARDED, f"{what} at line {line} asks what the callee takes")
     if state is State.UNSURE:

@@ -213,6 +213,8 @@ class Names:
     def _lookup(self, module_name: str, name: str) -> Answer:
         linker = self._linker
         module = linker.finder.find(module_name)
+        if not name:  # the sieve's word for `lib.` at the end of a line
+            return unknown("it is no name")
         if module is None:
             return linker.modules.name_in_unfound(module_name, name)
         facts = linker.sources.facts(module)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -10,6 +11,8 @@ import msgspec
 
 from depcheck import limits
 from depcheck.facts.model import Tampering
+from depcheck.facts.source_file import holds_word
+from depcheck.facts.summary import last_name
 from depcheck.modules.module import Module, ancestors
 from depcheck.queries.ledger import Key
 from depcheck.resolve.dynamic.saved_originals import reads_before_it_writes
@@ -42,6 +45,7 @@ class Patches:
         self._round = 0
         self._current: dict[str, tuple[int, _Answers]] = {}
         self._nearby = self._ledger.memo(self._read_nearby)
+        self.may_set_variable = self._ledger.memo(self._may_set_variable)
         self._own_answers = cache(self._read_own_answers)
         self._ledger.watch(_INPUT, self._watch)
 
@@ -97,6 +101,14 @@ class Patches:
     def path_editors(self, dist_name: str, near: str) -> list[Module]:
         return self._modules(self._ask(f"editors {dist_name}", dist_name, near))
 
+    def _may_set_variable(self, key: str) -> bool:
+        """A file that sets computed names counts when it has this one, other than to read it."""
+        if self._ask(f"variable {key}", ""):
+            return True
+        setters = (one for one in self._modules(self._ask("variable *", "")) if holds_word(one.tree, one.path, key))
+        files = map(self._linker.sources.file, setters)
+        return any(not _is_read(file.parent(node)) for file in files for node in file.spelling(key))
+
     def _ask(self, question: str, subject: str, near: str = "") -> tuple[str, ...]:
         group = subject.partition(".")[0]
         bit, asked = self._current.get(group) or self._start(group)
@@ -140,6 +152,12 @@ class Patches:
         return list(filter(None, map(self._linker.finder.find, names)))
 
 
+def _is_read(holder: ast.AST | None) -> bool:
+    if isinstance(holder, ast.Call):
+        return last_name(holder.func) in ("get", "getenv")
+    return isinstance(holder, ast.Compare) or (isinstance(holder, ast.Subscript) and isinstance(holder.ctx, ast.Load))
+
+
 def _gather(answers: _Answers, module: Module, tampering: Tampering) -> None:
     for question, item in _statements(module, tampering):
         if item not in (known := answers.get(question, ())):
@@ -162,6 +180,8 @@ def _statements(module: Module, tampering: Tampering) -> Iterator[tuple[str, str
             yield f"alias {key}", module.name
     for name in tampering.handouts:
         yield f"handed {name}", _YES
+    for key in tampering.variables:
+        yield f"variable {key}", module.name if key == "*" else _YES
     if tampering.installs_finder:
         yield "finders", module.name
     if tampering.edits_sys_path:

@@ -137,7 +137,7 @@ class Surroundings:
             "sys.exit": Native(_exit, True),
             "os.name": markers["os_name"],
             "os.getenv": variable,
-            "os.environ": Record({"get": variable}),
+            "os.environ": Record({"get": variable, "__contains__": Native(_has_variable, False, True)}),
             "platform.system": Native(lambda: markers["platform_system"]),
             "platform.machine": Native(lambda: python.machine),
             "platform.python_implementation": Native(lambda: "CPython"),
@@ -243,9 +243,16 @@ class Surroundings:
         return [module.owner.name] if module and module.owner else default
 
 
-def _environment_variable(machine: Machine, key: str, default: Value = None) -> Value:
+def _environment_variable(machine: Machine, key: Value, default: Value = None) -> Value:
     machine.trace.asks_variables = True
-    return machine.linker.variables.get(key, default) if machine.by_default else ENVIRONMENT
+    if not (machine.by_default and isinstance(key, str)) or machine.linker.patches.may_set_variable(key):
+        return ENVIRONMENT
+    return machine.linker.variables.get(key, default)
+
+
+def _has_variable(machine: Machine, key: Value) -> Value:
+    value = _environment_variable(machine, key)
+    return value if value is ENVIRONMENT else value is not None
 
 
 def _exit(*given: Value) -> None:
