@@ -279,7 +279,7 @@ def _running(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("running").add_argument
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--cache-dir", metavar="DIR", help="instead of DEPCHECK_CACHE_DIR or the user's cache folder")
-    add("-j", "--jobs", type=_positive, metavar="N", help="processes to use (default: one for each core)")
+    add("-j", "--jobs", type=_positive, metavar="N", help="processes to use (default: one for each core, up to 8)")
 
 
 def _positive(text: str) -> int:

@@ -151,16 +151,18 @@ class Program:
         if route and thrown and not route.rethrown:
             route = replace(route, rethrown=(thrown.lineage[0], one_line(thrown.message)))
         if route and not site.runs_on_import:
-            route = replace(route, when="startup" if self._is_in_a_startup_plugin(site) else "first-use")
+            is_called = not site.deferred and site.frame.function_name in self._startup_plugins(module)
+            route = replace(route, when="startup" if is_called else "first-use")
+        elif route and route.is_direct and self._startup_plugins(route.root):
+            route = replace(route, when="startup")
         if route and local.exposure > EXPOSURES.index(route.exposure):
             route = replace(route, exposure=EXPOSURES[local.exposure], reason=local.reason)
         return route
 
-    def _is_in_a_startup_plugin(self, site: Site) -> bool:
-        module, function = site.frame.module, site.frame.function
-        points = module.owner.entry_points if module.owner and function and not site.deferred else ()
-        called = ((one.module, one.attribute) for one in points if one.group in self._startup_groups)
-        return function is not None and function.owner is None and (module.name, function.name) in called
+    def _startup_plugins(self, module: Module) -> list[str]:
+        """The functions of a module that an engine loads and calls as it starts."""
+        points = (one for one in module.owner.entry_points if one.module == module.name) if module.owner else ()
+        return [one.attribute or "" for one in points if one.group in self._startup_groups]
 
     def closure(self, modules: Iterable[Module]) -> set[Module]:
         """The modules that importing these may load, themselves included."""
