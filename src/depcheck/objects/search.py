@@ -24,11 +24,15 @@ class Search:
         self._root_names = program.linker.ledger.asked("root names", lambda: sorted(program.roots))
 
     def representative(self, module: Module) -> Module:
-        """The same one for all modules of one distribution and top-level package."""
+        """The same one for all modules of one distribution and top-level package. A namespace has no files."""
+        if module.kind == "namespace":
+            return module
         return self._representatives.setdefault((module.dist_name, module.name.partition(".")[0]), module)
 
     def root_packages(self) -> list[Module]:
-        modules = (module for name in self._root_names() for module in self._reached_in(name))
+        modules = (
+            module for name in self._root_names() for module in self._reached_in(name) if module.kind != "namespace"
+        )
         return list(dict.fromkeys(map(self.representative, modules)))
 
     def modules_with(self, member: Module, word: str) -> Iterator[Module]:
