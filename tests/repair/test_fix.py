@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from support.command import depcheck
@@ -12,6 +13,7 @@ from uv import find_uv_bin
 
 from depcheck import limits
 from depcheck.errors import CannotCheck
+from depcheck.pipeline import scan
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.search import fix
 from depcheck.request import Request
@@ -179,6 +181,24 @@ def test_one_newer_importer_beats_two_older_providers(publish, plan):
         publish(f"{name} 1.0", HAS)
         publish(f"{name} 2.0")
     assert moves(plan("app 1.0", "lib 2.0", "base 2.0")) == {"app": "2.0"}
+
+
+def test_a_release_that_drops_the_whole_feature_cures_no_warning(publish, plan):
+    unused = {"app/__init__.py": "", "app/extra/__init__.py": "", "app/extra/use.py": USES}
+    publish("app 1.0", unused, "lib")
+    publish("app 2.0", "", "lib")
+    for number, source in enumerate([HAS, "", ""], 1):
+        publish(f"lib {number}.0", source)
+    publish("other 1.0", "", "lib>=2")
+    assert moves(plan("app 1.0", "lib 3.0", "other 1.0", fail_on="warning")) == {"lib": "1.0"}
+
+
+def test_a_focused_scan_checks_only_its_entries(publish, installed):
+    publish("app 1.0", {"app/__init__.py": "from lib import first", "app/part.py": "from lib import second"}, "lib")
+    publish("lib 1.0")
+    request = Request(target=str(installed("app 1.0", "lib 1.0")), entries=("app.part",))
+    assert {error.symbol for error in scan(request).errors} == {"first", "second"}
+    assert {error.symbol for error in scan(replace(request, focused=True)).errors} == {"second"}
 
 
 def test_a_call_is_cured_by_the_release_that_takes_it(publish, plan):

@@ -93,7 +93,9 @@ class Screen:
     def _as_importer(self, environment: Environment, finding: Finding, is_older: bool) -> bool | None:
         before, after = _source(self._environment, finding), _source(environment, finding)
         if before is not None and after is None:
-            return False if is_older else None  # a release from before the feature cures nothing
+            # A release from before the feature cures nothing. Nor, for a mere warning, does one that drops it.
+            is_dropped = finding.severity == "warning" and not _has_folder(environment, finding)
+            return False if is_older or is_dropped else None
         rule, importer, provider, _, _ = signature(finding)
         # The cure for these may lie in another of the importer's files, such as a vendored finder.
         may_be_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
@@ -154,6 +156,11 @@ def _module_of(finding: Finding) -> str | None:
     if finding.file and finding.file.endswith(".py"):
         return finding.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     return finding.file.partition("/")[0].partition(".")[0] if finding.file else finding.module
+
+
+def _has_folder(environment: Environment, finding: Finding) -> bool:
+    folder = (finding.file or "").rpartition("/")[0]
+    return any(environment.tree.listing(f"{entry}/{folder}") for entry in environment.search_path)
 
 
 def _source(environment: Environment, finding: Finding) -> bytes | None:
