@@ -12,7 +12,6 @@ import msgspec
 from depcheck import limits
 from depcheck.facts.model import Tampering
 from depcheck.facts.source_file import holds_word
-from depcheck.facts.summary import last_name
 from depcheck.modules.module import Module, ancestors
 from depcheck.queries.ledger import Key
 from depcheck.resolve.dynamic.saved_originals import reads_before_it_writes
@@ -102,12 +101,12 @@ class Patches:
         return self._modules(self._ask(f"editors {dist_name}", dist_name, near))
 
     def _may_set_variable(self, key: str) -> bool:
-        """A file that sets computed names counts when it has this one, other than to read it."""
+        """A file that sets computed names counts when it gives this one a value, or keeps it in a constant."""
         if self._ask(f"variable {key}", ""):
             return True
         setters = (one for one in self._modules(self._ask("variable *", "")) if holds_word(one.tree, one.path, key))
         files = map(self._linker.sources.file, setters)
-        return any(not _is_read(file.parent(node)) for file in files for node in file.spelling(key))
+        return any(_may_be_set(node, file.parent(node)) for file in files for node in file.spelling(key))
 
     def _ask(self, question: str, subject: str, near: str = "") -> tuple[str, ...]:
         group = subject.partition(".")[0]
@@ -152,10 +151,14 @@ class Patches:
         return list(filter(None, map(self._linker.finder.find, names)))
 
 
-def _is_read(holder: ast.AST | None) -> bool:
-    if isinstance(holder, ast.Call):
-        return last_name(holder.func) in ("get", "getenv")
-    return isinstance(holder, ast.Compare) or (isinstance(holder, ast.Subscript) and isinstance(holder.ctx, ast.Load))
+def _may_be_set(key: ast.AST, holder: ast.AST | None) -> bool:
+    """A table of readers, or a list of names to pass on, sets nothing."""
+    match holder:
+        case ast.Dict(keys=keys, values=values) if key in keys:
+            return isinstance(values[keys.index(key)], ast.Constant)
+        case ast.Assign() | ast.Subscript(ctx=ast.Store()):
+            return isinstance(key, ast.Constant)
+    return isinstance(key, ast.keyword)
 
 
 def _gather(answers: _Answers, module: Module, tampering: Tampering) -> None:
