@@ -62,8 +62,10 @@ def large(rounds: int) -> bool:
             runs["pip check"].append(measure(pip_check(broken)))
             runs[_TRAVELLED].append(_travelled(broken, scratch / f"copy-{number}", launch))
     holds = _print_table(runs, _TY, _TARGETS)
-    for label in (_TY, "--launch --no-cache", "--no-cache"):
-        holds &= _say(f"{label} reports {case.symbol}", all(case.symbol in run.output for run in runs[label]))
+    holds &= _say(f"{_TY} reports {case.symbol}", all(case.symbol in run.output for run in runs[_TY]))
+    for label in ("--launch --no-cache", "--no-cache"):
+        errors = [{one["symbol"] for one in run.findings if one["severity"] == "error"} for run in runs[label]]
+        holds &= _say(f"{label} has that error", all(case.symbol in symbols for symbols in errors))
     print(f"{_TY} prints {runs[_TY][0].output.splitlines()[-1]!r}")
     ours = [run for label in (*_TARGETS, "filling the cache") for run in runs[label]]
     holds &= _say(f"peak memory is under {_MOST_MEGABYTES} MB", peak_megabytes(ours) < _MOST_MEGABYTES)
