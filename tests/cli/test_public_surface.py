@@ -77,8 +77,9 @@ def test_the_python_api():
 
 def test_the_api_and_the_command_line_reach_every_field_of_a_request():
     commands = build_parser()[1]
-    assert {"target", "sieve", *_Options.__annotations__} == names(Request)
-    assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= names(Request) - {"sieve"}
+    public = names(Request) - {"sieve", "focused"}
+    assert {"target", *_Options.__annotations__} == public
+    assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= public
 
 
 @pytest.mark.parametrize("packages", ["vllm", ["vllm"], iter(["vllm"])])
