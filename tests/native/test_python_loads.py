@@ -132,6 +132,16 @@ if sys.platform != "win32":
 """
 
 
+A_MANAGER = """import contextlib
+@contextlib.contextmanager
+def shared():
+    old = sys.getdlopenflags()
+    sys.setdlopenflags(old | os.RTLD_GLOBAL)
+    yield
+    sys.setdlopenflags(old)
+"""
+
+
 @pytest.mark.parametrize(
     ("before", "is_global"),
     [
@@ -141,6 +151,9 @@ if sys.platform != "win32":
         ("sys.setdlopenflags(os.RTLD_NOW); ", False),
         ("from os import RTLD_GLOBAL as SHARED\nsys.setdlopenflags(SHARED | os.RTLD_NOW)\n", True),
         ("from sys import setdlopenflags as use\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("import sys as _sys\nuse = _sys.setdlopenflags\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("use = sys.setdlopenflags\nuse(os.RTLD_NOW)\n", False),
+        (A_MANAGER + "with shared(): ", True),
         ("sys.setdlopenflags(sys.getdlopenflags() | 0x100)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED | os.RTLD_NOW)\n", True),

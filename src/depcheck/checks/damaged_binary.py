@@ -9,7 +9,7 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.checks.native import finding_for, once_each, owner_of
 from depcheck.grading.native import graded
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import Finding
 from depcheck.native.faults import DamagedBinary
 
@@ -22,7 +22,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _finding(context: Context, fault: DamagedBinary, route: Route) -> Finding:
-    finding = graded(finding_for(context, fault, route, RULE), fault, route)
+    finding = graded(finding_for(context, fault, route, RULE), route, fault.doubt)
     owner = owner_of(context.environment, fault.binary) if fault.binary else None
     file, refusal = posixpath.basename(finding.file or ""), fault.damage.refusal
     return replace(

@@ -49,19 +49,9 @@ def _modules_of(view: View, module: Module) -> list[str]:
 def _defined_elsewhere(view: View, module: Module, name: str) -> str | None:
     """Among the package's reached modules, and those near the one looked in, so that no large package is read whole."""
     if module.is_stdlib:
-        below = (
-            f"{module.name}.{entry.partition('.')[0]}"
-            for folder in module.locations
-            for entry in module.tree.entries(folder)
-        )
-        return next(
-            (
-                other
-                for other in sorted(below)
-                if view.module(other) and "__" not in other and view.lookup(other, name).status == "present"
-            ),
-            None,
-        )
+        entries = (entry.partition(".")[0] for folder in module.locations for entry in module.tree.entries(folder))
+        below = filter(view.module, sorted(f"{module.name}.{entry}" for entry in entries if "__" not in entry))
+        return next((other for other in below if view.lookup(other, name).status == "present"), None)
     package = module.name if module.locations else module.name.rpartition(".")[0]
     names = _modules_of(view, module)
     reached = set(view.reached_in(view.owning_module(module).dist_name))

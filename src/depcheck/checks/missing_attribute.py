@@ -73,10 +73,8 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
             return None
     else:
         module, symbol, detail = provider.name, f"{owner.name}.{name}", f"{owner.name!r} has no attribute {name!r}"
-    if f"{module}.{name}" in view.once(
-        _imported, frame
-    ):  # after `import a.b`, a missing `a.b` is that import's finding
-        return None
+    if f"{module}.{name}" in view.once(_imported, frame):
+        return None  # after `import a.b`, a missing `a.b` is that import's finding
     package = view.package_of(provider)
     return Evidence(
         rule=RULE,

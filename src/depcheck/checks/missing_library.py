@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each
 from depcheck.grading.native import of_library
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import Finding, Package
 from depcheck.native.faults import AbsentLibrary
 from depcheck.settings.native import is_driver

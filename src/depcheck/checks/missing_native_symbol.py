@@ -10,7 +10,7 @@ from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, mismatched_neighbour, once_each, owner_of
 from depcheck.facts.cpp_names import qualified_name, readable
 from depcheck.grading.native import of_symbol
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import STDLIB, Finding, Package
 from depcheck.modules.requirements import installed_package
 from depcheck.native.faults import AbsentSymbol

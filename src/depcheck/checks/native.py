@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from depcheck.checks.context import Context
 from depcheck.environment.model import Environment
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import SEVERITIES, STDLIB, Finding, Package
 from depcheck.modules.requirements import installed_package, violation
 from depcheck.native.binaries import Binary

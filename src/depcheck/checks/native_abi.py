@@ -10,8 +10,8 @@ from dataclasses import replace
 from depcheck.checks.context import Context
 from depcheck.checks.native import declared, finding_for, once_each
 from depcheck.environment.distribution import Distribution
-from depcheck.grading.native import graded, of_foreign_build, of_label
-from depcheck.graph.program import Route
+from depcheck.grading.native import graded, of_label
+from depcheck.graph.routes import Route
 from depcheck.model import STDLIB, Finding, Package
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import installed_package
@@ -55,27 +55,20 @@ def _wrong_tag(context: Context, module: Module, route: Route) -> Finding:
     provider = installed_package(context.environment, STDLIB)
     problem = f"for {built_for}, and {provider} loads only *{python.extension_suffixes[0]}"
     raises = f"ModuleNotFoundError: No module named '{module.name}'"
-    common = Finding(
-        rule=RULE,
-        severity="note",
-        message="",
-        when=route.when,
-        importer=module.package,
-        file=module.file,
-        chain=route.chain,
-    )
-    return of_foreign_build(_built(common, module, provider, problem, raises), route)
+    common = Finding(rule=RULE, severity="note", message="", when=route.when, chain=route.chain)
+    common = replace(common, importer=module.package, file=module.file)
+    return graded(_built(common, module, provider, problem, raises), route)
 
 
 def _wrong_machine(context: Context, fault: ForeignBinary, route: Route) -> Finding:
     common, provider = finding_for(context, fault, route, RULE), installed_package(context.environment, STDLIB)
     problem = f"for {fault.built_for}, and {provider} runs on Linux {context.environment.python.machine}"
     raises = f"{fault.load.exception}: {common.file}: cannot open shared object file"
-    return of_foreign_build(_built(common, fault.load.module, provider, problem, raises), route)
+    return graded(_built(common, fault.load.module, provider, problem, raises), route)
 
 
 def _executable_stack(context: Context, fault: ExecutableStack, route: Route) -> Finding:
-    common = graded(finding_for(context, fault, route, RULE), fault, route)
+    common = graded(finding_for(context, fault, route, RULE), route, fault.doubt)
     file = posixpath.basename(common.file or "")
     return replace(
         common,
@@ -93,7 +86,7 @@ def _old_headers(context: Context, fault: OldHeaders, route: Route) -> Finding:
     problem = f"for {fingerprint.built_for}, and {provider} is installed"
     finding = _built(common, fault.load.module, provider, problem, fingerprint.raises)
     finding = replace(finding, symbol=fingerprint.symbol, declared=declared(environment, finding.importer, provider))
-    return of_foreign_build(finding, route, fingerprint.fails_on_import)
+    return graded(finding, route, fails_on_import=fingerprint.fails_on_import)
 
 
 def _built(common: Finding, module: Module, provider: Package, problem: str, raises: str) -> Finding:

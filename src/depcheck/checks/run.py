@@ -44,17 +44,15 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 
 def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
     program = context.program
-    wanted = (
-        one for one in program.checked_modules() if not context.request.focused or one in program.starts.asked_for
-    )
+    wanted = (one for one in program.checked if not context.request.focused or one in program.starts.asked_for)
     modules = sorted(wanted, key=lambda module: module.name)  # neighbours need the same answers
     starting = {module for module in program.startup_path if module.kind == "source"}
     results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
     refusals: Kept[list[Finding]] = program.linker.archive.kept("refusals", list[Finding])
 
     def check(module: Module) -> _Checked:
-        checked = results.get(module.name, _check_module, context, module)
-        refused = refusals.get(module.name, _compile, context, module) if module in starting else []
+        checked = results.get(module.name, lambda: _check_module(context, module))
+        refused = refusals.get(module.name, lambda: _compile(context, module)) if module in starting else []
         return _Checked([*checked.findings, *refused], checked.edges)
 
     def is_known(module: Module) -> bool:

@@ -10,8 +10,8 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.plugins import plugged_in
 from depcheck.engines.reading.code import InstalledCode, Unreadable
-from depcheck.engines.reading.nodes import inner_statements
 from depcheck.engines.reading.registries import Registry, modules_of, named_modules
+from depcheck.facts.flow import inner_statements
 from depcheck.facts.summary import string_of
 from depcheck.settings.engines import CommandRule, RegistryRule
 

@@ -30,6 +30,15 @@ def fixed_truth(test: ast.expr) -> bool | None:
     return None
 
 
+def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
+    parts = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    return [block for part in parts for name in ("body", "orelse", "finalbody") if (block := getattr(part, name, None))]
+
+
+def inner_statements(statement: ast.stmt) -> list[ast.stmt]:
+    return [inner for block in blocks_of(statement) for inner in block]
+
+
 def exits(body: Sequence[ast.stmt]) -> bool:
     """Whether control never falls off the end."""
     last = body[-1] if body else None

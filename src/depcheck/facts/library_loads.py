@@ -18,6 +18,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from depcheck import limits
+from depcheck.facts.flow import blocks_of, inner_statements
 from depcheck.facts.model import END, position
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, dotted_name, parse
@@ -34,7 +35,7 @@ _LIBRARY_TEXT = re.compile(rb"""\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
 _GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
 _ANY_FLAGS = frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
-_NAMING = (ast.Call, ast.FunctionDef, ast.alias)
+_NAMING = (ast.Call, ast.FunctionDef, ast.alias, ast.Assign)
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
 _CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
 
@@ -105,6 +106,8 @@ def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> boo
 
 def _names_an_opener(node: ast.AST) -> bool:
     name = node.name if isinstance(node, ast.FunctionDef | ast.alias) else _called_name(node)
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Attribute):
+        name = node.value.attr
     return _OPENER.search(name) is not None
 
 
@@ -269,6 +272,9 @@ class _Extraction:
             case ast.ImportFrom():
                 origin = "." * statement.level + (f"{statement.module}." if statement.module else "")
                 self.imported.update({alias.asname or alias.name: origin + alias.name for alias in statement.names})
+            case ast.Assign([ast.Name(id=name)], value) if _names_an_opener(statement) and dotted_name(value):
+                root, _, rest = str(dotted_name(value)).partition(".")
+                self.imported[name] = f"{self.imported.get(root, root)}.{rest}"
             case ast.Try():
                 caught = setting.caught or any(map(_swallows, statement.handlers))
                 yield from self.block(statement.body, scope, replace(setting, caught=caught))
@@ -283,7 +289,7 @@ class _Extraction:
             for node in held if isinstance(held, list) else [held]:
                 if isinstance(node, ast.expr | ast.withitem):
                     yield from self._calls(node, scope, setting)
-        for body in _blocks(statement):
+        for body in blocks_of(statement):
             if isinstance(statement, ast.With):
                 suppressed = any("suppress" in _called_name(item.context_expr) for item in statement.items)
                 yield from self.block(body, scope, replace(setting, caught=setting.caught or suppressed))
@@ -323,12 +329,7 @@ def _statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
         statement = pending.pop()
         yield statement
         if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            pending += [inner for block in _blocks(statement) for inner in block]
-
-
-def _blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
-    parts = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    return [block for part in parts for name in ("body", "orelse", "finalbody") if (block := getattr(part, name, None))]
+            pending += inner_statements(statement)
 
 
 def _swallows(handler: ast.ExceptHandler) -> bool:

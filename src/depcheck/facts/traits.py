@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from depcheck.facts.parsing import Function, dotted_name
-from depcheck.facts.summary import Summary, is_of_sys, last_name, string_of
+from depcheck.facts.summary import Index, Summary, is_of_sys, last_name, string_of
 
 _BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
 
@@ -122,3 +122,17 @@ def forwarding(node: Function) -> tuple[ast.Call, set[str]] | None:
         elif not calls and any(isinstance(item, ast.Return) for item in ast.walk(statement)):
             return None
     return (calls[0], {str(key) for key in named}) if len(calls) == mentions == 1 else None
+
+
+def beside_in_tables(file: Index, name: str) -> list[str]:
+    """The strings that a table pairs with a name, such as "a.b" in `{"a.b": ["name"]}` and `{"name": "a.b:name"}`."""
+    paired: list[ast.AST | None] = []
+    for node in (node for node in file.spelling(name) if isinstance(node, ast.Constant)):
+        item: ast.expr = holder if isinstance(holder := file.parent(node), ast.List | ast.Tuple | ast.Set) else node
+        match file.parent(item):
+            case ast.Dict(keys=keys, values=values):
+                paired.append(values[keys.index(item)] if item in keys else keys[values.index(item)])
+            case ast.Assign([ast.Subscript(slice=key)]) | ast.Call(ast.Attribute(ast.Subscript(slice=key))):
+                paired.append(key)
+    texts = (string_of(part) for whole in filter(None, paired) for part in ast.walk(whole))
+    return [text.partition(":")[0] for text in texts if text]

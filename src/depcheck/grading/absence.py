@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from depcheck.facts.model import line_of
 from depcheck.grading.evidence import Absence, OptionalImport
-from depcheck.graph.program import Program, Route
+from depcheck.graph.program import Program
+from depcheck.graph.routes import Route
 from depcheck.model import Finding, Severity
 from depcheck.modules.module import Module
 from depcheck.resolve.answers import Exposure

@@ -7,7 +7,8 @@ from dataclasses import replace
 from depcheck.facts.model import is_main_test
 from depcheck.grading import absence, doubts
 from depcheck.grading.evidence import Absence, Evidence, OptionalImport, Refusal
-from depcheck.graph.program import Program, Route
+from depcheck.graph.program import Program
+from depcheck.graph.routes import Route
 from depcheck.model import Finding, Severity
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import violation

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import Finding, Severity
-from depcheck.native.faults import AbsentLibrary, AbsentSymbol, Fault
+from depcheck.native.faults import AbsentLibrary, AbsentSymbol
 from depcheck.settings.native import is_driver
 
 
@@ -17,12 +17,13 @@ def level_of_route(route: Route) -> Severity:
     return "warning" if route.exposure == "unsure" and route.when == "startup" else "note"
 
 
-def graded(finding: Finding, fault: Fault, route: Route) -> Finding:
+def graded(finding: Finding, route: Route, doubt: str | None = None, fails_on_import: bool = True) -> Finding:
     """With the level of a failed load, and the reason for it."""
-    level = level_of_route(route)
-    if level == "error" and fault.doubt:
-        return replace(finding, severity="warning", reason=fault.doubt)
-    return replace(finding, severity=level, reason=None if level == "error" else route.reason)
+    if (level := level_of_route(route)) != "error":
+        return replace(finding, severity=level, reason=route.reason)
+    if not fails_on_import:
+        return replace(finding, severity="warning", when="first-use", reason="it may use that API only for some calls")
+    return replace(finding, severity="warning" if doubt else "error", reason=doubt)
 
 
 def of_library(fault: AbsentLibrary, route: Route) -> tuple[Severity, str | None]:
@@ -49,14 +50,6 @@ def of_symbol(fault: AbsentSymbol, route: Route) -> tuple[Severity, str | None]:
     if load.is_deferred or (load.name and route.exposure != "open"):
         return "warning", route.reason
     return "error", None
-
-
-def of_foreign_build(finding: Finding, route: Route, fails_on_import: bool = True) -> Finding:
-    """For a binary that was built for another Python, machine or version of a package."""
-    level = level_of_route(route)
-    if level == "error" and not fails_on_import:
-        return replace(finding, severity="warning", when="first-use", reason="it may use that API only for some calls")
-    return replace(finding, severity=level, reason=None if level == "error" else route.reason)
 
 
 def of_label(is_unlinked: bool, in_use: bool) -> tuple[Severity, str | None]:

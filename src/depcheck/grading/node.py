@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from depcheck.graph.program import Route
+from depcheck.graph.routes import Route
 from depcheck.model import SEVERITIES, Severity
 from depcheck.native.compat import Compat
 from depcheck.native.node import Devices, Misfit, NewPtx, NewRuntime, NoCode

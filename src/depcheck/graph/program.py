@@ -27,8 +27,6 @@ from depcheck.resolve.frame import Frame
 from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import NO_MODULE, Lineage, lineage_of, one_line
 
-__all__ = ["Program", "Route"]
-
 
 class Program:
     def __init__(
@@ -72,7 +70,8 @@ class Program:
         self.absent_packages = linker.ledger.memo(self._absent_packages)
         self.reads_only_the_target = all(project.tree is environment.tree for project in projects)
         self._startup_groups = selection.startup_groups
-        self._checked: list[Module] = []
+        self.checked: list[Module] = []  # the reached modules whose own code is checked
+        self.checks_functions_of = self.starts.checks_functions_of
         self._impacts = linker.ledger.asked("impact", self._spread)
         self._needed = linker.ledger.asked("needed by roots", self._is_imported_by_a_root)
         self.has_named_entries = linker.ledger.asked("named entries", lambda: bool(self.starts.asked_for))
@@ -82,7 +81,7 @@ class Program:
         for module in linker.finders.run_at_startup():
             linker.patches.add(module, linker.sources.facts(module).tampering)
         self.reach.explore(progress)
-        self._checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
+        self.checked = [module for module in self.reached.values() if not module.is_stdlib and not module.is_stubbed]
 
     def keep_results(self) -> None:
         if not self.linker.fact_cache.has_lost_work:
@@ -102,15 +101,8 @@ class Program:
         """What imports at module level may load from start-up, or from a module that the user names."""
         return self.closure([*self.starts.startup, *self.starts.asked_for])
 
-    def checked_modules(self) -> list[Module]:
-        """The reached modules whose own code is checked."""
-        return self._checked
-
     def is_root(self, module: Module) -> bool:
         return module.dist_name in self.starts.dist_names
-
-    def checks_functions_of(self, module: Module) -> bool:
-        return self.starts.checks_functions_of(module)
 
     def is_the_users(self, module: Module) -> bool:
         return module.owner is None and module in self.starts.modules and module not in self.starts.side

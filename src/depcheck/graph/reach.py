@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Raw, Struct, msgpack
@@ -96,7 +96,7 @@ class Reach:
             # Lazy providers are asked last, when all that these modules do to each other is known.
             self._linker.patches.next_round()
             for module in followed:
-                self._connect(module, self._lazy_links.get(module.name, self._read_lazy_links, module))
+                self._connect(module, self._lazy_links.get(module.name, partial(self._read_lazy_links, module)))
 
     def is_idle(self, module: Module, at: int) -> bool:
         return (module.file, line_of(at)) in self._idle_imports
@@ -140,7 +140,7 @@ class Reach:
                 self._linker.sources.request(module)
 
     def _follow(self, module: Module) -> None:
-        found = self._links.get(module.name, self._read_links, module)
+        found = self._links.get(module.name, lambda: self._read_links(module))
         self.imports[module] = []
         if found.tampering:
             self._linker.patches.add(module, found.tampering)
@@ -201,7 +201,7 @@ class Reach:
     def _read_lazy_links(self, importer: Module) -> list[_Link]:
         """Follow its imports into what a lazy module or an alias really loads."""
         linker, found = self._linker, []
-        for link in self._links.get(importer.name, self._read_links, importer).links:
+        for link in self._links.get(importer.name, lambda: self._read_links(importer)).links:
             if link.way not in (Way.TOP_LEVEL, Way.LATER):
                 continue
             step = _step(link.held)

@@ -6,7 +6,7 @@ import ast
 import heapq
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, groupby
 from typing import Literal, NamedTuple
 
@@ -115,7 +115,7 @@ class Routes:
     def of_edge(self, edge: Edge, failure: Lineage | None) -> Verdict:
         if edge.way is Way.PARENT:
             return OPEN
-        return self._edges.get(f"{_key(edge)} {failure}", self._weigh, edge, failure)
+        return self._edges.get(f"{_key(edge)} {failure}", lambda: self._weigh(edge, failure))
 
     def _weigh(self, edge: Edge, failure: Lineage | None) -> Verdict:
         verdict = Verdict(Exposure.DEAD) if self._is_hidden(edge) else self.within_module(self._site(edge), failure)
@@ -259,25 +259,18 @@ class Routes:
             edge.importer.dist_name == module.dist_name
             and edge.way in (Way.TOP_LEVEL, Way.LATER)
             and not self._is_descendant_import(edge)
-            and not self._accidents.get(_key(edge), self._is_accidental, edge)
+            and not self._accidents.get(_key(edge), partial(self._is_accidental, edge))
             for edge in self._reach.importers.get(module, ())
         )
 
     def _is_accidental(self, edge: Edge) -> bool:
         """Whether an import never runs because its module lacks an optional package."""
         self._linker.finder.note(edge.importer)
-        site = (
-            self._site(edge)
-            if edge.way is Way.TOP_LEVEL
-            else Site(self._linker.sources.frame(edge.importer), 0, END, deferred=True)
-        )
-        return self.sites.verdict(site, None).is_accident
+        later = Site(self._linker.sources.frame(edge.importer), 0, END, deferred=True)
+        return self.sites.verdict(self._site(edge) if edge.way is Way.TOP_LEVEL else later, None).is_accident
 
     def _function_of(self, edge: Edge) -> str | None:
-        return self._functions.get(_key(edge), self._find_function, edge)
-
-    def _find_function(self, edge: Edge) -> str | None:
-        return self._site(edge).frame.function_name
+        return self._functions.get(_key(edge), lambda: self._site(edge).frame.function_name)
 
     def _route(self, start: _Trail | None, failure: Lineage) -> Route | None:
         if start is None:

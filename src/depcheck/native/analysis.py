@@ -12,7 +12,8 @@ from difflib import SequenceMatcher
 from depcheck import limits
 from depcheck.environment.model import Environment
 from depcheck.facts.elf_reader import MalformedBinary
-from depcheck.graph.program import Program, Route
+from depcheck.graph.program import Program
+from depcheck.graph.routes import Route
 from depcheck.model import Unchecked
 from depcheck.native.binaries import Binaries, Binary
 from depcheck.native.faults import (
@@ -229,17 +230,7 @@ class _Linking:
             suppliers = self._suppliers(wanted, order)
             met = [symbol for symbol in wanted if suppliers.get(symbol.name) is library]
             if symbol := min(met, key=lambda each: each.is_call, default=None):
-                may_wait = not binary.elf.binds_now and self._neighbours.is_loaded_lazily(load, binary)
-                yield AbsentSymbol(
-                    load=load,
-                    binary=binary,
-                    link_map=link_map,
-                    name=symbol.name,
-                    version=symbol.version.name if symbol.version else None,
-                    provider=library,
-                    is_lazy=may_wait and symbol.is_call,
-                    aborts=True,
-                )
+                yield replace(self._absent_symbol(load, link_map, binary, symbol), provider=library, aborts=True)
 
     def _unbound_faults(self, load: Load, link_map: LinkMap, binary: Binary) -> Iterator[AbsentSymbol]:
         scope = tuple(dict.fromkeys([binary, *self._loader.process.binaries, *link_map.reach(binary)]))
@@ -260,20 +251,20 @@ class _Linking:
         pending = [symbol for symbol in pending if symbol.name not in suppliers]
         possible = self._neighbours.possible_suppliers(load, binary, binary.elf.needed)
         suppliers = self._suppliers(pending, (other for other in possible if other not in scope))
-        may_wait = not binary.elf.binds_now and self._neighbours.is_loaded_lazily(load, binary)
         for symbol in pending:
             supplier = suppliers.get(symbol.name)
-            yield AbsentSymbol(
-                load=load,
-                binary=binary,
-                link_map=link_map,
-                name=symbol.name,
-                version=symbol.version.name if symbol.version else None,
+            yield replace(
+                self._absent_symbol(load, link_map, binary, symbol),
                 provider=self._provider(symbol, link_map, scope),
-                is_lazy=may_wait and symbol.is_call,
                 is_pythons=_is_pythons(symbol.name),
                 doubt=f"{supplier.name} has it, and other code may load that first" if supplier else None,
             )
+
+    def _absent_symbol(self, load: Load, link_map: LinkMap, binary: Binary, symbol: Unbound) -> AbsentSymbol:
+        may_wait = symbol.is_call and binary.elf is not None and not binary.elf.binds_now
+        version = symbol.version.name if symbol.version else None
+        found = AbsentSymbol(load=load, binary=binary, link_map=link_map, name=symbol.name, version=version)
+        return replace(found, is_lazy=may_wait and self._neighbours.is_loaded_lazily(load, binary))
 
     def _can_judge(self, symbol: Unbound, link_map: LinkMap) -> bool:
         """False when the symbol may be in something that we cannot read."""

@@ -13,9 +13,9 @@ from packaging.utils import canonicalize_name
 
 from depcheck.environment.distribution import Distribution
 from depcheck.facts.model import line_of
-from depcheck.graph.program import Program, Route
+from depcheck.graph.program import Program
 from depcheck.graph.reach import Way
-from depcheck.graph.routes import EXPOSURES
+from depcheck.graph.routes import EXPOSURES, Route
 from depcheck.model import Location, When
 from depcheck.modules.module import Module
 from depcheck.native.calls import Calls, Opening

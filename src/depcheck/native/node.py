@@ -10,8 +10,8 @@ from functools import cache, cached_property
 from depcheck.environment.model import Environment
 from depcheck.facts.device_code import Image
 from depcheck.facts.elf_reader import MalformedBinary
-from depcheck.graph.program import Program, Route
-from depcheck.graph.routes import EXPOSURES
+from depcheck.graph.program import Program
+from depcheck.graph.routes import EXPOSURES, Route
 from depcheck.native.analysis import NativeCode
 from depcheck.native.binaries import Binary
 from depcheck.native.faults import Fault

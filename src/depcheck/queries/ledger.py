@@ -166,38 +166,28 @@ class Ledger:
             member.inputs, member.rests_on = member.inputs | self.bit((_RETRACTED,)), _SETTLED
             table.pop(key, None)
 
-    def fill(self, table: Table, key: object, stand_in: Result, work: Callable[[Result], Result]) -> Result:
-        """For results whose stand-in depends on the key, or is filled in as the work goes on. `work` is given it."""
+    def remember(self, table: Table, key: object, work: Callable[[], Result], *stand_in: Result) -> Result:
+        """Once for a key. Work that leads back to its own key gets the stand-in, which must be safe to believe."""
         entry: Entry[Result] | None = table.get(key)
-        if entry:
+        if entry is not None:
             return self.use(entry)
-        entry = table[key] = self.begin(stand_in)
+        entry = self.begin(stand_in[0] if stand_in else None)  # type: ignore[arg-type]
+        if stand_in:
+            table[key] = entry
         try:
-            entry.value = work(stand_in)
+            entry.value = work()
         finally:
             self.end(entry, table, key)
+        table[key] = entry
         return entry.value
 
     def memo(self, work: Callable[..., Result], *stand_in: Result, table: Table | None = None) -> Callable[..., Result]:
-        """As `functools.cache`. A call that leads back to itself gets the stand-in, which must be safe to believe."""
+        """`remember`, in the form of `functools.cache`."""
         table = self.table() if table is None else table
 
         def memoised(*key: object) -> Result:
             entry: Entry[Result] | None = table.get(key)
-            if entry is not None:
-                self.used |= entry.inputs  # `use`, less the call
-                if entry.rests_on < self._rests_on:
-                    self._rests_on = entry.rests_on
-                return entry.value
-            entry = self.begin(stand_in[0] if stand_in else None)  # type: ignore[arg-type]
-            if stand_in:
-                table[key] = entry
-            try:
-                entry.value = work(*key)
-            finally:
-                self.end(entry, table, key)
-            table[key] = entry
-            return entry.value
+            return self.remember(table, key, lambda: work(*key), *stand_in) if entry is None else self.use(entry)
 
         return memoised
 

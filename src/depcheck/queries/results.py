@@ -33,21 +33,13 @@ class Kept(Generic[Result]):
             entry = self.table[key] = Entry(self._decode(stored[1]), inputs)
         return entry
 
-    def begin(self, key: str, stand_in: Result) -> Entry[Result]:
-        entry = self.table[key] = self.fresh[key] = self._ledger.begin(stand_in)
-        return entry
-
-    def get(self, key: str, work: Callable[..., Result], *arguments: object, stand_in: Result | None = None) -> Result:
-        """Work that leads back to its own key gets the stand-in."""
+    def get(self, key: str, work: Callable[[], Result], *stand_in: Result) -> Result:
+        """As `Ledger.remember`."""
         if entry := self.recall(key):
             return self._ledger.use(entry)
-        entry = self._ledger.begin(None) if stand_in is None else self.begin(key, stand_in)  # type: ignore[arg-type]
-        try:
-            entry.value = work(*arguments)
-        finally:
-            self._ledger.end(entry, self.table, key)
-        self.table[key] = self.fresh[key] = entry
-        return entry.value
+        result = self._ledger.remember(self.table, key, work, *stand_in)
+        self.fresh[key] = self.table[key]
+        return result
 
     def valid(self) -> dict[str, Entry[Result]]:
         """The fresh results, less those that were taken back."""

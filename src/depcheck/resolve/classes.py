@@ -51,11 +51,9 @@ class Classes:
         self.member = linker.ledger.memo(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:
-        if entry := self._ancestries.get(cls):
-            return self._linker.ledger.use(entry)
-        # The stand-in is for a class that inherits from itself.
-        return self._linker.ledger.fill(
-            self._ancestries, cls, Ancestry((cls,), known=1), lambda _: self._linearise(cls)
+        """A class that inherits from itself is taken to have an unknown base."""
+        return self._linker.ledger.remember(
+            self._ancestries, cls, lambda: self._linearise(cls), Ancestry((cls,), (), 1)
         )
 
     def defines(self, cls: ClassValue, name: str) -> bool:

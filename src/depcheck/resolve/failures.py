@@ -6,7 +6,6 @@ import builtins
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from depcheck import limits
@@ -69,26 +68,25 @@ class Failures:
         name = module.name
         if self._modules.recall(name) is None:
             self.load_failure(name.rpartition(".")[0])  # its package loads first, and may enter a cycle elsewhere
-        if entry := self._modules.recall(name):
-            if name in self._loading and entry.value.failure is None:
-                self._loading[name] = True
-            return self._ledger.use(entry)
-        entry, self._loading[name] = self._modules.begin(name, Outcome()), False
-        try:
-            self._linker.finder.note(module)
-            frame = self._linker.sources.frame(module)
-            self._request_imports(frame)
-            self._work_out(frame, 0, entry.value)
-            if self._loading[name] and entry.value.failure and not self._is_entered_by_its_package(name):
-                self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
-        finally:
-            del self._loading[name]
-            self._ledger.end(entry, self._modules.table, name)
-        return entry.value
+        outcome = Outcome()
+        found = self._modules.get(name, lambda: self._load(module, outcome), outcome)
+        if name in self._loading and found.failure is None:
+            self._loading[name] = True
+        return found
 
     def outcome(self, frame: Frame, body: int) -> Outcome:
         """Of a `try` body."""
-        return self._ledger.fill(self._bodies, (frame, body), Outcome(), partial(self._work_out, frame, body))
+        outcome = Outcome()
+        return self._ledger.remember(self._bodies, (frame, body), lambda: self._work_out(frame, body, outcome), outcome)
+
+    def _load(self, module: Module, outcome: Outcome) -> Outcome:
+        self._linker.finder.note(module)
+        frame, self._loading[module.name] = self._linker.sources.frame(module), False
+        self._request_imports(frame)
+        self._work_out(frame, 0, outcome)
+        if self._loading.pop(module.name) and outcome.failure and not self._is_entered_by_its_package(module.name):
+            self._ledger.retract()  # or else the others in its cycle would fail only when asked about first
+        return outcome
 
     def _request_imports(self, frame: Frame) -> None:
         """The workers read the later ones while the first is weighed."""
@@ -159,15 +157,7 @@ class Failures:
         """A failure of the importing line itself has no file yet."""
         # The user's folder may have the name of a distribution, and has none of its requirements.
         key = (importer.dist_name, importer.owner is None, name) if importer else ("", True, name)
-        if entry := self._imports.get(key):
-            return self._ledger.use(entry)
-        entry = self._ledger.begin(False)
-        try:
-            entry.value = self._import_with_parents(importer, name)
-        finally:
-            self._ledger.end(entry, self._imports, key)
-        self._imports[key] = entry
-        return entry.value
+        return self._ledger.remember(self._imports, key, lambda: self._import_with_parents(importer, name))
 
     def _import_with_parents(self, importer: Module | None, name: str) -> Failure | bool:
         parent = name.rpartition(".")[0].rstrip(".") if name.count(".") < limits.MODULE_NAME_PARTS else ""
@@ -251,13 +241,10 @@ class Failures:
                 lineage_of("NameError"), f"name {step.code.name!r} is not defined", frame.module.file, step.at
             )
         run = self._linker.evaluator.attempt(frame, step.code, step.block, step.at) if step.kind == "evaluate" else None
-        if run and isinstance(run.raised, Raised):
-            return Failure(
-                run.raised.lineage, run.raised.message, frame.module.file, step.at, is_absence=run.met_absence
-            )
-        return (run is None or run.is_risky or isinstance(run.value, Unknown)) and not only_import_errors(
-            caught, step.code.summary
-        )
+        if run and (raised := run.raised):
+            return Failure(raised.lineage, raised.message, frame.module.file, step.at, is_absence=run.trace.met_absence)
+        may_fail = run is None or run.trace.risks > 0 or isinstance(run.value, Unknown)
+        return may_fail and not only_import_errors(caught, step.code.summary)
 
     def _is_undefined(self, frame: Frame, step: Step) -> bool:
         """A bare name in a `try` asks whether a build or a shell has defined it."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from depcheck.facts import traits
+from depcheck.facts import flow, traits
 from depcheck.facts.code import Code
 from depcheck.facts.model import Block, is_main_test, line_of
 from depcheck.facts.uses import UNKNOWN_KEY
@@ -176,11 +176,18 @@ class Guards:
                 rethrows = frame.scope.blocks[catcher[0]].rethrows
                 if rethrows == "always":
                     failure = getattr(self._linker.failures.thrown_by(frame, catcher[0]), "lineage", failure)
-                elif rethrows == "never" and catcher[1]:
+                elif rethrows == "never" and catcher[1] and not self._calls_a_raiser(frame, catcher[0]):
                     return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it", is_caught=True)
                 else:
                     result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
         return result
+
+    def _calls_a_raiser(self, frame: Frame, handler: int) -> bool:
+        """As in `except ImportError as problem: fail(problem)`."""
+        steps = (step for step in frame.scope.steps if step.block == handler and step.code.callee)
+        callees = (self._linker.names.resolve(frame, step.code.callee, step.block, step.at) for step in steps)
+        nodes = (self._linker.sources.node(callee) for callee in callees if isinstance(callee, FunctionValue))
+        return any(node and flow.rethrows(node.body) == "always" for node in nodes)
 
     def decorator_verdict(self, function: FunctionValue) -> Verdict:
         """A decorator may skip a function, catch what it raises, or compile it as another language."""

@@ -48,12 +48,8 @@ class Modules:
         if "\N{REPLACEMENT CHARACTER}" in name:
             return unknown("its folder's name is not UTF-8")
         answer = self._provided_otherwise(name)
-        if (
-            answer.status == "missing"
-            and importer
-            and self.is_absence(name)
-            and self.may_be_bundled(self.first_missing(name), importer)
-        ):
+        is_absent = answer.status == "missing" and importer and self.is_absence(name)
+        if is_absent and importer and self.may_be_bundled(self.first_missing(name), importer):
             return unknown("it may be found through an edit of sys.path", Cause.EDITED_PATH)
         return answer
 

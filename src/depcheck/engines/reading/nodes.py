@@ -7,12 +7,6 @@ import ast
 from depcheck.facts.summary import last_name
 
 
-def inner_statements(statement: ast.stmt) -> list[ast.stmt]:
-    blocks = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
-    blocks += [arm.body for name in ("handlers", "cases") for arm in getattr(statement, name, [])]
-    return [inner for block in blocks for inner in block]
-
-
 def assigned(node: ast.AST, name: str) -> ast.expr | None:
     """The value in `name = value`."""
     match node:

@@ -11,7 +11,8 @@ from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
 from depcheck.engines.reading.fields import Field, annotated_flag, fields_of, typed_flag
 from depcheck.engines.reading.flag import Flag, with_keywords
-from depcheck.engines.reading.nodes import inner_statements, keywords
+from depcheck.engines.reading.nodes import keywords
+from depcheck.facts.flow import inner_statements
 from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import OPAQUE, ClassValue, Value
 from depcheck.settings.engines import OptionsRule

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.reading.constants import Constants, Scope
-from depcheck.engines.reading.nodes import assigned, inner_statements, keywords
+from depcheck.engines.reading.nodes import assigned, keywords
+from depcheck.facts.flow import inner_statements
 from depcheck.facts.summary import last_name, string_of
 from depcheck.resolve.values import Unknown
 

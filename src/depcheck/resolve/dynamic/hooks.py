@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.facts import traits
@@ -28,7 +29,7 @@ _PLATFORM_WORD = re.compile(r"(?i)platform|win(32|dows)|darwin|macos|^(nt|posix)
 class Dynamic:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._stubs: dict[Module, Module | None] = {}
+        self._stub = cache(_stub_of)
         self.is_lazy = linker.ledger.memo(self._is_lazy)
 
     def lookup(self, module: Module, name: str, static: Answer) -> Answer:
@@ -100,7 +101,7 @@ class Dynamic:
             return failure is not None and failure.is_optional
         if block.kind not in ("if", "else") or block.inert:
             return False
-        if linker.evaluator.attempt(frame, block.test, block.parent, block.at).met_absence:
+        if linker.evaluator.attempt(frame, block.test, block.parent, block.at).trace.met_absence:
             return True
         flags = (item for name in block.test.summary.of(ast.Name) for item in frame.scope.bindings.get(name.id, ()))
         held = (frame.scope.blocks[flag.block] for flag in flags if flag.at < block.at)
@@ -133,10 +134,19 @@ class Dynamic:
                     origin, symbol = binding.module, binding.symbol
                     if origin == module.name:
                         return Answer("present", value=ModuleValue(f"{origin}.{symbol}"))
+                    if (tabled := self._tabled_origin(module, name)) and tabled != origin:
+                        origin, symbol = tabled, name
                     return Answer("present", value=linker.names.lookup(origin, symbol).value, loads=(origin,))
                 if binding.kind != "del":
                     return PRESENT
         return None
+
+    def _tabled_origin(self, module: Module, name: str) -> str | None:
+        """The table is what runs, and the import for type checkers may be out of date."""
+        linker = self._linker
+        texts = traits.beside_in_tables(linker.sources.file(module), name)
+        spelt = (one for text in texts for one in (f"{module.name}.{text.lstrip('.')}", text) if one != module.name)
+        return next((one for one in spelt if linker.names.lookup(one, name).status == "present"), None)
 
     def _is_for_an_absent_package(self, frame: Frame, block: int) -> bool:
         """Type checkers are told of the real class, where the running module serves a dummy that loads nothing."""
@@ -150,7 +160,7 @@ class Dynamic:
                 conditions += [(test, test.kind == "else") for test in tests]
         evaluator = self._linker.evaluator
         runs = ((evaluator.test(frame, one.test, 0, one.at, by_default=True), wanted) for one, wanted in conditions)
-        return any(run.value is not wanted and (run.met_absence or run.value is (not wanted)) for run, wanted in runs)
+        return any(run.value is not way and (run.trace.met_absence or run.value is (not way)) for run, way in runs)
 
     def declared_modules(self, module: Module) -> set[str]:
         """Those that a lazy module imports, for type checkers too."""
@@ -169,7 +179,7 @@ class Dynamic:
         if run.raised:
             if run.trace.unloadable:  # that is a finding of its own
                 return Answer("present", certain=False, loads=tuple(run.trace.unloadable))
-            if run.met_absence or "ModuleNotFoundError" in run.raised.lineage:
+            if run.trace.met_absence or "ModuleNotFoundError" in run.raised.lineage:
                 return unknown("it is served lazily, from a module that cannot be loaded")
             if not {"AttributeError", "ImportError"}.intersection(run.raised.lineage):
                 return unknown(f"its __getattr__ raises {run.raised.lineage[0]}")
@@ -180,7 +190,7 @@ class Dynamic:
         if not evaluator.call(hook, _NO_SUCH_NAME).raised:
             return unknown("its __getattr__ cannot be followed")
         value = run.value if isinstance(run.value, ModuleValue | ClassValue | FunctionValue) else PRESENT.value
-        return Answer("present", None, not run.may_raise, value, run.imports)
+        return Answer("present", None, not run.trace.may_raise, value, tuple(dict.fromkeys(run.trace.imports)))
 
     def _hook(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
@@ -216,15 +226,6 @@ class Dynamic:
         ):
             return MISSING
         return unknown("its __getattr__ is decorated")
-
-    def _stub(self, module: Module) -> Module | None:
-        if module not in self._stubs:
-            path = f"{module.path}i"
-            if module.is_stdlib and (standard := stdlib.stub_path(module.name)):
-                self._stubs[module] = replace(module, source=standard, tree=LocalTree())
-            else:
-                self._stubs[module] = replace(module, source=path) if module.tree.kind(path) == "file" else None
-        return self._stubs[module]
 
     def _from_outside(self, module: Module, name: str) -> Answer | None:
         linker = self._linker
@@ -287,3 +288,9 @@ class Dynamic:
         if any(test.summary.mentions("platform") for test in tests):
             return unknown(f"{module.name}.{name} depends on the platform")
         return MISSING
+
+
+def _stub_of(module: Module) -> Module | None:
+    if module.is_stdlib and (standard := stdlib.stub_path(module.name)):
+        return replace(module, source=standard, tree=LocalTree())
+    return replace(module, source=f"{module.path}i") if module.tree.kind(f"{module.path}i") == "file" else None

@@ -149,7 +149,7 @@ class Replacements:
         return None
 
     def _listed_below(self, module: Module) -> dict[str, str]:
-        return self._lists.get(module.name, self._read_lists_below, module)
+        return self._lists.get(module.name, lambda: self._read_lists_below(module))
 
     def _read_lists_below(self, module: Module) -> dict[str, str]:
         """The names in the `__all__` of each module that the lazy module star-imports, or that lies below one."""

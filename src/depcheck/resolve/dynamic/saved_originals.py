@@ -33,4 +33,5 @@ def reads_before_it_writes(linker: Linker, writer: Module, owner: str, name: str
                 return True
         return False
 
-    return bool(stores) and all(map(follows_a_read, stores))
+    is_put = any(string_of(change.key) == name for change in file.changes("__dict__"))
+    return bool(stores) and not is_put and all(map(follows_a_read, stores))

@@ -74,7 +74,7 @@ class Writes:
 
     def _openings(self, module: Module) -> Openings:
         key = f"{module.name} {module.is_stubbed}"
-        return self._kept.get(key, self._read_openings, module, stand_in=Openings(patterns=[ANYTHING]))
+        return self._kept.get(key, lambda: self._read_openings(module), Openings(patterns=[ANYTHING]))
 
     def _read_openings(self, module: Module) -> Openings:
         linker, openings = self._linker, Openings()

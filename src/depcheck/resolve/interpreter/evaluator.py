@@ -53,22 +53,6 @@ class Run(NamedTuple):
     raised: Raised | None  # what every path raises
     trace: Trace
 
-    @property
-    def is_risky(self) -> bool:
-        return self.trace.risks > 0
-
-    @property
-    def may_raise(self) -> bool:
-        return self.trace.may_raise
-
-    @property
-    def met_absence(self) -> bool:
-        return self.trace.met_absence
-
-    @property
-    def imports(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.trace.imports))
-
 
 _SELF_DEPENDENT = Run(OPAQUE, None, Trace(risks=1))
 
@@ -123,11 +107,9 @@ class Evaluator:
         """Only what asks for environment variables is worked out a second time, with their defaults."""
         ledger, run = self.linker.ledger, _SELF_DEPENDENT
         for mode in (False, True):
-            if entry := known.get((key, mode)):
-                run = ledger.use(entry)
-            else:
-                run = ledger.fill(known, (key, mode), run, lambda _, mode=mode: self._run(work, mode))  # type: ignore[misc]
-                self.shared.add(run.value)
+            is_new = (key, mode) not in known
+            run = ledger.remember(known, (key, mode), lambda mode=mode: self._run(work, mode), run)  # type: ignore[misc]
+            self.shared.add(run.value if is_new else None)
             if not (by_default and run.trace.asks_variables):
                 break
         return run

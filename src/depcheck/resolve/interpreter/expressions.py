@@ -6,7 +6,6 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, cast
 
 from depcheck.facts.parsing import dotted_name
@@ -20,9 +19,7 @@ from depcheck.resolve.values import (
     Doubt,
     FunctionValue,
     Instance,
-    Native,
     Raised,
-    Record,
     Unknown,
     Value,
     join,
@@ -218,9 +215,7 @@ class Expressions(ABC):
         left, doubts = self.expression(node.left, place), []
         for operator, operand in zip(node.ops, node.comparators, strict=True):
             right = self.expression(operand, place)
-            if isinstance(right, Record) and isinstance(test := right.attributes.get("__contains__"), Native):
-                right = Record({"__contains__": Native(partial(test.run, self))}) if test.takes_machine else right
-            result = operations.compare(operator, left, right)
+            result = operations.compare(operator, left, right, self)
             if result is False:
                 return False
             doubts += [result] if isinstance(result, Unknown) else []

@@ -46,6 +46,8 @@ _ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
     ast.BitAnd: operator.and_,
     ast.FloorDiv: operator.floordiv,
 }
+# With the largest right operand that is worked out.
+_GROWING = {ast.Mult: (operator.mul, 1 << 32), ast.LShift: (operator.lshift, 64), ast.Pow: (operator.pow, 64)}
 _TEXT_METHODS = frozenset(
     "startswith endswith split rsplit partition rpartition strip lstrip rstrip lower upper isdigit isnumeric isupper "  # noqa: SIM905
     "islower isidentifier removeprefix removesuffix find count index title capitalize splitlines replace format join "
@@ -143,31 +145,19 @@ def binary(kind: ast.operator, left: Value, right: Value) -> Value:
             result = apply(function, *bounds)
             exact = not isinstance(left, Unknown) and not isinstance(right, Unknown)
             return result if exact or isinstance(result, Unknown) else Unknown(unknown_from(left, right).doubt, result)
-    if isinstance(kind, ast.Mult | ast.LShift | ast.Pow) and type(left) is int and type(right) is int:
-        small = abs(left) < 1 << 32 and 0 <= right <= (1 << 32 if isinstance(kind, ast.Mult) else 64)
-        return (
-            (
-                left * right
-                if isinstance(kind, ast.Mult)
-                else left << right
-                if isinstance(kind, ast.LShift)
-                else left**right
-            )
-            if small
-            else OPAQUE
-        )
-    if (
-        function is None
-        or not is_plain([left, right])
-        or (isinstance(left, str | bytes) and _WIDE_FIELD.search(str(left)))
-    ):
-        return unknown_from(left, right)
-    return apply(function, left, right)
+    if (growing := _GROWING.get(type(kind))) and type(left) is int and type(right) is int:
+        return growing[0](left, right) if abs(left) < 1 << 32 and 0 <= right <= growing[1] else OPAQUE
+    is_wide = isinstance(left, str | bytes) and _WIDE_FIELD.search(str(left))
+    return (
+        apply(function, left, right)
+        if function and is_plain([left, right]) and not is_wide
+        else unknown_from(left, right)
+    )
 
 
-def compare(kind: ast.cmpop, left: Value, right: Value) -> bool | Unknown:
+def compare(kind: ast.cmpop, left: Value, right: Value, machine: object = None) -> bool | Unknown:
     if isinstance(kind, ast.In | ast.NotIn):
-        result = _contains(right, left)
+        result = _contains(right, left, machine)
         return result if isinstance(result, Unknown) else result == isinstance(kind, ast.In)
     if isinstance(left, Unknown) or isinstance(right, Unknown):
         return unknown_from(left, right)
@@ -185,9 +175,9 @@ def compare(kind: ast.cmpop, left: Value, right: Value) -> bool | Unknown:
     return order if isinstance(order, bool) else OPAQUE
 
 
-def _contains(container: Value, item: Value) -> bool | Unknown:
+def _contains(container: Value, item: Value, machine: object = None) -> bool | Unknown:
     if isinstance(container, Record) and isinstance(test := container.attributes.get("__contains__"), Native):
-        found = test.run(item) if is_plain(item) else unknown_from(item)
+        found = test.run(*[machine] * test.takes_machine, item) if is_plain(item) else unknown_from(item)
         return found if isinstance(found, bool | Unknown) else OPAQUE
     if isinstance(container, Unknown):
         bounded = container.at_most is not None and _contains(container.at_most, item) is False
