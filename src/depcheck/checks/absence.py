@@ -27,17 +27,13 @@ def evidence_of(view: View, statement: Import, wanted: str) -> Evidence | Option
     if statement.place == "string":
         return None
     importer, missing = statement.importer, view.first_missing(wanted)
-    required = view.requirement_for(
-        wanted, view.environment.requirements.get(importer.dist_name, []) if importer.owner else []
-    )
+    active = view.environment.requirements.get(importer.dist_name, []) if importer.owner else []
+    required = view.requirement_for(wanted, active)
     declared = required or view.requirement_for(wanted, importer.owner.requirements if importer.owner else ())
     known_as = canonicalize_name(declared.name) if declared else package_rules().distribution_of(wanted)
     is_standard = stdlib.is_standard(missing)
-    provider = (
-        installed_package(view.environment, STDLIB if is_standard else known_as or "")
-        if known_as or is_standard
-        else None
-    )
+    known_as = STDLIB if is_standard else known_as
+    provider = installed_package(view.environment, known_as) if known_as else None
     state = f"{provider} does not have on this platform" if is_standard else "is not installed"
     message = f"{importer.package} imports {wanted}, which {state}"
     # The package that is known to provide the module may be installed, and have it no more.

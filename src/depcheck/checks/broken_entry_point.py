@@ -39,10 +39,8 @@ def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, i
         problem, raises = f"there is no module {module}", f"ModuleNotFoundError: No module named '{module}'"
     elif attribute and answer.status == "present" and (is_run or module in context.program.reached):
         answer, symbol = view.qualified(f"{module}.{attribute}"), attribute
-        problem, raises = (
-            f"{module} has no {attribute}",
-            f"ImportError: cannot import name '{attribute}' from '{module}'",
-        )
+        problem = f"{module} has no {attribute}"
+        raises = f"ImportError: cannot import name '{attribute}' from '{module}'"
     if answer.status != "missing":
         return
     kind = "script" if entry_point.group in SCRIPT_GROUPS else f"{entry_point.group} entry point"

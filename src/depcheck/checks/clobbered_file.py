@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,11 +36,8 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _finding(context: Context, loser: Distribution, winner: Distribution, paths: list[str]) -> Finding:
-    telling = [
-        path
-        for path in paths
-        if _may_run(context, loser, path) and not _is_namespace_stub(context, loser, winner, path)
-    ]
+    running = (path for path in paths if _may_run(context, loser, path))
+    telling = [path for path in running if not _is_namespace_stub(context, loser, winner, path)]
     file = min((relative(loser, path) for path in telling or paths), key=lambda file: (file.count("/"), file))
     others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     matters = bool(telling) and (context.in_use(loser.name) or context.in_use(winner.name))
@@ -90,11 +86,8 @@ def _digests(context: Context, path: str, algorithm: str) -> list[str]:
     tree = context.environment.tree
 
     def compute() -> list[str]:
-        hashed = hashlib.new(algorithm)
-        with tree.open(path) as file:
-            while chunk := file.read(limits.MEBIBYTE):
-                hashed.update(chunk)
-        return [base64.urlsafe_b64encode(hashed.digest()).decode().rstrip("="), hashed.hexdigest()]
+        digest = tree.digest(path, algorithm)
+        return [base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex()]
 
     try:
         info = tree.info(path)

@@ -60,11 +60,9 @@ def _evidence(view: View, frame: Frame, use: Use, receiver: Receiver) -> Evidenc
         answer, attributes = view.once(_on_instance, receiver.value, attributes[0]), ()
     answer = view.follow(answer, attributes)
     owner, name, provider = answer.value, answer.name, answer.name and _module_of(view, answer.value)
-    if (
-        not provider
-        or isinstance(owner, Unknown)
-        or (_is_beneath_notice(view, frame.module, owner) and _is_in_a_function(view, frame.module, line_of(use.at)))
-    ):
+    if not provider or isinstance(owner, Unknown):
+        return None
+    if _is_beneath_notice(view, frame.module, owner) and _is_in_a_function(view, frame.module, line_of(use.at)):
         return None
     if isinstance(owner, ModuleValue):
         module, symbol, detail = owner.name, name, f"module {owner.name!r} has no attribute {name!r}"

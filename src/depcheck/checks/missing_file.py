@@ -78,12 +78,8 @@ def _gone(tree: Tree, distribution: Distribution) -> list[str]:
                 listings[folder] = _listing(tree, folder) if is_code(distribution, f"{folder}/_.py") else None
             listing = listings[folder]
             # A module that was compiled in place, with its source removed, still imports.
-            if (
-                listing is not None
-                and name not in listing
-                and f"{name}c" not in listing
-                and is_code(distribution, path)
-            ):
+            is_gone = listing is not None and name not in listing and f"{name}c" not in listing
+            if is_gone and is_code(distribution, path):
                 gone.append(path)
     return gone
 

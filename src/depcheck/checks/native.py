@@ -34,13 +34,8 @@ def finding_for(context: Context, fault: Fault, route: Route, rule: str) -> Find
 
 
 def owner_of(environment: Environment, binary: Binary) -> Package | None:
-    """Of several that claim the file, the one whose recorded size it has."""
-    owners = environment.owners(binary.path) or environment.owners(environment.tree.resolve(binary.path))
-    info = environment.tree.info(binary.path)
-    fitting = [
-        owner for owner in owners if info and (record := owner.files.get(binary.path)) and record.size == info.size
-    ]
-    return (fitting or owners)[0].package if owners else None
+    owner = environment.owner_of(binary.path) or environment.owner_of(environment.tree.resolve(binary.path))
+    return owner.package if owner else None
 
 
 def mismatched_neighbour(environment: Environment, importer: Package | None, fault: Fault) -> Package | None:

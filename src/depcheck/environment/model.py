@@ -48,6 +48,13 @@ class Environment:
     def distribution(self, name: str) -> Distribution | None:
         return self.installed.get(canonicalize_name(name))
 
+    def owner_of(self, path: str) -> Distribution | None:
+        """Of several that claim a file, the one whose record has its size."""
+        owners = self.owners(path)
+        info = self.tree.info(path) if len(owners) > 1 else None
+        fitting = (owner for owner in owners if info and path in owner.files and owner.files[path].size == info.size)
+        return next(fitting, owners[0] if owners else None)
+
     def owners(self, path: str) -> tuple[Distribution, ...]:
         """The distributions that claim a file."""
         if recorded := self._recorded_owners.get(path):

@@ -94,15 +94,12 @@ class FactCache:
         """Of a file's content while it had this stamp. Empty when that cannot be told."""
         if known := self._store.get(f"digest {stamp}"):
             return known
-        digest = hashlib.sha256()
         try:
-            with tree.open(path) as file:  # it may be a binary of any size
-                while chunk := file.read(limits.MEBIBYTE):
-                    digest.update(chunk)
+            digest = tree.digest(path)
         except OSError:
             return b""
         info = tree.info(path)
-        return self._noted(digest.digest(), stamp) if info and info.stamp == stamp else b""
+        return self._noted(digest, stamp) if info and info.stamp == stamp else b""
 
     def close(self) -> None:
         """Stop the workers. From now on, a file is read by whoever asks for it."""

@@ -107,11 +107,6 @@ def _bundled(program: Program, evidence: Evidence) -> str | None:
     importer, linker = evidence.site.frame.module, program.linker
     top = (evidence.module or "").partition(".")[0]
     installed = linker.finder.find(top)
-    is_shadowed = (
-        installed
-        and not installed.is_stdlib
-        and installed.dist_name != importer.dist_name
-        and importer.owner
-        and linker.modules.may_be_bundled(top, importer)
-    )
+    is_foreign = installed and not installed.is_stdlib and installed.dist_name != importer.dist_name
+    is_shadowed = is_foreign and importer.owner and linker.modules.may_be_bundled(top, importer)
     return f"{importer.dist_name} edits sys.path, and has a {top} of its own" if is_shadowed else None

@@ -45,13 +45,9 @@ class Callers:
 
     def _by_owner(self, method: FunctionValue) -> Verdict:
         """A class that its package chooses only for another version has methods that were written for that one."""
-        verdicts = (
-            (self._sites.verdict(site_of_use(*pair), None) for pair in self.references(method.owner))
-            if method.owner
-            else ()
-        )
         reason = None
-        for verdict in verdicts:
+        for frame, use in self.references(method.owner) if method.owner else ():
+            verdict = self._sites.verdict(site_of_use(frame, use), None)
             if verdict.exposure is not Exposure.DEAD:
                 return OPEN
             reason = reason or verdict.reason
@@ -165,6 +161,5 @@ class Callers:
 
 
 def _is_private(definition: FunctionValue | ClassValue) -> bool:
-    return (
-        definition.name.startswith("_") and not definition.name.endswith("__")
-    ) or definition.frame.function is not None
+    is_special = definition.name.endswith("__")
+    return (definition.name.startswith("_") and not is_special) or definition.frame.function is not None

@@ -40,14 +40,8 @@ class Program:
     ) -> None:
         projects = [open_project(path, environment) for path in selection.sources]
         choice = choose_distributions(environment, selection)
-        options = (
-            choice.is_default,
-            sorted(selection.ruled_out),
-            selection.idle_imports,
-            selection.startup_groups,
-            sieve,
-        )
-        setting = setting_of(environment, options, variables, projects)
+        chosen = choice.is_default, sorted(selection.ruled_out), selection.idle_imports, selection.startup_groups
+        setting = setting_of(environment, (*chosen, sieve), variables, projects)
         likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
         archive = Archive(store, setting, likeness)
         linker = self.linker = Linker(environment, store, jobs, projects, variables, archive, sieve)
@@ -55,10 +49,7 @@ class Program:
         roles, dist_names = self.starts.roles(), self.starts.dist_names
         linker.finder.roles_in = lambda top: (
             roles.get(top),
-            *(
-                sorted(chosen.intersection(linker.packages.dist_names(top)))
-                for chosen in (dist_names, self.starts.wholly_used)
-            ),
+            [(name in dist_names, name in self.starts.wholly_used) for name in linker.packages.dist_names(top)],
         )
         own = (module for module in self.starts.modules if module.owner is None or module.name.endswith(".__main__"))
         self.linker.sources.scripts.update(own, self.starts.asked_for.intersection(self.starts.startup))

@@ -190,7 +190,7 @@ class Routes:
             if fallback and (exposure, distance) >= (fallback.verdict.exposure, _FAR):
                 return fallback
             if trail.is_start:
-                return self._prefer(trail, public)
+                return _prefer(trail, public)
             key = (trail.module, trail.failure is None, later > 0)
             if key in seen and key not in doubted:
                 continue
@@ -209,7 +209,7 @@ class Routes:
                 if self._stands_alone(trail.module):
                     if fallback is None or exposure < fallback.verdict.exposure:
                         replayed = self._replayed(trail, failure)
-                        fallback = self._prefer(replayed, public)
+                        fallback = _prefer(replayed, public)
                 elif public is None and not exposure and "._" not in trail.module.name:
                     public = trail
             (doubted.discard if replayed is trail else doubted.add)(key)
@@ -217,13 +217,10 @@ class Routes:
                 continue
             seen.add(key)
             for edge in self._reach.importers.get(trail.module, ()):
-                if edge.way is Way.PARENT or not self._is_descendant_import(edge):
+                if edge.way is Way.PARENT or not _is_descendant_import(edge):
                     is_later = edge.way > Way.TOP_LEVEL
-                    push(
-                        _Trail(edge.importer, None if is_later else trail.failure, trail.verdict, edge, trail),
-                        later + is_later,
-                        False,
-                    )
+                    longer = _Trail(edge.importer, None if is_later else trail.failure, trail.verdict, edge, trail)
+                    push(longer, later + is_later, False)
         if fallback or not met_guard.exposure:
             return fallback or public or (_Trail(target, failure, OPEN) if target in self._roots.modules else None)
         return public._replace(verdict=met_guard._replace(exposure=Exposure.GUARDED)) if public else None
@@ -244,21 +241,12 @@ class Routes:
         reason = "what imports it may have loaded already, in a cycle under a `try`"
         return trail._replace(verdict=Verdict(Exposure.UNSURE, reason))
 
-    def _prefer(self, trail: _Trail, public: _Trail | None) -> _Trail:
-        if public and trail.verdict.is_caught:
-            return trail._replace(verdict=trail.verdict._replace(exposure=Exposure.UNSURE))
-        return trail
-
-    @staticmethod
-    def _is_descendant_import(edge: Edge) -> bool:
-        return edge.importer.name.startswith(f"{edge.imported.name}.")
-
     def _stands_alone(self, module: Module) -> bool:
         """A root that its own distribution imports is as guarded as those imports are."""
         return module in self._roots.named or not any(
             edge.importer.dist_name == module.dist_name
             and edge.way in (Way.TOP_LEVEL, Way.LATER)
-            and not self._is_descendant_import(edge)
+            and not _is_descendant_import(edge)
             and not self._accidents.get(_key(edge), partial(self._is_accidental, edge))
             for edge in self._reach.importers.get(module, ())
         )
@@ -295,19 +283,18 @@ class Routes:
             frame = self._linker.sources.frame(edge.importer)
             if found := self._linker.guards.rethrown(frame, edge.step.block, failure):
                 failure, rethrown = found.lineage, (found.lineage[0], one_line(found.message))
-        exposure = EXPOSURES[start.verdict.exposure]
+        exposure, reason = EXPOSURES[start.verdict.exposure], start.verdict.reason
         when: When = "startup" if is_direct and start.is_start else "first-use"
-        return Route(
-            when,
-            exposure,
-            tuple(chain),
-            start.verdict.reason,
-            start.module,
-            last_importer,
-            is_direct,
-            is_eager,
-            rethrown,
-        )
+        return Route(when, exposure, tuple(chain), reason, start.module, last_importer, is_direct, is_eager, rethrown)
+
+
+def _prefer(trail: _Trail, public: _Trail | None) -> _Trail:
+    is_doubted = public and trail.verdict.is_caught
+    return trail._replace(verdict=trail.verdict._replace(exposure=Exposure.UNSURE)) if is_doubted else trail
+
+
+def _is_descendant_import(edge: Edge) -> bool:
+    return edge.importer.name.startswith(f"{edge.imported.name}.")
 
 
 def _key(edge: Edge) -> str:

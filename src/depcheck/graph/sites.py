@@ -117,11 +117,8 @@ class Sites:
         if stop and (stop.end < site.at or not (site.runs_on_import or stop.at <= site.at <= stop.end)):
             return _accident(f"the module stops at line {line_of(stop.at)}")
         for package in ancestors(frame.module.name) if is_optional else ():
-            if (
-                (failure := linker.failures.load_failure(package))
-                and failure.is_optional
-                and failure.file != frame.module.file
-            ):
+            failure = linker.failures.load_failure(package)
+            if failure and failure.is_optional and failure.file != frame.module.file:
                 return _accident(f"{package} does not load")
         for step in frame.scope.steps if site.block or frame.function else ():
             if step.at >= site.at:

@@ -47,12 +47,8 @@ class View:
 
         # What names stand for
         names = linker.names
-        self.attribute, self.follow, self.qualified, self.resolve = (
-            names.attribute,
-            names.follow,
-            names.qualified,
-            names.resolve,
-        )
+        self.attribute, self.follow = names.attribute, names.follow
+        self.qualified, self.resolve = names.qualified, names.resolve
         self.lookup, self.receivers = partial(doubted_lookup, linker), partial(receivers, linker)
         self.ancestry, self.members = linker.classes.ancestry, sources.members
         self.instance_member = linker.classes.instance_member

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cache
 
 from depcheck import limits
-from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.binary_names import mentions
 from depcheck.facts.source_file import SourceFile, shares_its_path
@@ -58,14 +57,11 @@ class Finder:
             return []
         names = [name]
         for folder in top.locations:
-            files = (
-                top.tree.walk(folder) if deep else sorted(f"{folder}/{each}" for each in self._list(top.tree, folder))
-            )
-            for path in files:
+            nearby = sorted(f"{folder}/{each}" for each in self._list(top.tree, folder))
+            for path in top.tree.walk(folder) if deep else nearby:
                 if path.endswith((".py", ".pyc", ".so", ".pyd")) and "/__pycache__/" not in path:
-                    names.append(
-                        name + path[len(folder) :].partition(".")[0].removesuffix("/__init__").replace("/", ".")
-                    )
+                    stem = path[len(folder) :].partition(".")[0].removesuffix("/__init__")
+                    names.append(name + stem.replace("/", "."))
         found = filter(None, map(self.find, dict.fromkeys(names)))
         return [module for module in found if module.kind != "namespace"]
 
@@ -174,10 +170,10 @@ class Finder:
     def _module(self, name: str, kind: ModuleKind, tree: Tree, path: str, locations: tuple[str, ...]) -> Module:
         source = path if kind == "source" else None
         base = self._beneath(tree)
-        owners = self._environment.owners(path) if base is self._environment.tree and kind != "namespace" else ()
-        if kind == "bytecode" and not owners:  # compiled in place, after its source was recorded
-            owners = self._environment.owners(path.removesuffix("c"))
-        owner = owners[0] if len(owners) == 1 else _likeliest_owner(owners, tree, path)
+        is_installed = base is self._environment.tree and kind != "namespace"
+        owner = self._environment.owner_of(path) if is_installed else None
+        if kind == "bytecode" and not owner:  # compiled in place, after its source was recorded
+            owner = self._environment.owner_of(path.removesuffix("c"))
         entry = next((entry for entry in self._entries if path.startswith(entry + "/")), None)
         for project in self._projects:
             if project.tree is base and path.startswith(project.folder + "/") and (entry or "") <= project.folder:
@@ -200,13 +196,6 @@ class Finder:
         except OSError as problem:
             self.unlistable[folder] = problem.strerror or str(problem)
             return {}
-
-
-def _likeliest_owner(owners: Sequence[Distribution], tree: Tree, path: str) -> Distribution | None:
-    """Of several that claim a file, the one whose record has its size."""
-    info = tree.info(path) if owners else None
-    fitting = (owner for owner in owners if info and path in owner.files and owner.files[path].size == info.size)
-    return next(fitting, owners[0] if owners else None)
 
 
 def _is_compiled_python(module: Module) -> bool:

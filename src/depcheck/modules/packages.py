@@ -205,18 +205,9 @@ class Packages:
 
     def _shortened(self, module: Module) -> _Found:
         short, owner = self._short, self._short(module.owner.metadata_path) if module.owner else ""
-        locations = tuple(map(short, module.locations))
+        path, locations = short(module.path), tuple(map(short, module.locations))
         source = "" if module.source == module.path else module.source and short(module.source)
-        return (
-            module.kind,
-            short(module.path),
-            module.file,
-            locations,
-            owner,
-            module.is_stdlib,
-            source,
-            module.dist_name,
-        )
+        return module.kind, path, module.file, locations, owner, module.is_stdlib, source, module.dist_name
 
     def _short(self, path: str) -> str:
         return path.removeprefix(self._prefix)

@@ -173,12 +173,8 @@ class Failures:
         if failure and failure.is_optional and importer and self._linker.modules.is_promised(importer, name):
             provider = self._linker.finder.find(name)
             # A required package that cannot even be imported is a fault. Only parts of it may be optional.
-            return replace(
-                failure,
-                is_optional=provider is not None
-                and provider.name.count(".") > 0
-                and failure.file.startswith(provider.file.partition("/")[0]),
-            )
+            is_a_part = provider and "." in provider.name and failure.file.startswith(provider.file.partition("/")[0])
+            return replace(failure, is_optional=bool(is_a_part))
         return failure or doubted or answer.status != "present"
 
     def _run(self, frame: Frame, body: int, outcome: Outcome) -> None:
@@ -226,11 +222,8 @@ class Failures:
             if isinstance(result, Failure) and result.is_absence and step.block:
                 # A fallback that is not installed does not make the first choice's failure optional.
                 attempt = self.first_attempt(frame, step.block)
-                return (
-                    replace(result, is_absence=False, is_optional=False)
-                    if attempt and not attempt.is_absence
-                    else result
-                )
+                if attempt and not attempt.is_absence:
+                    return replace(result, is_absence=False, is_optional=False)
             return result
         if step.kind == "raise":
             return self._raise(frame, step)

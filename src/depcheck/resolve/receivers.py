@@ -40,13 +40,10 @@ def receivers(linker: Linker, frame: Frame, use: Use) -> Iterator[Receiver]:
     answer = names.find(frame, root, use.block, use.at)
     if answer.value is not OPAQUE:
         yield Receiver(answer.value, attributes)
-    elif attributes and (binding := _only_binding(linker, frame, root, use.block, use.at)):
-        yield from looped(listed_names(binding.value.node) if binding.kind == "element" else ())
-
-
-def _only_binding(linker: Linker, frame: Frame, name: str, block: int, at: int) -> Binding | None:
-    found = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at).bindings
-    return found[0] if len(found) == 1 else None
+    elif attributes:
+        match names.reaching(frame, frame.scope.bindings.get(root, []), use.block, use.at).bindings:
+            case [Binding(kind="element", value=items)]:
+                yield from looped(listed_names(items.node))
 
 
 def _is_imported_from_afar(linker: Linker, frame: Frame, dotted: str) -> bool:

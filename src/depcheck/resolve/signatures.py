@@ -91,13 +91,10 @@ class Signatures:
         if name == "__init__":
             return self._initialiser(cls, skip)
         found = classes.inherited(cls, name, skip)
-        if (
-            found is None
-            or not isinstance(found.value, FunctionValue)
-            or not (signature := self._of_function(found.value))
-        ):
+        method = found.value if found else None
+        if not isinstance(method, FunctionValue) or not (signature := self._of_function(method)):
             return None
-        return signature if name == "__new__" or _is_decorated(found.value, "staticmethod") else signature.bound()
+        return signature if name == "__new__" or _is_decorated(method, "staticmethod") else signature.bound()
 
     def is_replaced(self, signature: Signature) -> bool:
         """Whether some code puts another callee in its place. Costly, so it is asked only of a mismatch."""
@@ -133,10 +130,8 @@ class Signatures:
         classes = self._linker.classes
         ancestry = classes.ancestry(cls)
         for base in ancestry.classes[skip : ancestry.known]:
-            decorators = list(map(decorator_name, base.binding.decorators))
-            if base.frame.module.kind != "source" or any(
-                name not in (*PLAIN_DECORATORS, "deprecated") for name in decorators
-            ):
+            decorators = set(map(decorator_name, base.binding.decorators))
+            if base.frame.module.kind != "source" or decorators - {*PLAIN_DECORATORS, "deprecated"}:
                 return None
             if classes.own_bindings(base, "__init__"):
                 found = classes.inherited(base, "__init__")
@@ -237,12 +232,8 @@ def _count_mismatch(signature: Signature, call: Shape) -> Mismatch | None:
     open_to_keywords = (*(() if call.star else signature.positional[call.positional :]), *signature.keyword_only)
     missing = [item for item in open_to_keywords if item in signature.required and item not in call.keywords]
     if missing and not call.double_star:
-        return Mismatch(
-            signature,
-            missing[0],
-            f"no value for the required argument {missing[0]!r}",
-            f"{name}() missing required argument: {missing[0]!r}",
-        )
+        problem = f"no value for the required argument {missing[0]!r}"
+        return Mismatch(signature, missing[0], problem, f"{name}() missing required argument: {missing[0]!r}")
     return None
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from depcheck.facts.model import Binding
     from depcheck.facts.parsing import Function
     from depcheck.resolve.frame import Frame
-    from depcheck.resolve.interpreter.expressions import Activation
+    from depcheck.resolve.interpreter.state import Activation
 
 _MESSAGE_CHARACTERS = 400
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import posixpath
 import time
 from abc import ABC, abstractmethod
@@ -73,6 +74,14 @@ class Tree(ABC):
                 raise OSError(errno.EFBIG, f"larger than the limit of {limit // limits.MEBIBYTE} MiB")
             file.seek(0)
             return file.read(size)
+
+    def digest(self, path: str, algorithm: str = "sha256") -> bytes:
+        """Of a file of any size. Raises OSError."""
+        hashed = hashlib.new(algorithm)
+        with self.open(path) as file:
+            while chunk := file.read(limits.MEBIBYTE):
+                hashed.update(chunk)
+        return hashed.digest()
 
     def walk(self, path: str) -> Iterator[str]:
         """Every file below a directory, in a stable order. A link back to an ancestor is not entered."""

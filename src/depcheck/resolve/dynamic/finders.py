@@ -74,17 +74,11 @@ class Finders:
         linker = self._linker
         named = [name for _, line in linker.environment.startup_lines for name in named_in_startup_line(line)]
         modules = filter(None, map(linker.finder.find, dict.fromkeys([*named, "sitecustomize", "usercustomize"])))
-        return [
-            module
-            for module in modules
-            if (not module.is_stdlib or module.name.endswith("customize"))
-            and not module.name.startswith("__editable__")
-        ]
+        custom = (module for module in modules if not module.is_stdlib or module.name.endswith("customize"))
+        return [module for module in custom if not module.name.startswith("__editable__")]
 
     def _find_startup_finders(self) -> list[Module]:
-        return [
-            module for module in self.run_at_startup() if self._linker.sources.facts(module).tampering.installs_finder
-        ]
+        return [one for one in self.run_at_startup() if self._linker.sources.facts(one).tampering.installs_finder]
 
     def _declines(self, module: Module, name: str, is_parent: bool) -> bool:
         """Whether every finder that a module installs answers None for a name."""

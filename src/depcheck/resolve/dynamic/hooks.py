@@ -219,11 +219,8 @@ class Dynamic:
             return PERHAPS
         maker = linker.names.resolve(frame, hook.decorators[0].name, hook.block, hook.at - 1)
         fills_itself = any(not call.args for call in linker.sources.summary(cls).calls("locals", "vars"))
-        if (
-            isinstance(maker, FunctionValue)
-            and not fills_itself
-            and traits.serves_only_members(linker.sources.summary(maker))
-        ):
+        is_plain = isinstance(maker, FunctionValue) and not fills_itself
+        if is_plain and traits.serves_only_members(linker.sources.summary(maker)):
             return MISSING
         return unknown("its __getattr__ is decorated")
 

@@ -42,13 +42,9 @@ def _over_items(function: Callable[..., Value]) -> Native:
         if isinstance(items, Unknown):
             return unknown_from(source)
         result = function(items)
-        return (
-            Unknown(source.doubt, result)
-            if isinstance(source, Unknown) and isinstance(result, list | tuple | set)
-            else result
-            if not isinstance(source, Unknown)
-            else unknown_from(source)
-        )
+        if not isinstance(source, Unknown):
+            return result
+        return Unknown(source.doubt, result) if isinstance(result, list | tuple | set) else unknown_from(source)
 
     return Native(run, True)
 
@@ -66,11 +62,7 @@ def _quantifier(deciding: bool) -> Native:
 
 def _hasattr(machine: Machine, owner: Value, name: Value) -> Value:
     if isinstance(name, str) and isinstance(owner, ModuleValue | ClassValue):
-        if (
-            isinstance(owner, ModuleValue)
-            and owner.name == "sys"
-            and name in ("pypy_version_info", "getwindowsversion")
-        ):
+        if owner == ModuleValue("sys") and name in ("pypy_version_info", "getwindowsversion"):
             return name == "getwindowsversion" and machine.linker.environment.python.platform == "win32"
         answer = machine.linker.names.attribute(owner, name)
         # A submodule is an attribute only once something has imported it.
@@ -106,17 +98,14 @@ def _getattr(machine: Machine, owner: Value, name: Value, default: Value = _NOTH
 
 def _map(machine: Machine, function: Value, source: Value) -> Value:
     items = operations.listed(source)
-    return (
-        items
-        if isinstance(items, Unknown)
-        else [machine.call(function, [item], {}) for item in items if machine.spend()]
-    )
+    if isinstance(items, Unknown):
+        return items
+    return [machine.call(function, [item], {}) for item in items if machine.spend()]
 
 
 def _isinstance(value: Value, kind: Value) -> Value:
-    kinds = [
-        _TYPES.get(item) if isinstance(item, Native) else None for item in (kind if isinstance(kind, tuple) else [kind])
-    ]
+    listed = kind if isinstance(kind, tuple) else [kind]
+    kinds = [_TYPES.get(item) if isinstance(item, Native) else None for item in listed]
     if not operations.is_plain(value, 1):
         return unknown_from(value)
     if any(known and isinstance(value, known) for known in kinds):

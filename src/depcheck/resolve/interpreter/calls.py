@@ -1,4 +1,4 @@
-"""Calls, attributes and imports of the abstract interpreter, and the bounds on its work."""
+"""Calls and attributes, evaluated in the abstract, and the ways through a function."""
 
 from __future__ import annotations
 
@@ -8,16 +8,12 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn
-
-from msgspec import Struct, field
 
 from depcheck.facts.model import END
-from depcheck.resolve.answers import Failure
 from depcheck.resolve.classes import decorator_name
 from depcheck.resolve.interpreter import operations
-from depcheck.resolve.interpreter.expressions import Activation
 from depcheck.resolve.interpreter.records import as_named_tuple, enum_members
+from depcheck.resolve.interpreter.state import Activation, OutOfFuel, TooInvolved
 from depcheck.resolve.interpreter.statements import Returned, Statements
 from depcheck.resolve.values import (
     OPAQUE,
@@ -26,7 +22,6 @@ from depcheck.resolve.values import (
     ExceptionClass,
     FunctionValue,
     Instance,
-    Lineage,
     ModuleValue,
     Native,
     Partial,
@@ -40,97 +35,17 @@ from depcheck.resolve.values import (
     unknown_named,
 )
 
-if TYPE_CHECKING:
-    from depcheck.resolve.interpreter.evaluator import Evaluator
-
-_FUEL = 10_000
 _CALL_DEPTH = 8
 _CONSTANTS = (str, int, type(None))
-_VERSIONS_KEPT = 8
 _PATHS = 16
 _CHANGES_THE_CALL = ("contextmanager", "overload", "singledispatch", "jit", "fixture")
 _GIVE_ITEMS = ("get", "setdefault", "values", "items")
 _REFUSED_CHANGE = operations.Changer(lambda *given, **named: OPAQUE, True)
 
 
-class OutOfFuel(Exception):
-    """The code is too involved to follow."""
-
-
-class _TooInvolved(Exception):
-    """One function is; its caller can go on with an unknown result."""
-
-
-class Trace(Struct):
-    """What an evaluation came across."""
-
-    risks: int = 0
-    line: int = 0  # of the top-level statement that raised
-    may_raise: bool = False
-    met_absence: bool = False
-    asks_variables: bool = False  # of the process's environment
-    ends_in_absence: bool = False  # the last package that was asked about is not installed
-    versions: list[str] = field(default_factory=list)  # the distributions whose versions were read, in order
-    imports: list[str] = field(default_factory=list)
-    unloadable: list[str] = field(default_factory=list)  # imported modules that are there, and fail
-
-    def absorb(self, other: Trace) -> None:
-        self.risks += other.risks
-        self.may_raise |= other.may_raise
-        self.imports += other.imports
-        self.unloadable += other.unloadable
-        self.absorb_questions(other)
-
-    def absorb_questions(self, other: Trace) -> None:
-        """Take over what was asked about the environment."""
-        self.versions += other.versions[-_VERSIONS_KEPT:]
-        self.met_absence |= other.met_absence
-        self.asks_variables |= other.asks_variables
-        if other.versions or other.met_absence:
-            self.ends_in_absence = other.ends_in_absence
-
-    def absent(self) -> None:
-        self.met_absence = self.ends_in_absence = True
-
-    def read_version(self, distribution: str) -> None:
-        self.versions.append(distribution)
-        self.ends_in_absence = False
-
-
 class Machine(Statements):
-    def __init__(self, evaluator: Evaluator, by_default: bool) -> None:
-        self.evaluator, self.linker, self.by_default = evaluator, evaluator.linker, by_default
-        self.trace = Trace()
-        self._fuel, self._depth = _FUEL, 0
-        self._choices: list[bool] = []
-        self._taken = self._decisions = 0
-        self._forks: list[Unknown] = []
-
-    def spend(self, fuel: int = 1) -> bool:
-        self._fuel -= fuel
-        if self._fuel < 0:
-            raise OutOfFuel
-        return True
-
-    def risk(self) -> None:
-        self.trace.risks += 1
-
-    def risks(self) -> int:
-        return self.trace.risks
-
-    def may_change(self, value: Value) -> bool:
-        return value not in self.evaluator.shared
-
-    def give_up(self) -> NoReturn:
-        raise _TooInvolved
-
-    def decide(self, doubt: Unknown) -> bool:
-        self._forks.append(doubt)
-        self._decisions += 1
-        if self._taken == len(self._choices):
-            self._choices.append(False)
-        self._taken += 1
-        return self._choices[self._taken - 1]
+    def load(self, name: str, place: Activation) -> Value:
+        return self.evaluator.load(self, place.frame, name, place.block, place.at, initial=name in place.globals)
 
     def explore(self, body: Sequence[ast.stmt], place: Callable[[], Activation]) -> Value:
         """Run a body once for each way through it. It raises only if every way does."""
@@ -155,8 +70,8 @@ class Machine(Statements):
                 if not self._choices:
                     return self._merge(returns, problems)
                 self._choices[-1] = True
-            raise _TooInvolved
-        except _TooInvolved:
+            raise TooInvolved
+        except TooInvolved:
             if not self._depth:
                 raise OutOfFuel from None
             self.risk()
@@ -174,18 +89,6 @@ class Machine(Statements):
         if len(returns) > 1 and isinstance(value, Unknown) and value.at_most is None:
             return unknown_from(value, *self._forks)
         return value
-
-    def load(self, name: str, place: Activation) -> Value:
-        return self.evaluator.load(self, place.frame, name, place.block, place.at, initial=name in place.globals)
-
-    def is_own_method(self, node: ast.Attribute, place: Activation) -> bool:
-        """A method or a property of the class whose method is being read."""
-        function = place.frame.function
-        is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
-        if not (is_own and function and function.owner):
-            return False
-        bases = self.linker.classes.ancestry(function.owner).classes
-        return any(one.kind == "def" for base in bases for one in self.linker.sources.members(base).get(node.attr, ()))
 
     def truth(self, value: Value) -> bool | Unknown:
         if isinstance(value, Unknown):
@@ -349,34 +252,6 @@ class Machine(Statements):
         if parameters.kwarg:
             variables[parameters.kwarg.arg] = extra
         return variables
-
-    def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value:
-        result = self.linker.failures.importing(place.frame.module if place else None, name, symbols)
-        if isinstance(result, Failure):
-            if result.line:
-                self.trace.unloadable.append(name)
-            if result.is_absence:
-                self.trace.absent()
-            raise Raised(result.lineage, result.detail)
-        self.trace.risks += result
-        self.trace.imports.append(name)
-        return ModuleValue(name)
-
-    def catches(self, handler: ast.ExceptHandler, lineage: Lineage, place: Activation) -> bool:
-        if handler.type is None:
-            return True
-        caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-        for item in caught:
-            names = self.evaluator.exception_names(self.expression(item, place), ast.unparse(item))
-            if self.decide(OPAQUE) if names is None else not names.isdisjoint(lineage):
-                return True
-        return False
-
-    def as_exception(self, value: Value) -> Raised:
-        if isinstance(value, Raised):
-            return value
-        lineage = self.evaluator.lineage(value)
-        return Raised(lineage) if lineage else raised("Exception")
 
 
 def _decorators(function: FunctionValue) -> list[str]:

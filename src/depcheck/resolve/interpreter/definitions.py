@@ -24,7 +24,7 @@ from depcheck.resolve.interpreter import operations
 from depcheck.resolve.interpreter.builtin_functions import BUILTINS
 from depcheck.resolve.interpreter.calls import Machine
 from depcheck.resolve.interpreter.evaluator import Evaluator
-from depcheck.resolve.interpreter.expressions import Activation
+from depcheck.resolve.interpreter.state import Activation
 from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import ClassValue, Native, Record, Unknown, Value
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, NoReturn, cast
 from depcheck.facts.model import END
 from depcheck.resolve.frame import Frame
 from depcheck.resolve.interpreter.builtin_functions import BUILTINS
-from depcheck.resolve.interpreter.calls import Machine, OutOfFuel
+from depcheck.resolve.interpreter.calls import Machine
 from depcheck.resolve.interpreter.evaluator import Evaluator
-from depcheck.resolve.interpreter.expressions import Activation
+from depcheck.resolve.interpreter.state import Activation, OutOfFuel
 from depcheck.resolve.interpreter.statements import Returned
 from depcheck.resolve.values import (
     OPAQUE,
@@ -230,7 +230,7 @@ class _DryRun(Machine):
     def _fails_unseen(self, node: ast.Try, risks: int, before: dict[str, Value], place: Activation) -> bool:
         """A handler that ends by raising stops the function too, and no unknown code is taken to end an iteration."""
         rescues = (each for each in node.handlers if not (each.body and isinstance(each.body[-1], ast.Raise)))
-        if self.risks() > risks and any(getattr(each.type, "id", "") != "StopIteration" for each in rescues):
+        if self.trace.risks > risks and any(getattr(each.type, "id", "") != "StopIteration" for each in rescues):
             raise _Undecided
         return False
 

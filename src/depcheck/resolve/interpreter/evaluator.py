@@ -17,9 +17,9 @@ from depcheck.facts.summary import ASSIGNED
 from depcheck.queries.ledger import Entry
 from depcheck.resolve.answers import State
 from depcheck.resolve.frame import Frame
-from depcheck.resolve.interpreter.calls import Machine, OutOfFuel, Trace
-from depcheck.resolve.interpreter.expressions import Activation
+from depcheck.resolve.interpreter.calls import Machine
 from depcheck.resolve.interpreter.sharing import Shared
+from depcheck.resolve.interpreter.state import Activation, OutOfFuel, Trace
 from depcheck.resolve.interpreter.surroundings import Surroundings
 from depcheck.resolve.names import EVERY_MODULE_HAS
 from depcheck.resolve.values import (
@@ -160,7 +160,7 @@ class Evaluator:
         if is_global and not initial and self._changes_later(frame, name):
             return unknown_named(name)
         bindings = linker.names.reaching(frame, frame.scope.bindings.get(name, []), block, at).bindings
-        starred = self._from_star(machine, frame, name, at, bindings) if frame.scope.stars else None
+        starred = self._from_star(machine, frame, name, at) if frame.scope.stars and not bindings else None
         if starred is not None:
             return starred[0]
         if not bindings:
@@ -168,11 +168,8 @@ class Evaluator:
         if bindings[0].kind == "mutate":
             bindings = bindings[:1]
         value = join([self._bound(machine, frame, name, binding) for binding in bindings])
-        if (
-            isinstance(value, _CONTAINERS)
-            and not initial
-            and self._is_filled_later(frame, name, bool(value), at == END)
-        ):
+        may_grow = isinstance(value, _CONTAINERS) and not initial
+        if may_grow and self._is_filled_later(frame, name, bool(value), at == END):
             return OPAQUE if is_global else INPUT
         return unknown_named(name, value) if isinstance(value, Unknown) and value.at_most is None else value
 
@@ -185,11 +182,8 @@ class Evaluator:
             return self.surroundings.namespace(module) if module and not module.is_stubbed else OPAQUE
         answer = linker.names.lookup(owner, name)
         if answer.status == "missing" and answer.certain:
-            raise (
-                Raised(answer.raises, answer.reason or "")
-                if answer.raises
-                else raised("AttributeError", f"module {owner!r} has no attribute {name!r}")
-            )
+            usual = raised("AttributeError", f"module {owner!r} has no attribute {name!r}")
+            raise Raised(answer.raises, answer.reason or "") if answer.raises else usual
         if answer.status != "present" or not answer.certain:
             machine.trace.risks += 1
             machine.trace.may_raise = True
@@ -207,11 +201,8 @@ class Evaluator:
                 value = module.owner.version
             if isinstance(value, str | tuple | int):
                 machine.trace.read_version(module.owner.name)
-        return (
-            unknown_named(name)
-            if isinstance(value, Unknown) and value.at_most is None
-            else self.surroundings.known(value)
-        )
+        is_unknown = isinstance(value, Unknown) and value.at_most is None
+        return unknown_named(name) if is_unknown else self.surroundings.known(value)
 
     def _served(self, machine: Machine, frame: Frame, name: str, otherwise: Value) -> Value:
         """What a module's hook gives. CPython does not ask it for a name that is there by other means."""
@@ -230,11 +221,9 @@ class Evaluator:
         except (OutOfFuel, RecursionError, MemoryError):
             return Run(OPAQUE, None, Trace(risks=1, asks_variables=machine.trace.asks_variables))
 
-    def _from_star(
-        self, machine: Machine, frame: Frame, name: str, at: int, bindings: list[Binding]
-    ) -> tuple[Value] | None:
+    def _from_star(self, machine: Machine, frame: Frame, name: str, at: int) -> tuple[Value] | None:
         linker = self.linker
-        if bindings or linker.names.own(frame, name, 0, at).status != "present":
+        if linker.names.own(frame, name, 0, at).status != "present":
             return None
         for star in reversed(frame.scope.stars):
             if star.at < at and linker.names.lookup(star.module, name).status == "present":
@@ -265,12 +254,9 @@ class Evaluator:
 
     def _compute(self, machine: Machine, frame: Frame, name: str, binding: Binding) -> Value:
         place = Activation(frame, binding.block, binding.at - 1)
-        if binding.kind == "from":
-            module, symbol = binding.module, binding.symbol
-            if module != frame.module.name and not isinstance(
-                self.linker.names.bound(frame, name, binding).value, ModuleValue
-            ):
-                return self.module_attribute(machine, module, symbol)
+        is_imported = binding.kind == "from" and binding.module != frame.module.name
+        if is_imported and not isinstance(self.linker.names.bound(frame, name, binding).value, ModuleValue):
+            return self.module_attribute(machine, binding.module, binding.symbol)
         if binding.kind in ("module", "from", "def", "class"):
             return self.surroundings.known(self.linker.names.bound(frame, name, binding).value)
         if binding.kind == "mutate":
@@ -283,11 +269,8 @@ class Evaluator:
         if binding.kind == "parameter":
             # Few callers pass a flag whose default asks what is installed.
             default = self.evaluate(frame.function.frame, node, 0, END) if node else None
-            return (
-                ENVIRONMENT
-                if default is ENVIRONMENT or (isinstance(default, bool) and not binding.value.name)
-                else INPUT
-            )
+            asks = default is ENVIRONMENT or (isinstance(default, bool) and not binding.value.name)
+            return ENVIRONMENT if asks else INPUT
         source = machine.expression(node, place) if node else INPUT
         return source if isinstance(source, Unknown) and source.doubt is Doubt.ENVIRONMENT else INPUT
 

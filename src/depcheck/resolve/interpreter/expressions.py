@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, cast
 
 from depcheck.facts.parsing import dotted_name
-from depcheck.resolve.frame import Frame
 from depcheck.resolve.interpreter import operations
+from depcheck.resolve.interpreter.state import Activation, Evaluation
 from depcheck.resolve.values import (
     ENVIRONMENT,
     INPUT,
@@ -28,29 +27,7 @@ from depcheck.resolve.values import (
 )
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-
-
-@dataclass(eq=False)
-class Activation:
-    """Where code is evaluated: its variables, and the place from which it sees the names of its frame."""
-
-    frame: Frame
-    block: int
-    at: int
-    variables: dict[str, Value] = field(default_factory=dict)
-    outer: Activation | None = None
-    function: FunctionValue | None = None
-    globals: set[str] = field(default_factory=set)
-    line: int = 0  # of the statement at a module's top level that is being run
-
-    def inner(self) -> Activation:
-        return Activation(self.frame, self.block, self.at, {}, self, self.function)
-
-    def holder(self, name: str) -> Activation | None:
-        place: Activation | None = self
-        while place and name not in place.variables:
-            place = place.outer
-        return place
+_COLLECTORS: dict[type, Callable[[Any], Value]] = {ast.DictComp: operations.as_dict, ast.SetComp: operations.as_set}
 
 
 class _NotListable(Exception):
@@ -58,17 +35,7 @@ class _NotListable(Exception):
         self.doubt = doubt
 
 
-class Expressions(ABC):
-    @abstractmethod
-    def is_own_method(self, node: ast.Attribute, place: Activation) -> bool: ...
-
-    @abstractmethod
-    def spend(self, fuel: int = 1) -> bool: ...
-
-    @abstractmethod
-    def risk(self) -> None:
-        """Note that something which cannot be followed may raise."""
-
+class Expressions(Evaluation, ABC):
     @abstractmethod
     def load(self, name: str, place: Activation) -> Value: ...
 
@@ -262,13 +229,7 @@ class Expressions(ABC):
             ]
         except _NotListable as problem:
             return problem.doubt
-        value = (
-            operations.as_dict(results)
-            if isinstance(node, ast.DictComp)
-            else operations.as_set(results)
-            if isinstance(node, ast.SetComp)
-            else results
-        )
+        value = _COLLECTORS.get(type(node), list)(results)
         return Unknown(Doubt.OPAQUE, value) if approximate and not isinstance(value, Unknown) else value
 
     _ListComp = _SetComp = _DictComp = _GeneratorExp = _comprehension

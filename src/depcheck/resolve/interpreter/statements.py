@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import ast
-from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NoReturn
 
 from depcheck.facts.literal_imports import absolute_name
 from depcheck.facts.summary import Summary
 from depcheck.resolve.failures import only_import_errors
 from depcheck.resolve.interpreter import operations
-from depcheck.resolve.interpreter.expressions import Activation, Expressions
+from depcheck.resolve.interpreter.expressions import Expressions
+from depcheck.resolve.interpreter.state import Activation
 from depcheck.resolve.values import (
     OPAQUE,
     FunctionValue,
@@ -42,28 +41,6 @@ class _Continue(Exception):
 
 
 class Statements(Expressions):
-    @abstractmethod
-    def decide(self, doubt: Unknown) -> bool:
-        """The way to take this time at a fork."""
-
-    @abstractmethod
-    def risks(self) -> int: ...
-
-    @abstractmethod
-    def may_change(self, value: Value) -> bool: ...
-
-    @abstractmethod
-    def give_up(self) -> NoReturn: ...
-
-    @abstractmethod
-    def import_module(self, name: str, place: Activation | None, symbols: tuple[str, ...] = ()) -> Value: ...
-
-    @abstractmethod
-    def catches(self, handler: ast.ExceptHandler, lineage: Lineage, place: Activation) -> bool: ...
-
-    @abstractmethod
-    def as_exception(self, value: Value) -> Raised: ...
-
     def run(self, body: Sequence[ast.stmt], place: Activation) -> None:
         for statement in body:
             self.spend()
@@ -148,7 +125,7 @@ class Statements(Expressions):
         raise _Continue
 
     def _Raise(self, node: ast.Raise, place: Activation) -> None:
-        problem = self.as_exception(self.expression(node.exc, place) if node.exc else place.variables.get(_CAUGHT))
+        problem = self._as_exception(self.expression(node.exc, place) if node.exc else place.variables.get(_CAUGHT))
         problem.raised_in = problem.raised_in or place.frame.module.name
         raise problem.with_traceback(None)
 
@@ -235,7 +212,7 @@ class Statements(Expressions):
         self.run(node.finalbody, place)
 
     def _attempt(self, node: ast.Try, place: Activation) -> None:
-        risks, before = self.risks(), dict(place.variables)
+        risks, before = self.trace.risks, dict(place.variables)
         try:
             self.run(node.body, place)
         except Raised as problem:
@@ -253,19 +230,34 @@ class Statements(Expressions):
 
     def _fails_unseen(self, node: ast.Try, risks: int, before: dict[str, Value], place: Activation) -> bool:
         """Take a handler for an exception from code that could not be followed."""
-        if self.risks() == risks:
+        if self.trace.risks == risks:
             return False
         code = Summary(*node.body)
         for handler in node.handlers:
             caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
             names = [ast.unparse(item) if item else "BaseException" for item in caught]
             if not only_import_errors(names, code) and self.decide(OPAQUE):
-                place.variables.update(
-                    {name: OPAQUE for name, value in place.variables.items() if before.get(name) is not value}
-                )
+                changed = [name for name, value in place.variables.items() if before.get(name) is not value]
+                place.variables.update(dict.fromkeys(changed, OPAQUE))
                 self._handle(handler, raised(names[0].rpartition(".")[2]), place)
                 return True
         return False
+
+    def catches(self, handler: ast.ExceptHandler, lineage: Lineage, place: Activation) -> bool:
+        if handler.type is None:
+            return True
+        caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+        for item in caught:
+            names = self.evaluator.exception_names(self.expression(item, place), ast.unparse(item))
+            if self.decide(OPAQUE) if names is None else not names.isdisjoint(lineage):
+                return True
+        return False
+
+    def _as_exception(self, value: Value) -> Raised:
+        if isinstance(value, Raised):
+            return value
+        lineage = self.evaluator.lineage(value)
+        return Raised(lineage) if lineage else raised("Exception")
 
     def _handle(self, handler: ast.ExceptHandler, problem: Raised, place: Activation) -> None:
         place.variables[_CAUGHT] = place.variables[handler.name or _CAUGHT] = problem

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,6 +48,7 @@ _NOT_INSTALLED = ("PackageNotFoundError", *lineage_of("ModuleNotFoundError"))
 _NO_DISTRIBUTION = ("DistributionNotFound", "ResolutionError", *lineage_of("Exception"))
 _METADATA_MODULES = ("importlib.metadata", "importlib_metadata")
 _GONE_FROM_PYTHON_3 = ("unicode", "basestring", "long", "xrange", "unichr", "raw_input", "StandardError")
+_TEXT_VERSIONS = ("LooseVersion", "StrictVersion", "NumpyVersion")
 _VERSION_FACTS = ("sys.version_info", "sys.version", "sys.hexversion")
 _ORDERINGS = {"lt": ast.Lt, "le": ast.LtE, "eq": ast.Eq, "ne": ast.NotEq, "ge": ast.GtE, "gt": ast.Gt}
 
@@ -96,11 +98,7 @@ class Surroundings:
             return value
         name, module = value.name, value.frame.module.name
         if isinstance(value, ClassValue) and name.endswith("Version") and "version" in module.rpartition(".")[2]:
-            if any(base.name == "str" for base in value.binding.bases) or name in (
-                "LooseVersion",
-                "StrictVersion",
-                "NumpyVersion",
-            ):
+            if name in _TEXT_VERSIONS or any(base.name == "str" for base in value.binding.bases):
                 return Native(lambda text: VersionText(text) if isinstance(text, str) else OPAQUE)
             return Native(_version) if name == "Version" else value
         for ending, model in (
@@ -118,6 +116,8 @@ class Surroundings:
         markers = python.markers
         info = _VersionInfo(*python.version, python.micro or 0)
         variable = Native(_environment_variable, False, True)
+        modules: dict[str, Callable[..., Value]] = {"__contains__": self._is_loaded, "__getitem__": self._loaded}
+        modules["get"] = lambda name, default=None: default if self._is_loaded(name) is False else ENVIRONMENT
         ignored = Native(lambda *given, **named: None, True)
         return {
             "sys.version_info": info,
@@ -127,13 +127,7 @@ class Surroundings:
             "sys.maxsize": 2**63 - 1 if "64" in python.machine else ENVIRONMENT,
             "sys.implementation": Record({"name": "cpython", "version": info}),
             "sys.builtin_module_names": Record({"__contains__": Native(self._is_built_in)}),
-            "sys.modules": Record(
-                {
-                    "__contains__": Native(self._is_loaded),
-                    "__getitem__": Native(self._loaded),
-                    "get": Native(self._perhaps_loaded),
-                }
-            ),
+            "sys.modules": Record({name: Native(method) for name, method in modules.items()}),
             "sys.exit": Native(_exit, True),
             "os.name": markers["os_name"],
             "os.getenv": variable,
@@ -203,9 +197,6 @@ class Surroundings:
     def _loaded(self, name: str) -> Value:
         return ModuleValue(name) if self._linker.finder.find(name) else OPAQUE
 
-    def _perhaps_loaded(self, name: str, default: Value = None) -> Value:
-        return default if self._is_loaded(name) is False else ENVIRONMENT
-
     def _find_spec(self, machine: Machine, name: Value, package: Value = None) -> Value:
         if not isinstance(name, str) or name.startswith("."):
             return ENVIRONMENT
@@ -219,14 +210,8 @@ class Surroundings:
         if module is None:
             return ENVIRONMENT
         path = Record({})  # with no text, so that no result depends on where the environment lies
-        return Record(
-            {
-                "name": name,
-                "origin": None if module.kind == "namespace" else path,
-                "loader": Record({}),
-                "submodule_search_locations": [path] * len(module.locations) or None,
-            }
-        )
+        origin, locations = None if module.kind == "namespace" else path, [path] * len(module.locations) or None
+        return Record({"name": name, "origin": origin, "loader": Record({}), "submodule_search_locations": locations})
 
     def _distribution(self, machine: Machine, name: str, absent: tuple[str, ...] = _NOT_INSTALLED) -> Record:
         distribution = self._linker.environment.distribution(name)
