@@ -153,6 +153,14 @@ def shared():
         ("from sys import setdlopenflags as use\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
         ("import sys as _sys\nuse = _sys.setdlopenflags\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
         ("use = sys.setdlopenflags\nuse(os.RTLD_NOW)\n", False),
+        ("use: object = sys.setdlopenflags\nagain = use\nagain(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("get, use = sys.getdlopenflags, sys.setdlopenflags\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("use = getattr(sys, 'setdlopenflags')\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
+        ("def share():\n    sys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW)\nshare()\n", True),
+        ("use = sys.setdlopenflags\ndef share():\n    use(os.RTLD_GLOBAL | os.RTLD_NOW)\nshare()\n", True),
+        ("def keep():\n    sys.setdlopenflags(os.RTLD_NOW)\nkeep()\n", False),
+        ("sys.setdlopenflags(0x102)\nimport base.wrapper\nsys.setdlopenflags(os.RTLD_NOW)\n", True),
+        ("sys.setdlopenflags(os.RTLD_NOW)\nimport base.wrapper\n", False),
         (A_MANAGER + "with shared(): ", True),
         ("sys.setdlopenflags(sys.getdlopenflags() | 0x100)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED)\n", True),
@@ -169,6 +177,7 @@ def test_the_flags_in_force_at_an_import(tmp_path, before, is_global):
         "base 1": {
             "base/__init__.py": base,
             "base/modes.py": "SHARED = 0x102",
+            "base/wrapper.py": "import base._core",
             f"base/_core{SUFFIX}": extension("_core", defining("shared")),
         },
     }

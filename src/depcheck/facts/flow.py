@@ -13,6 +13,8 @@ TYPE_CHECKING_NAMES = ("TYPE_CHECKING", "MYPY", "_TYPE_CHECKING", "MYPY_CHECK_RU
 _EXITING_CALLS = ("exit", "sys.exit", "os._exit", "pytest.skip")
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
+UNKNOWN_MATCH = "__matches__"
+
 
 def fixed_truth(test: ast.expr) -> bool | None:
     """The value that a condition has on import, whatever the target; None for all other conditions."""
@@ -92,7 +94,7 @@ def case_condition(subject: str, case: ast.match_case) -> str:
     """A condition that holds when a `case` is taken. For anything but values it is as unknown as the subject."""
     patterns = case.pattern.patterns if isinstance(case.pattern, ast.MatchOr) else [case.pattern]
     values = [ast.unparse(pattern.value) for pattern in patterns if isinstance(pattern, ast.MatchValue)]
-    test = f"({subject}) in ({', '.join(values)},)" if len(values) == len(patterns) else f"__matches__({subject})"
+    test = f"({subject}) in ({', '.join(values)},)" if len(values) == len(patterns) else f"{UNKNOWN_MATCH}({subject})"
     return f"{test} and ({ast.unparse(case.guard)})" if case.guard else test
 
 

@@ -31,10 +31,12 @@ _HELPER = re.compile(r"load\w{0,40}(?:[Ll]ib|[Ee]xt|[Ss]hared|_so|dll|DLL|_deps|
 _LIBRARY_NAME = re.compile(r"\.so\b|^lib\w")
 _HELPER_TEXT = re.compile(_HELPER.pattern.encode() + rb"[\s\\)]*[(#]")
 # A string may also be written with escapes, or in pieces.
-_LIBRARY_TEXT = re.compile(rb"""\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.s?|["'](?:l|li|lib))["'\\]""")
+_LIBRARY_TEXT = re.compile(rb"""RTLD_|\.so\b|["']lib\w|import_module|\\[xuUN0-7]|(?:\.s?|["'](?:l|li|lib))["'\\]""")
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
 _GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
 _ANY_FLAGS = frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
+_ALIAS_DEPTH = 4
+_SETS_FLAGS = "setdlopenflags"
 _NAMING = (ast.Call, ast.FunctionDef, ast.alias, ast.Assign)
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
 _CATCHES_A_FAILED_LOAD = ("OSError", "IOError", "EnvironmentError", "ImportError", "Exception", "BaseException")
@@ -94,14 +96,16 @@ def _read(module: ast.Module) -> LoadFacts:
     extraction = _Extraction({node.name for node in definitions if _concerns_libraries(node)})
     calls = tuple(extraction.block(module.body, _Scope(module.body, (), None), _Setting()))
     nodes = [node for node in ast.walk(module) if isinstance(node, _NAMING)]
-    opens, calls_helper = any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
+    opens, calls_helper = bool(extraction.flagged) or any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
     return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged), opens, calls_helper)
 
 
 def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     nodes = (function, *(node for statement in function.body for node in ast.walk(statement)))
     telling = (node for node in nodes if isinstance(node, (*_NAMING, ast.Constant, ast.JoinedStr)))
-    return any(_names_an_opener(node) or _is_helper(node) or _names_a_library(node) for node in telling)
+    if any(_names_an_opener(node) or _is_helper(node) or _names_a_library(node) for node in telling):
+        return True
+    return any(isinstance(node, ast.Attribute) and node.attr.startswith(("RTLD_", _SETS_FLAGS)) for node in nodes)
 
 
 def _names_an_opener(node: ast.AST) -> bool:
@@ -190,6 +194,13 @@ class _Scope:
                 pending += [(child, scope) for child in ast.iter_child_nodes(node)]
         return Flow(frozenset(words), frozenset(results_of), parameters)
 
+    def aliased(self, name: str, depth: int = _ALIAS_DEPTH) -> set[str]:
+        """The attributes that a name may stand for, also by way of `getattr` or of other names."""
+        owner = self._owner(name) if depth else None
+        nodes = [node for value in owner._values.get(name, ()) for node in ast.walk(value)] if owner else []
+        spelt = {node.attr if isinstance(node, ast.Attribute) else _word(node) or "" for node in nodes}
+        return spelt.union(*(self.aliased(node.id, depth - 1) for node in nodes[:1] if isinstance(node, ast.Name)))
+
     def literal(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Name) and (owner := self._owner(node.id)) and node.id not in owner._parameters:
             node = owner._values[node.id][0] if len(owner._values[node.id]) == 1 else node
@@ -238,7 +249,7 @@ class _Extraction:
     def block(self, body: Sequence[ast.stmt], scope: _Scope, setting: _Setting) -> Iterator[Call]:
         for statement in body:
             for call in self._statement(statement, scope, setting):
-                if call.callee.endswith("setdlopenflags") and isinstance(statement, ast.Expr):
+                if call.callee.endswith(_SETS_FLAGS) and isinstance(statement, ast.Expr):
                     flags = _ANY_FLAGS if self._has_imported_flag(statement) else _flags(call.arguments)
                     self.flagged.append((position(call.line, statement.col_offset), scope.end, flags))
                     if scope.yields and "RTLD_GLOBAL" in flags:  # a context manager may be entered anywhere
@@ -263,6 +274,8 @@ class _Extraction:
                 inner = _Scope(statement.body, parameters, scope)
                 calls = tuple(self.block(statement.body, inner, _Setting()))
                 self.functions[setting.prefix + statement.name] = Function(calls, inner.flow(inner.returned))
+                if self.flagged and self.flagged[-1][1] == inner.end and "RTLD_GLOBAL" in self.flagged[-1][2]:
+                    self.flagged.append((0, END, self.flagged[-1][2]))  # a helper that leaves them set
             case ast.ClassDef():
                 yield from self.block(statement.body, scope, replace(setting, prefix=f"{statement.name}."))
             case ast.Import():
@@ -306,6 +319,8 @@ class _Extraction:
                 callee = dotted_name(node.func) or f"?.{name}"
                 if (origin := self.imported.get(callee, "")).startswith(("ctypes.", "sys.")):
                     name = callee = origin  # whatever it was imported as
+                elif node is root and node.args and callee == name and _SETS_FLAGS in scope.aliased(name):
+                    name = callee = _SETS_FLAGS
                 if name in self._helpers or _NAMES_A_LOADER.search(name):
                     arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])
                     literal = scope.literal(node.args[0]) if node.args else None

@@ -20,6 +20,9 @@ _TAMPERING = [
     re.compile(rb"global\s"),
     re.compile(rb"setattr\b(?!\(self,)"),
     re.compile(rb"__dict__[\s)]*(?:\[|\.\s*(?:update|setdefault))"),
+    re.compile(rb"vars[\s)]*\("),
+    re.compile(rb"as(?<=\Was)[\s(]+(?:\w+[\s()]*,[\s(]*)*\w+[\s)]*\."),  # a target may be an attribute
+    re.compile(rb"for(?<=\Wfor)[\s(]+(?:\w+[\s()]*,[\s(]*)*\w+[\s)]*\."),
     re.compile(rb"modules[\s)]*(?:\[|\.\s*(?:update|setdefault))"),
     re.compile(rb"sys[\s)]*\.\s*(?:meta_)?path\b"),
     re.compile(rb"addsitedir"),

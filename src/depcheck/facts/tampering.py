@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from depcheck.facts.model import Tampering
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.spelling import Spellings
-from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Summary, is_of_sys, last_name, string_of
+from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Index, Summary, is_of_sys, last_name, string_of
 
 _ADDING = (ASSIGNED, ITEM_ASSIGNED, "insert", "append", "extend", "update", "setdefault")
 _ONLY_LOOKS = re.compile(
@@ -91,14 +91,23 @@ def _patches(summary: Summary, spellings: Spellings) -> Iterator[str]:
     written += [
         (call.args[0], string_of(call.args[1]) or "*") for call in summary.calls("setattr") if len(call.args) > 1
     ]
-    written += [
-        (change.target.value, string_of(change.key) or "*")
-        for change in summary.changes("__dict__")
-        if change.how in _ADDING[1:] and isinstance(change.target, ast.Attribute)
-    ]
+    written += namespace_writes(summary)
     for owner, name in written:
         if name == "*" or name.isidentifier():
             yield from (f"{target}.{name}" for target in _owners(owner, spellings))
+
+
+def namespace_writes(code: Index) -> Iterator[tuple[ast.expr, str]]:
+    """Each object whose `__dict__` or `vars()` is added to, with the key, or "*" for one that is not written out."""
+    tables: list[tuple[ast.AST, ast.expr]] = [(call, call.args[0]) for call in code.calls("vars") if call.args]
+    tables += [(node, node.value) for node in code.named("__dict__") if isinstance(node, ast.Attribute)]
+    for table, owner in tables:
+        match outer := code.parent(table):
+            case ast.Subscript(value=value, slice=key, ctx=ast.Store()) if value is table:
+                yield owner, string_of(key) or "*"
+            case ast.Attribute(attr="setdefault" | "update") if isinstance(call := code.parent(outer), ast.Call):
+                keys = [*map(string_of, call.args[:1]), *(keyword.arg for keyword in call.keywords)]
+                yield from ((owner, key or "*") for key in keys if call.func is outer)
 
 
 def _owners(owner: ast.expr, spellings: Spellings) -> list[str]:

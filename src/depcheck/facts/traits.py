@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from depcheck.facts.parsing import Function, dotted_name
 from depcheck.facts.summary import Index, Summary, is_of_sys, last_name, string_of
+from depcheck.facts.tampering import module_key
 
 _BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
 
@@ -136,3 +137,9 @@ def beside_in_tables(file: Index, name: str) -> list[str]:
                 paired.append(key)
     texts = (string_of(part) for whole in filter(None, paired) for part in ast.walk(whole))
     return [text.partition(":")[0] for text in texts if text]
+
+
+def computes_attribute(file: Index, name: str) -> bool:
+    """Whether a `getattr` is given a name that is computed, and that starts as this one does."""
+    keys = (module_key(call.args[1], "") for call in file.calls("getattr") if len(call.args) > 1)
+    return any(len(key) > 1 and key.endswith("*") and name.startswith(key.partition("*")[0]) for key in keys)

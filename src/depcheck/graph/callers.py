@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from depcheck.facts import traits
 from depcheck.facts.model import Use, line_of
 from depcheck.graph.reach import Reach
 from depcheck.graph.sites import Site, Sites, site_of_use
@@ -14,6 +15,7 @@ from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import ClassValue, FunctionValue, Lineage
 
 _DEPTH = 5
+_VERSION_NAMES = ("__version__", "version_info", "__version_info__", "VERSION", "version_tuple", "MAJOR", "major")
 _CHOSEN = Verdict(Exposure.UNSURE, "nothing calls it by name, and its file reads a version")
 _Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
 
@@ -66,7 +68,7 @@ class Callers:
             found = self._at_reference(site, failure if use.call else None, met, depth)
             if found.exposure is Exposure.OPEN and not use.call and failure:
                 found = self.as_a_value(site, failure)
-            if found.exposure is Exposure.OPEN and (use.call or not is_choice):
+            if found.exposure is Exposure.OPEN and (use.call or use.tests or not is_choice):
                 return OPEN
             if found.exposure is Exposure.OPEN:
                 best = _CHOSEN
@@ -114,7 +116,8 @@ class Callers:
         """Tables, loops and computed names choose among private functions in too many ways to follow."""
         file = self._linker.sources.file(function.frame.module)
         is_private = _is_private(function) and function.frame.function is None
-        return is_private and (file.mentions("__version__", "version_info") or bool(file.calls("version")))
+        is_open = is_private or traits.computes_attribute(file, function.name)
+        return is_open and (file.mentions(*_VERSION_NAMES) or bool(file.calls("version")))
 
     def _is_defined_again(self, function: FunctionValue) -> bool:
         linker, frame, binding = self._linker, function.frame, function.binding

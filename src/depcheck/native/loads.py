@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from depcheck.environment.distribution import Distribution
 from depcheck.facts.model import line_of
 from depcheck.graph.program import Program
-from depcheck.graph.reach import Way
+from depcheck.graph.reach import Edge, Way
 from depcheck.graph.routes import EXPOSURES, Route
 from depcheck.model import Location, When
 from depcheck.modules.module import Module
@@ -117,7 +117,11 @@ class LoadSearch:
         read = ((module, self._calls.facts(module)) for module in self._nominees)
         openers = [module for module, facts in read if self._is_opener(module, facts.opens, facts.calls_helper)]
         flagging = {module for module in openers if self._calls.facts(module).flagged}
-        yield from (self._imported(module, flagging) for module in self._extensions.values())
+        imports = self._program.reach.imports
+        edges = (edge for module in flagging for edge in imports[module] if edge.imported.kind == "source")
+        # The flags are the process's, so they also hold for all that an import under them leads to.
+        shared = self._program.closure(edge.imported for edge in edges if "RTLD_GLOBAL" in self._flags_at(edge, 1))
+        yield from (self._imported(module, flagging, module in shared) for module in self._extensions.values())
         opened = [load for module in openers for load in self._opened(module, deferred=False)]
         yield from opened
         known = {(load.paths, load.name) for load in opened}
@@ -146,20 +150,23 @@ class LoadSearch:
         chosen = linker.archive.kept("openers", list[bool]).get(key, lambda: list(map(is_opener, modules)))
         return [module for module, is_chosen in zip(modules, chosen, strict=True) if is_chosen]
 
-    def _imported(self, extension: Module, flagging: set[Module]) -> Load:
+    def _imported(self, extension: Module, flagging: set[Module], is_shared: bool) -> Load:
         """With the flags that `sys.setdlopenflags` has set where its importers import it."""
         flags: dict[Module, list[frozenset[str]]] = defaultdict(list)
         for edge in self._program.reach.importers.get(extension, ()):
             if edge.importer in flagging:
-                spans = self._calls.facts(edge.importer).flagged
-                in_force = (words for first, last, words in reversed(spans) if first < edge.step.at <= last)
-                flags[edge.importer].append(next(in_force, frozenset()))
+                flags[edge.importer].append(self._flags_at(edge))
         return Load(
             module=extension,
             paths=(extension.path,),
             is_lazy=any(all("RTLD_LAZY" in words for words in imports) for imports in flags.values()),
-            is_global=any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
+            is_global=is_shared or any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
         )
+
+    def _flags_at(self, edge: Edge, since: int = 0) -> frozenset[str]:
+        """A span from 0 is that of a helper, which may or may not have been called."""
+        spans = reversed(self._calls.facts(edge.importer).flagged)
+        return next((words for first, last, words in spans if since <= first < edge.step.at <= last), frozenset())
 
     def _opened(self, module: Module, deferred: bool) -> Iterator[Load]:
         for opening in self._calls.in_functions(module) if deferred else self._calls.on_import(module):

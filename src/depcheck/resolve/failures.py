@@ -81,8 +81,8 @@ class Failures:
 
     def _load(self, module: Module, outcome: Outcome) -> Outcome:
         self._linker.finder.note(module)
-        frame, self._loading[module.name] = self._linker.sources.frame(module), False
-        self._request_imports(frame)
+        self._request_imports(frame := self._linker.sources.frame(module))
+        self._loading[module.name] = False
         self._work_out(frame, 0, outcome)
         if self._loading.pop(module.name) and outcome.failure and not self._is_entered_by_its_package(module.name):
             self._ledger.retract()  # or else the others in its cycle would fail only when asked about first

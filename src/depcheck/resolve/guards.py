@@ -22,6 +22,7 @@ _DATA_ERRORS = ("KeyError", "IndexError", "ValueError", "StopIteration", "FileNo
 _INSPECTS_A_SIGNATURE = re.compile(r"signature|argspec|co_varnames|_fields\b")
 _MAY_SWALLOW = re.compile(r"(?i)import|suppress|ignore|optional|catch_(?!warn)|safe|try|lazy|error|exception")
 _GUARDING_DECORATOR = re.compile(r"(?i)requir|skip|only|needs|availab|version|suppress|catch|ignore|safe|jit|kernel$")
+_STAND_INS = {UNKNOWN_KEY: "a table's key", flow.UNKNOWN_MATCH: "a `case`"}
 _CONDITION_CHARACTERS = 80
 
 
@@ -94,8 +95,8 @@ class Guards:
         found = None
         for _, held in frame.enclosing(block):
             catcher = self.catcher(frame, held, found.lineage if found else failure) if held.kind == "try" else None
-            if catcher and catcher[1] and frame.scope.blocks[catcher[0]].rethrows == "always":
-                found = self._linker.failures.thrown_by(frame, catcher[0]) or found
+            if catcher and catcher[1] and (thrower := self._thrower(frame, catcher[0])):
+                found = self._linker.failures.thrown_by(*thrower) or found
         return found
 
     def _caught_names(self, frame: Frame, caught: Code, handler: Block) -> set[str] | None:
@@ -173,21 +174,26 @@ class Guards:
             if held.kind == "with" and self._may_swallow(frame, held):
                 result = Verdict(Exposure.UNSURE, f"the `with` at {where} may swallow the exception")
             elif held.kind == "try" and (catcher := self.catcher(frame, held, failure)):
-                rethrows = frame.scope.blocks[catcher[0]].rethrows
-                if rethrows == "always":
-                    failure = getattr(self._linker.failures.thrown_by(frame, catcher[0]), "lineage", failure)
-                elif rethrows == "never" and catcher[1] and not self._calls_a_raiser(frame, catcher[0]):
+                rethrows, thrower = frame.scope.blocks[catcher[0]].rethrows, self._thrower(frame, catcher[0])
+                if thrower:
+                    failure = getattr(self._linker.failures.thrown_by(*thrower), "lineage", failure)
+                elif rethrows == "never" and catcher[1]:
                     return Verdict(Exposure.GUARDED, f"the `try` at {where} catches it", is_caught=True)
-                else:
+                if rethrows != "always":
                     result = Verdict(Exposure.UNSURE, f"the `try` at {where} may catch it")
         return result
 
-    def _calls_a_raiser(self, frame: Frame, handler: int) -> bool:
-        """As in `except ImportError as problem: fail(problem)`."""
-        steps = (step for step in frame.scope.steps if step.block == handler and step.code.callee)
-        callees = (self._linker.names.resolve(frame, step.code.callee, step.block, step.at) for step in steps)
-        nodes = (self._linker.sources.node(callee) for callee in callees if isinstance(callee, FunctionValue))
-        return any(node and flow.rethrows(node.body) == "always" for node in nodes)
+    def _thrower(self, frame: Frame, handler: int) -> tuple[Frame, int] | None:
+        """The block that raises whenever a handler runs: itself, or a helper, as in `fail(problem)`."""
+        if frame.scope.blocks[handler].rethrows == "always":
+            return frame, handler
+        for step in (step for step in frame.scope.steps if step.block == handler and step.code.callee):
+            callee = self._linker.names.resolve(frame, step.code.callee, step.block, step.at)
+            if isinstance(callee, FunctionValue) and callee.binding and not callee.binding.decorators:
+                node, inner = self._linker.sources.node(callee), self._linker.sources.function_frame(callee)
+                if inner and node and flow.rethrows(node.body) == "always":
+                    return inner, 0
+        return None
 
     def decorator_verdict(self, function: FunctionValue) -> Verdict:
         """A decorator may skip a function, catch what it raises, or compile it as another language."""
@@ -217,7 +223,7 @@ def _verdict(state: State, block: Block) -> Verdict:
     condition = str(block.test)
     what = f"`{condition}`" if len(condition) <= _CONDITION_CHARACTERS else "the condition"
     what = what if condition else "an exception"
-    what = "a table's key" if block.test.summary.mentions(UNKNOWN_KEY) else what
+    what = next((words for mark, words in _STAND_INS.items() if block.test.summary.mentions(mark)), what)
     if state is State.UNSURE and block.test.summary.matches(_INSPECTS_A_SIGNATURE):
         return Verdict(Exposure.GUARDED, f"{what} at line {line} asks what the callee takes")
     if state is State.UNSURE:

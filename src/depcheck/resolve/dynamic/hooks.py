@@ -143,10 +143,10 @@ class Dynamic:
 
     def _tabled_origin(self, module: Module, name: str) -> str | None:
         """The table is what runs, and the import for type checkers may be out of date."""
-        linker = self._linker
-        texts = traits.beside_in_tables(linker.sources.file(module), name)
+        linker, texts = self._linker, traits.beside_in_tables(self._linker.sources.file(module), name)
         spelt = (one for text in texts for one in (f"{module.name}.{text.lstrip('.')}", text) if one != module.name)
-        return next((one for one in spelt if linker.names.lookup(one, name).status == "present"), None)
+        origins = {one for one in spelt if linker.names.lookup(one, name).status == "present"}
+        return origins.pop() if len(origins) == 1 else None  # of several, only running the file could tell
 
     def _is_for_an_absent_package(self, frame: Frame, block: int) -> bool:
         """Type checkers are told of the real class, where the running module serves a dummy that loads nothing."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from depcheck.facts.model import finish, start
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.summary import string_of
+from depcheck.facts.tampering import namespace_writes
 from depcheck.modules.module import Module
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ def reads_before_it_writes(linker: Linker, writer: Module, owner: str, name: str
     file = linker.sources.file(writer)
     stores: list[ast.expr] = [store.value for store in file.stores(name) if dotted_name(store.value) != "self"]
     stores += [call.args[0] for call in file.calls("setattr") if call.args[1:] and string_of(call.args[1]) == name]
+    puts = [held for held, key in namespace_writes(file) if key in (name, "*")]
+    stores += [held for held in puts if not stores or dotted_name(held) in map(dotted_name, stores)]
 
     def follows_a_read(target: ast.expr) -> bool:
         statement, wanted = file.statement(target), (*(dotted_name(target) or "").split("."), name)
@@ -33,5 +36,4 @@ def reads_before_it_writes(linker: Linker, writer: Module, owner: str, name: str
                 return True
         return False
 
-    is_put = any(string_of(change.key) == name for change in file.changes("__dict__"))
-    return bool(stores) and not is_put and all(map(follows_a_read, stores))
+    return bool(stores) and all(map(follows_a_read, stores))
