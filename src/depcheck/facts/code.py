@@ -18,6 +18,7 @@ class Code(Struct, array_like=True, omit_defaults=True, gc=False, frozen=True):
     callee: str = ""  # the `a.b` of `a.b(…)`
     _text: str = ""  # empty for a name
     unpacked: Code | None = None  # the whole value, for one target of `a, b = value`
+    is_statement: bool = False  # one that is no expression
 
     def __bool__(self) -> bool:
         return bool(self.name or self._text)
@@ -33,7 +34,7 @@ class Code(Struct, array_like=True, omit_defaults=True, gc=False, frozen=True):
 
     @property
     def node(self) -> ast.expr | None:
-        return _expression(self.name or self._text)
+        return None if self.is_statement else _expression(self.name or self._text)
 
     @property
     def summary(self) -> Summary:
@@ -41,7 +42,7 @@ class Code(Struct, array_like=True, omit_defaults=True, gc=False, frozen=True):
 
     def statement(self, line: int = 1) -> ast.stmt | None:
         try:
-            return parse_statement(self.name or self._text, line)[0]
+            return parse_statement(self.name or self._text, line)[0] if self else None
         except Unparsable:
             return None
 

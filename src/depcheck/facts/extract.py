@@ -66,6 +66,7 @@ def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Mentions]:
         summary = nominees.summary(nomination.naming_modules(outline))
         imports = inner_imports(summary, outline.is_in_a_function, reading.package, spellings, has_own_importer(scope))
         summary = nominees.summary(nomination.tampering(outline, spellings.targets))
+        changes = tampering(summary, reader.calls, spellings, lambda: tree if is_whole else parse(text))
     except Unparsable as problem:
         return unreadable(str(problem)), Mentions()
     except (RecursionError, MemoryError):
@@ -73,7 +74,7 @@ def extract(data: bytes, reading: Reading) -> tuple[ModuleFacts, Mentions]:
     opens = may_open(data)
     facts = ModuleFacts(
         scope,
-        tampering(summary, reader.calls, spellings),
+        changes,
         imports,
         registry_strings(summary),
         opens_library=opens,

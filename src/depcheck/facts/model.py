@@ -184,7 +184,8 @@ class Tampering(Fact):
     edits_sys_path: bool = False
     installs_finder: bool = False
     handouts: list[str] = []  # "Class" that a helper is given; "module:name" for a decorator given a module's name
-    variables: list[str] = []  # the environment variables that it sets; "*" when a name is computed
+    variables: list[str] = []  # the environment variables that it may set
+    quoted: list[str] = []  # of a file that may serve any module: its strings that could be a module's name
 
 
 class ModuleFacts(Fact):

@@ -39,7 +39,8 @@ class SourceText:
     def statement(self, node: ast.stmt) -> Code:
         """With its indentation, so that the lines after the first still fit."""
         before = self.lines[node.lineno - 1][: node.col_offset]
-        return Code(_text=(before.decode() if before.isspace() else "") + self.of(node))
+        text = self.of(node) and (before.decode() if before.isspace() else "") + self.of(node)
+        return Code(_text=text, is_statement=not isinstance(node, ast.Expr))
 
     def without(self, strings: Sequence[ast.expr]) -> bytes:
         """The whole text with these strings emptied, and every line where it was."""

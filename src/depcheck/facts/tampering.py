@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from depcheck.facts.model import Tampering
 from depcheck.facts.parsing import dotted_name
@@ -16,11 +16,14 @@ _ADDING = (ASSIGNED, ITEM_ASSIGNED, "insert", "append", "extend", "update", "set
 _ONLY_LOOKS = re.compile(
     r"(?i)register|dispatch|overload|wraps|implements|doc|isinstance|issubclass|append|add$|set_module$"
 )
+_VARIABLE_NAME = re.compile(r"[\w.-]+")
 _MODULE_NAME = re.compile(r"[\w.]*")
 
 
-def tampering(summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spellings: Spellings) -> Tampering:
-    """Each call comes with the name that it decorates, if any."""
+def tampering(
+    summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spellings: Spellings, whole: Callable[[], ast.AST]
+) -> Tampering:
+    """Each call comes with the name that it decorates, if any. `whole` parses the file, which few need."""
 
     def adds_to(attribute: str) -> bool:
         return any(
@@ -28,7 +31,7 @@ def tampering(summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spe
         )
 
     stores = (one for one in summary.changes("modules") if one.how in _ADDING[1:] and is_of_sys(one.target, "modules"))
-    return Tampering(
+    found = Tampering(
         sorted(set(_patches(summary, spellings))),
         sorted({module_key(store.key, spellings.module) for store in stores}),
         sorted({name for node in summary.of(ast.Global) for name in node.names}),
@@ -37,6 +40,29 @@ def tampering(summary: Summary, top_level_calls: list[tuple[str, ast.Call]], spe
         sorted(set(_handouts(top_level_calls))),
         sorted(set(_variables(summary))),
     )
+    may_serve, may_set = found.installs_finder or "*" in found.aliases, "*" in found.variables
+    nodes = list(ast.walk(whole())) if may_serve or may_set else []
+    if may_serve:
+        found.quoted = sorted({text for text in map(string_of, nodes) if text and _MODULE_NAME.fullmatch(text)})
+    if may_set:
+        keys = {*found.variables, *(key for node in nodes for key in _possible_variables(node))}
+        found.variables = sorted(key for key in keys if key and _VARIABLE_NAME.fullmatch(key))
+    return found
+
+
+def _possible_variables(node: ast.AST) -> Iterator[str | None]:
+    """For a file that sets computed names: those that it gives a value, or keeps in a constant.
+
+    A table of readers, or a list of names to pass on, sets nothing.
+    """
+    match node:
+        case ast.Dict(keys=keys, values=values):
+            pairs = zip(keys, values, strict=True)
+            yield from (string_of(key) for key, value in pairs if isinstance(value, ast.Constant))
+        case ast.Assign(value=key) | ast.Subscript(slice=key, ctx=ast.Store()):
+            yield string_of(key)
+        case ast.keyword(arg=name):
+            yield name
 
 
 def _variables(summary: Summary) -> Iterator[str]:

@@ -147,15 +147,11 @@ class Modules:
         linker, is_open = self._linker, False
         for prefix, writer_name in linker.patches.alias_prefixes(name):
             writer = None if prefix else linker.finder.find(writer_name)
-            if writer is None:
-                if prefix and name.startswith(prefix):
-                    return unknown(f"{writer_name} puts computed names into sys.modules")
-            elif not linker.sources.facts(writer).tampering.installs_finder:  # or else that is its loader at work
-                if linker.sources.file(writer).quotes(name) or any(
-                    one.fullmatch(name) for one in self._name_templates(writer)
-                ):
-                    return unknown(f"{writer_name} puts computed names into sys.modules")
-                is_open = is_open or self.first_missing(name).rpartition(".")[0] == writer_name
+            is_quoted = writer and name in linker.sources.facts(writer).tampering.quoted
+            is_templated = writer and any(one.fullmatch(name) for one in self._name_templates(writer))
+            if is_quoted or is_templated or (prefix and name.startswith(prefix)):
+                return unknown(f"{writer_name} puts computed names into sys.modules")
+            is_open = is_open or (not prefix and self.first_missing(name).rpartition(".")[0] == writer_name)
         return unknown("its package puts computed names into sys.modules", Cause.ANY_CHILD) if is_open else None
 
     def _read_name_templates(self, module: Module) -> list[re.Pattern[str]]:

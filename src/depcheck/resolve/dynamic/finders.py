@@ -57,9 +57,9 @@ class Finders:
         linker, top = self._linker, name.partition(".")[0]
         result = MISSING
         for module in linker.patches.finders(name):
-            file = linker.sources.file(module)
-            if module.name.partition(".")[0] != top and (parents or not file.quotes(top)):
+            if module.name.partition(".")[0] != top and parents:
                 continue
+            file = linker.sources.file(module)
             is_old = file.defines("find_module") and not file.mentions("find_spec")
             if is_old and linker.environment.python.version >= (3, 12):
                 if module in parents[:1] or file.quotes(name.rpartition(".")[2]):

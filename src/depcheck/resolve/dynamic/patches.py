@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -11,7 +10,6 @@ import msgspec
 
 from depcheck import limits
 from depcheck.facts.model import Tampering
-from depcheck.facts.source_file import holds_word
 from depcheck.modules.module import Module, ancestors
 from depcheck.queries.ledger import Key
 from depcheck.resolve.dynamic.saved_originals import reads_before_it_writes
@@ -44,7 +42,6 @@ class Patches:
         self._round = 0
         self._current: dict[str, tuple[int, _Answers]] = {}
         self._nearby = self._ledger.memo(self._read_nearby)
-        self.may_set_variable = self._ledger.memo(self._may_set_variable)
         self._own_answers = cache(self._read_own_answers)
         self._ledger.watch(_INPUT, self._watch)
 
@@ -89,24 +86,21 @@ class Patches:
         """The module that puts a key into sys.modules."""
         return next(iter(self._modules(self._ask(f"alias {key}", key, near or key))), None)
 
-    def alias_prefixes(self, near: str) -> list[tuple[str, str]]:
-        """The constant start of each computed key of sys.modules, and the name of the module that sets it."""
-        pairs = (item.partition(" ") for item in self._ask("prefixes", "", near))
-        return [(prefix, writer) for prefix, _, writer in pairs]
+    def alias_prefixes(self, name: str) -> list[tuple[str, str]]:
+        """The computed keys of sys.modules that may bear on a name: each one's constant start, and who sets it."""
+        questions = (f"prefixes {name.partition('.')[0]}", f"prefixes {name[:1]}*", f"quotes {name}")
+        items = sorted({item for question in questions for item in self._ask(question, name, name)})
+        return [(prefix, writer) for prefix, _, writer in (item.partition(" ") for item in items)]
 
-    def finders(self, near: str) -> list[Module]:
-        return self._modules(self._ask("finders", "", near))
+    def finders(self, name: str) -> list[Module]:
+        """The modules that install one, and lie in a name's top-level package or quote that."""
+        return self._modules(self._ask(f"finders {name.partition('.')[0]}", name, name))
 
     def path_editors(self, dist_name: str, near: str) -> list[Module]:
         return self._modules(self._ask(f"editors {dist_name}", dist_name, near))
 
-    def _may_set_variable(self, key: str) -> bool:
-        """A file that sets computed names counts when it gives this one a value, or keeps it in a constant."""
-        if self._ask(f"variable {key}", ""):
-            return True
-        setters = (one for one in self._modules(self._ask("variable *", "")) if holds_word(one.tree, one.path, key))
-        files = map(self._linker.sources.file, setters)
-        return any(_may_be_set(node, file.parent(node)) for file in files for node in file.spelling(key))
+    def may_set_variable(self, key: str) -> bool:
+        return bool(self._ask(f"variable {key}", ""))
 
     def _ask(self, question: str, subject: str, near: str = "") -> tuple[str, ...]:
         group = subject.partition(".")[0]
@@ -151,16 +145,6 @@ class Patches:
         return list(filter(None, map(self._linker.finder.find, names)))
 
 
-def _may_be_set(key: ast.AST, holder: ast.AST | None) -> bool:
-    """A table of readers, or a list of names to pass on, sets nothing."""
-    match holder:
-        case ast.Dict(keys=keys, values=values) if key in keys:
-            return isinstance(values[keys.index(key)], ast.Constant)
-        case ast.Assign() | ast.Subscript(ctx=ast.Store()):
-            return isinstance(key, ast.Constant)
-    return isinstance(key, ast.keyword)
-
-
 def _gather(answers: _Answers, module: Module, tampering: Tampering) -> None:
     for question, item in _statements(module, tampering):
         if item not in (known := answers.get(question, ())):
@@ -168,6 +152,8 @@ def _gather(answers: _Answers, module: Module, tampering: Tampering) -> None:
 
 
 def _statements(module: Module, tampering: Tampering) -> Iterator[tuple[str, str]]:
+    """Each answers a narrow question, so that a change to one package leaves the answers about others as they are."""
+    top = module.name.partition(".")[0]
     for target in tampering.patches:
         owner, _, name = target.rpartition(".")
         parts = target.split(".")
@@ -177,15 +163,18 @@ def _statements(module: Module, tampering: Tampering) -> Iterator[tuple[str, str
         else:
             yield from ((f"patched {owner}", _YES), (f"assigned {target}", module.name))
     for key in tampering.aliases:
-        if key.endswith("*"):
-            yield "prefixes", f"{key[:-1]} {module.name}"
-        elif key != module.name:
+        if key == "*" and not tampering.installs_finder:  # or else that is its loader at work
+            yield from ((f"quotes {text}", f" {module.name}") for text in tampering.quoted)
+            yield f"prefixes {top}", f" {module.name}"
+        elif key.endswith("*") and key != "*":
+            yield f"prefixes {key.partition('.')[0] if '.' in key else key[0] + '*'}", f"{key[:-1]} {module.name}"
+        elif key not in (module.name, "*"):
             yield f"alias {key}", module.name
     for name in tampering.handouts:
         yield f"handed {name}", _YES
     for key in tampering.variables:
-        yield f"variable {key}", module.name if key == "*" else _YES
+        yield f"variable {key}", _YES
     if tampering.installs_finder:
-        yield "finders", module.name
+        yield from ((f"finders {name}", module.name) for name in (top, *tampering.quoted))
     if tampering.edits_sys_path:
         yield f"editors {module.dist_name}", module.name
