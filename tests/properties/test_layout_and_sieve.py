@@ -3,6 +3,7 @@
 `python -m benchmarks.layouts` shows the same for a real environment.
 """
 
+import math
 import os
 
 import pytest
@@ -12,9 +13,10 @@ from support.use_graphs import use_graph
 
 from benchmarks.layouts.comparing import layout_differences, sieve_differences
 from benchmarks.layouts.rewriting import rewrite
-from depcheck import pipeline
+from depcheck import limits, pipeline
 from depcheck.facts import extract
 from depcheck.facts.mentions import Mentions
+from depcheck.queries.memory import Memory
 from depcheck.request import Request
 
 FIRST = int(os.environ.get("DEPCHECK_FIRST_SEED", "0"))
@@ -50,3 +52,14 @@ def test_a_sieve_that_nominates_nothing_is_noticed(tmp_path, monkeypatch):
     whole = [findings(venv, sieve=False) for venv in venvs]
     monkeypatch.setattr(extract, "mentions", lambda *_: Mentions())
     assert all(sieve_differences(findings(venv), expected) for venv, expected in zip(venvs, whole, strict=True))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_freeing_results_after_each_module_changes_no_finding(seed, tmp_path, monkeypatch):
+    venv = installed((wild_graph(seed) if seed % 2 else use_graph(seed)).distributions, tmp_path)
+    expected, freed, free = findings(venv), [], Memory.free
+    monkeypatch.setattr(Memory, "free", lambda memory: freed.append(free(memory)))
+    monkeypatch.setattr(limits, "MODULES_BEFORE_FORGETTING", 1)
+    monkeypatch.setattr(limits, "HELD_OBJECTS", -math.inf)
+    assert findings(venv) == expected
+    assert freed

@@ -36,7 +36,7 @@ def constant_data(reader: Reader, facts: ElfFacts) -> bytes:
     return b"\0".join(reader.at(*span) for span in data_sections(reader) or ())
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def _contents(tree: Tree, path: str) -> tuple[bytes, bool]:
     """A module's constants, and whether they hold every name that it has."""
     from depcheck.facts.elf_headers import read_facts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import zlib
 from contextlib import suppress
 from typing import Literal, TypeAlias
 
@@ -23,8 +24,8 @@ _FACTS = msgspec.msgpack.Decoder(ModuleFacts)
 _MENTIONS = msgspec.msgpack.Decoder(Mentions)
 _LOADS = msgspec.msgpack.Decoder(LoadFacts)
 _REFUSAL: msgspec.msgpack.Decoder[Refusal | None] = msgspec.msgpack.Decoder(Refusal | None)
-_FACTS_AND_MENTIONS = msgspec.msgpack.Decoder(tuple[msgspec.Raw, msgspec.Raw])
-_NO_MENTIONS = msgspec.msgpack.encode(Mentions())
+_FACTS_AND_MENTIONS = msgspec.msgpack.Decoder(tuple[bytes, bytes])
+_NO_MENTIONS = zlib.compress(msgspec.msgpack.encode(Mentions()))
 _WORTH_A_POOL_BYTES = 1_500_000  # starting workers costs as much as reading this much
 
 _Kind: TypeAlias = Literal["facts", "mentions", "loads", "all loads", "refusal"]
@@ -68,13 +69,15 @@ class FactCache:
             encoded = self._read(tree, path, reading)[0]
         except OSError as problem:
             return unreadable(f"cannot be read: {problem.strerror or problem}")
-        return _FACTS.decode(encoded) if encoded else unreadable("stopped the process that was reading it")
+        if not encoded:
+            return unreadable("stopped the process that was reading it")
+        return _FACTS.decode(zlib.decompress(encoded))
 
     def mentions(self, tree: Tree, path: str, reading: Reading) -> Mentions | None:
         """None when the file cannot be read."""
         with suppress(OSError):
             if encoded := self._read(tree, path, reading)[1]:
-                return _MENTIONS.decode(encoded)
+                return _MENTIONS.decode(zlib.decompress(encoded))
         return None
 
     def loads(self, tree: Tree, path: str, sieve: bool = True) -> LoadFacts | None:
@@ -123,7 +126,7 @@ class FactCache:
             if isinstance(found.result, bytes):
                 self._known[path, reading] = found.result, found.mentions
             elif both := self._finish(found.result):
-                facts, mentions = map(bytes, _FACTS_AND_MENTIONS.decode(both))
+                facts, mentions = _FACTS_AND_MENTIONS.decode(both)
                 self._known[path, reading] = facts, mentions
                 self._keep(facts, "facts", found.digest, reading)
                 if reading.depth:

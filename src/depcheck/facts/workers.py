@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
+import zlib
 from pathlib import Path
 from typing import IO, Literal, TypeAlias
 
@@ -56,7 +57,8 @@ class Job:
 
 def encoded_facts(data: bytes, task: Task) -> bytes:
     if isinstance(task, Reading):
-        return msgspec.msgpack.encode(extract(data, task))
+        # Those of all files are held throughout a scan.
+        return msgspec.msgpack.encode([zlib.compress(msgspec.msgpack.encode(part), 1) for part in extract(data, task)])
     if task == "refusal":
         return msgspec.msgpack.encode(refusal(data))
     return msgspec.msgpack.encode(load_facts(data, sieve=task == "loads"))

@@ -97,6 +97,7 @@ class Reach:
             self._linker.patches.next_round()
             for module in followed:
                 self._connect(module, self._lazy_links.get(module.name, partial(self._read_lazy_links, module)))
+                self._linker.memory.limit()
 
     def is_idle(self, module: Module, at: int) -> bool:
         return (module.file, line_of(at)) in self._idle_imports

@@ -9,7 +9,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.facts.parsing import dotted_name
@@ -34,7 +33,7 @@ class Crossing:
         self.scopes, self.subclasses = objects.linked.memo_of_trees(self._scopes), memo(self._subclasses)
         self.provider, self._is_pinned = memo(self._provider), memo(objects.linked.is_pinned)
         self._named, self._says_something = memo(self._read_named), memo(self._read_says_something, True)
-        self._is_a_bag = cache(objects.openness.holds_any_keyword)
+        self._is_a_bag = objects.linked.cache(objects.openness.holds_any_keyword)
         self._helpers = [f"{callee}." for patcher in object_rules().patchers for callee in patcher.callees]
 
     def is_foreign(self, user: Module, provider: Module) -> bool:

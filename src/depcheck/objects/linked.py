@@ -8,7 +8,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from packaging.utils import canonicalize_name
@@ -82,6 +81,7 @@ class Linked:
     def __init__(self, program: Program, sieve: bool) -> None:
         self._program, self._linker, self._sieve = program, program.linker, sieve
         self._sources, self._names = program.linker.sources, program.linker.names
+        self.cache = cache = program.linker.memory.cache
         self.header = cache(self._header)
         self.scope_of = cache(self._scope_of)
         self.top_level = cache(self._top_level)
@@ -111,6 +111,7 @@ class Linked:
             for parsed in (self.scope_of, self.top_level):
                 parsed.cache_clear()
             self._sources.drop_trees()
+        self._linker.memory.limit()
 
     # Modules and distributions
 

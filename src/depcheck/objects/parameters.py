@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from depcheck.objects.flow import Def, Definition
@@ -21,7 +20,7 @@ _GIVEN_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 class Parameters:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
-        self.own_object = cache(self._own_object)
+        self.own_object = objects.linked.cache(self._own_object)
 
     def _own_object(self, function: Function) -> Object | None:
         """What a method gets first."""

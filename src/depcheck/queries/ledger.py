@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from depcheck import limits
 from depcheck.model import Unchecked
+from depcheck.queries.memory import Memory
 
 Result = TypeVar("Result")
 Key: TypeAlias = tuple[str, ...]  # an input's kind, and then which one of that kind it is
@@ -58,6 +59,7 @@ class Ledger:
         self._bits: dict[Key, int] = {}
         self._holding = self._failed = self._retired = self._remarks = 0
         self._tables: list[Table] = []
+        self.memory = Memory()
         self._masks: dict[int, int] = {}  # few are distinct, and each is large
         self._begun = self._retracted = 0
         self._outer: list[tuple[int, int, int]] = []
@@ -126,8 +128,10 @@ class Ledger:
         watched = (self._watched[slot] for slot in _slots(inputs & self._remarks))
         return sorted(Unchecked(found[0][1], found[0][2]) for found in watched if found)
 
-    def table(self) -> Table:
+    def table(self, *, is_plain_data: bool = False) -> Table:
         self._tables.append({})
+        if not is_plain_data:
+            self.memory.holds(self._tables[-1])
         return self._tables[-1]
 
     def use(self, entry: Entry[Result]) -> Result:

@@ -20,7 +20,7 @@ class Kept(Generic[Result]):
     def __init__(self, ledger: Ledger, shape: Any, earlier: Stored, masks: list[int]) -> None:
         self._ledger, self._earlier, self._masks = ledger, earlier, masks
         self._decode = msgspec.msgpack.Decoder(shape).decode
-        self.table: dict[str, Entry[Result]] = ledger.table()
+        self.table: dict[str, Entry[Result]] = ledger.table(is_plain_data=True)
         self.fresh: dict[str, Entry[Result]] = {}
 
     def recall(self, key: str) -> Entry[Result] | None:

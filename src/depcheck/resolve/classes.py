@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.facts.code import Code
@@ -47,7 +46,7 @@ class Classes:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._ancestries: dict[ClassValue, Entry[Ancestry]] = linker.ledger.table()
-        self._fills_classes = cache(self._sets_computed_attributes)
+        self._fills_classes = linker.memory.cache(self._sets_computed_attributes)
         self.member = linker.ledger.memo(self._member, PERHAPS)
 
     def ancestry(self, cls: ClassValue) -> Ancestry:

@@ -43,7 +43,7 @@ class Linker:
         sieve: bool = True,
     ) -> None:
         self.store, self.archive = store, archive or Archive(store)
-        self.ledger = self.archive.ledger
+        self.ledger, self.memory = self.archive.ledger, self.archive.ledger.memory
         self.variables = environment.variables if variables is None else variables  # those that are known to be set
         self.fact_cache = FactCache(store, jobs)
         own = [name.split(".") for project in projects for name, _ in project.modules()]

@@ -43,6 +43,7 @@ class Names:
         self.qualified = linker.ledger.memo(self._qualified)
         self._resolving: set[int] = set()
         self._lists: dict[Module, tuple[Value, frozenset[str] | None]] = {}  # each `__all__` as last seen, and as a set
+        linker.memory.holds(self._lists)
 
     def lookup(self, module_name: str, name: str) -> Answer:
         """Whether `from module import name` finds something."""

@@ -50,11 +50,13 @@ def share_out(
 
     with closing(Forks()) as forks:
         if count > 1:
+            linker.memory.free()  # or else each process would copy those pages, only to free them
             linker.store.close()
             for number in range(1, count):
                 forks.start(partial(help_from, len(modules) * number // count))
             linker.store.reopen()
         meanwhile()
+        linker.memory.accept()
         for done, index in enumerate(claims.take_from(0)):
             if done % 64 == 0:
                 progress(claims.count(), len(modules))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import msgspec
 
@@ -26,7 +26,7 @@ from depcheck.resolve.values import ClassValue, FunctionValue, Value
 
 _MEMBERS = msgspec.msgpack.Decoder(dict[str, list[Binding]])
 _NO_SOURCE = unreadable("has no source")
-_FILES_KEPT = 192
+_FILES_KEPT = 96
 
 
 class Sources:
@@ -37,15 +37,15 @@ class Sources:
         self._frames: dict[Module, Frame] = {}
         self._depths: dict[Module, Depth] = {}
         self._definitions: dict[int, FunctionValue | ClassValue] = {}
-        self.members = cache(self._read_members)
-        self.function_frame = cache(self._read_function)
-        self._spans = lru_cache(4 * _FILES_KEPT)(self._read_spans)
-        self._nodes = cache(self._read_node)
-        self._summaries = lru_cache(_FILES_KEPT)(lambda definition: Summary(self._nodes(definition)))
+        ledger.memory.holds(self._facts, self._frames, self._definitions)
+        cache = ledger.memory.cache
+        self.members, self.function_frame = cache(self._read_members), cache(self._read_function)
+        self._spans = cache(self._read_spans, 4 * _FILES_KEPT)
+        self._nodes, self.top_level = cache(self._read_node), cache(self._read_top_level)
+        self._summaries = cache(lambda definition: Summary(self._nodes(definition)), _FILES_KEPT)
         self.file = lru_cache(_FILES_KEPT)(self._read_file)
         self._last_mentions = lru_cache(1)(lambda it: fact_cache.mentions(it.tree, it.source, self._reading(it)))
         self._last_refusal = lru_cache(1)(lambda it: fact_cache.refusal(it.tree, it.path))
-        self.top_level = cache(self._read_top_level)
 
     def deepen(self, module: Module, depth: Depth) -> None:
         """Its own uses are wanted too, and not only the names that it provides."""

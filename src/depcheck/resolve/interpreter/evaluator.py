@@ -7,7 +7,6 @@ import copy
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from depcheck.facts.code import Code
@@ -67,8 +66,9 @@ class Evaluator:
         self._bindings: dict[tuple[int, bool], Entry[Run]] = linker.ledger.table()
         self._calls: dict[tuple[object, ...], Entry[Run]] = linker.ledger.table()
         self.shared = Shared()
+        linker.memory.holds(self.shared)
         self._nesting = 0
-        self._is_filled_later = cache(self._may_be_filled)
+        self._is_filled_later = linker.memory.cache(self._may_be_filled)
 
     def attempt(self, frame: Frame, code: Expression, block: int, at: int, *, by_default: bool = False) -> Run:
         """With `by_default`, environment variables are taken to be unset."""

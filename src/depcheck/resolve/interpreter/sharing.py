@@ -22,6 +22,9 @@ class Shared:
     def __contains__(self, value: Value) -> bool:
         return id(value) in self._values
 
+    def clear(self) -> None:
+        self._values.clear()
+
     def add(self, value: Value) -> None:
         """With all that it holds."""
         values, pending = self._values, [value]

@@ -1,0 +1,51 @@
+"""A bound on the results that a process holds. Neighbouring modules need much the same ones, and others need others."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable
+from functools import _lru_cache_wrapper, lru_cache
+from typing import Protocol, TypeVar
+
+from depcheck import limits
+
+Result = TypeVar("Result")
+
+
+class _Holder(Protocol):
+    def clear(self) -> None: ...
+
+
+class Memory:
+    """Frames and values are told apart by their identity, so all that holds one must be emptied together."""
+
+    def __init__(self) -> None:
+        self._clears: list[Callable[[], None]] = []
+        self._calls, self._floor = 0, sys.getallocatedblocks()
+
+    def holds(self, *holders: _Holder) -> None:
+        self._clears += [holder.clear for holder in holders]
+
+    def cache(self, work: Callable[..., Result], size: int | None = None) -> _lru_cache_wrapper[Result]:
+        """For what follows from one module's own files, and so rests on no further input."""
+        cached = lru_cache(size)(work)
+        self._clears.append(cached.cache_clear)
+        return cached
+
+    def limit(self) -> None:
+        """Call it after each module."""
+        self._calls += 1
+        is_due = self._calls % limits.MODULES_BEFORE_FORGETTING == 0
+        if is_due and sys.getallocatedblocks() - self._floor > limits.HELD_OBJECTS:
+            self.free()
+
+    def free(self) -> None:
+        for clear in self._clears:
+            clear()
+        gc.collect(0)  # the collector rests during a scan, so this is all that was made since the last time
+        self.accept()
+
+    def accept(self) -> None:
+        """Count from here on: what is held now is not held against the limit."""
+        self._floor = sys.getallocatedblocks()
