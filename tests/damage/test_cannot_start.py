@@ -4,10 +4,14 @@ import compileall
 import os
 import shutil
 import sys
+from py_compile import PycInvalidationMode
 
 import pytest
 from support.command import COMMAND, bound_by_file_modes, child, depcheck
 from support.miniature import install, make_environment, run_python, site_packages, write_files
+
+from depcheck.facts import workers
+from depcheck.facts.compiling import refusal
 
 FILLER = "".join(f"def f{number}(a):\n    return a + {number}\n\n\n" for number in range(200))
 DAMAGE = {
@@ -202,6 +206,25 @@ def test_a_root_that_is_only_bytecode(tmp_path, is_recorded):
     assert (outcome.code, essential(outcome)) == (2, ["app/__init__.pyc"])
 
 
+def test_a_file_that_python_has_compiled_is_not_compiled_again(tmp_path, monkeypatch):
+    venv, compiled = environment(tmp_path, part=FILLER), []
+    compileall.compile_dir(site_packages(venv), quiet=2, invalidation_mode=PycInvalidationMode.TIMESTAMP)
+    monkeypatch.setattr(workers, "refusal", lambda data: compiled.append(data) or refusal(data))
+    assert (scan(venv).code, compiled) == (0, [])
+
+
+@pytest.mark.parametrize("keeps", ["size", "time"])
+def test_old_bytecode_does_not_vouch_for_an_edited_file(tmp_path, keeps):
+    venv = environment(tmp_path, lib=f"def g():\n    x = 1 + 1\n{FILLER}")
+    compileall.compile_dir(site_packages(venv), quiet=2, invalidation_mode=PycInvalidationMode.TIMESTAMP)
+    file = site_packages(venv) / "lib.py"
+    changed = file.stat().st_mtime + 5 * (keeps == "size")
+    file.write_text(file.read_text().replace("1 + 1", "1 + =" if keeps == "size" else "="))
+    os.utime(file, (changed, changed))
+    assert "SyntaxError" in run_python(venv, "import app").stderr
+    assert errors(scan(venv)) == [("syntax-error", "lib.py")]
+
+
 def test_a_venv_whose_python_has_changed(tmp_path):
     venv = environment(tmp_path)
     write_files(tmp_path, {"newer/bin/python3.99": ""})
@@ -247,7 +270,7 @@ def test_a_finding_outranks_what_was_not_checked(tmp_path):
 def test_fix_does_not_pass_what_it_could_not_check(tmp_path):
     outcome = depcheck("fix", make_environment(tmp_path, {}), "--no-config", "--offline")
     assert outcome.code == 2
-    assert "this is no pass" in outcome.out
+    assert "this is no pass" in " ".join(outcome.out.split())
 
 
 @pytest.mark.parametrize(("path", "code"), [("app/part.py", 2), ("lib.py", 2), ("app", 2), ("app/odd.py", 0)])

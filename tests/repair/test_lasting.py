@@ -9,6 +9,8 @@ import pytest
 from support.command import depcheck
 from uv import find_uv_bin
 
+from depcheck.repair.workbench import Workbench
+
 DOUBTFUL = "def keys():\n    yield 'kept'\nglobals().update({key: 1 for key in keys()})\n"
 SUSPECT = {"app/__init__.py": "import lib.part\n__all__ = ['other']", "app/other.py": "from lib import gone"}
 
@@ -116,6 +118,18 @@ def test_a_plan_that_does_not_is_preferred(suspected, publish, plan):
     found = plan("app 1.0", "lib 1.0")
     assert (moves(found), found.remaining, found.advice) == ({"lib": "3.0"}, (), ())
     assert "turns a warning into an error" in next(one.reason for one in found.rejected if one.version == "2.0")
+
+
+def test_releases_that_do_the_same_harm_get_no_whole_scan_and_end_the_search(suspected, publish, plan, monkeypatch):
+    for number in range(3, 20):
+        publish(f"lib {number}.0", {"lib/__init__.py": "", "lib/part.py": ""})
+    scanned, tried, scan = set(), [], Workbench.scan
+    monkeypatch.setattr(Workbench, "scan", lambda it, one, **more: scanned.add(one.key) or scan(it, one, **more))
+    monkeypatch.setattr(Workbench, "count_candidate", lambda it, release: tried.append(release.version))
+    found = plan("app 1.0", "lib 1.0")
+    assert moves(found) == {"lib": "2.0"}
+    assert scanned == {(), (("lib", "2.0"),)}
+    assert tried == ["2.0", "3.0", "4.0"]
 
 
 def test_or_the_new_error_is_cured_too(suspected, publish, plan):

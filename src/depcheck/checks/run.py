@@ -65,6 +65,8 @@ def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
 
 def _compile(context: Context, module: Module) -> list[Finding]:
     context.program.linker.finder.note(module)
+    if module.tree.has_bytecode(module.path, context.environment.python.version):
+        return []
     evidence = syntax_error.compiled(context.view, module)
     finding = graded(context.program, evidence) if evidence else None
     return [finding] if finding else []

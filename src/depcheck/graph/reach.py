@@ -97,7 +97,6 @@ class Reach:
             self._linker.patches.next_round()
             for module in followed:
                 self._connect(module, self._lazy_links.get(module.name, partial(self._read_lazy_links, module)))
-                self._linker.memory.limit()
 
     def is_idle(self, module: Module, at: int) -> bool:
         return (module.file, line_of(at)) in self._idle_imports
@@ -202,6 +201,7 @@ class Reach:
     def _read_lazy_links(self, importer: Module) -> list[_Link]:
         """Follow its imports into what a lazy module or an alias really loads."""
         linker, found = self._linker, []
+        linker.memory.limit()
         for link in self._links.get(importer.name, lambda: self._read_links(importer)).links:
             if link.way not in (Way.TOP_LEVEL, Way.LATER):
                 continue

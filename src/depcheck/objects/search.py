@@ -10,6 +10,7 @@ from depcheck import limits
 from depcheck.facts.source_file import words_in
 from depcheck.graph.program import Program
 from depcheck.modules.module import Module
+from depcheck.queries.results import Kept
 
 _CHUNK_BYTES = 1 << 22
 
@@ -20,7 +21,7 @@ class Search:
         self._representatives: dict[tuple[str, str], Module] = {}
         self._package_files = cache(self._list_package)
         self._package_words = cache(self._read_package)
-        self._nominated = cache(self._nominate)
+        self._nominees: Kept[list[str]] = program.linker.archive.kept("nominees", list[str])
         self._root_names = program.linker.ledger.asked("root names", lambda: sorted(program.roots))
 
     def representative(self, module: Module) -> Module:
@@ -92,8 +93,14 @@ class Search:
     def _words(self, member: Module, path: str) -> bytes:
         return words_in(self._read(member, path), self._sieve)
 
-    def _nominate(self, member: Module, word: str) -> list[str]:
-        return [name for name, words in self._package_words(member) if _may_spell(words, word)]
+    def _nominated(self, member: Module, word: str) -> list[str]:
+        """They are kept, so that a later scan need not read all of an unchanged package."""
+
+        def nominate() -> list[str]:
+            self._linker.finder.note(member)
+            return [name for name, words in self._package_words(member) if _may_spell(words, word)]
+
+        return self._nominees.get(f"{member.dist_name} {member.name.partition('.')[0]} {word}", nominate)
 
 
 def _may_spell(words: bytes, word: str) -> bool:

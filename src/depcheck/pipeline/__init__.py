@@ -63,7 +63,7 @@ def check_environment(environment: Environment, request: Request, progress: Prog
         from depcheck.pipeline.analysis import analyse
 
         report, program = analyse(remembered.watched_environment, request, launch, selection, store, progress)
-        if program.reads_only_the_target and not program.linker.fact_cache.has_lost_work:
+        if program.reads_only_the_target and not (program.linker.fact_cache.has_lost_work or request.focused):
             remembered.keep(report)
         return report
 

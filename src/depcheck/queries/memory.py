@@ -34,7 +34,7 @@ class Memory:
         return cached
 
     def limit(self) -> None:
-        """Call it after each module."""
+        """Call it between modules."""
         self._calls += 1
         is_due = self._calls % limits.MODULES_BEFORE_FORGETTING == 0
         if is_due and sys.getallocatedblocks() - self._floor > limits.HELD_OBJECTS:

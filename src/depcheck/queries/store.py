@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _FILE = "facts.sqlite"
 _CHECKSUM_BYTES = 4
-_PENDING_BYTES = 32 * limits.MEBIBYTE
+_PENDING_BYTES = 8 * limits.MEBIBYTE
 
 
 @cache

@@ -31,6 +31,10 @@ class Option:
     is_retreat: bool = False
 
     @property
+    def route(self) -> tuple[str | None, bool]:
+        return self.release.name if self.release else None, self.is_retreat
+
+    @property
     def rank(self) -> tuple[int, int, int, bool, int]:
         violations = self.standing.violations
         new = sum(violation.new for violation in violations)
@@ -52,6 +56,7 @@ class Options:
     ) -> None:
         self.blocked: dict[Release, Blocked] = {}  # releases that look like a cure, but cannot be taken
         self.useless: list[Release] = []
+        self.spent: set[tuple[str | None, bool]] = set()  # the routes of which no further option is wanted
         self._fault = fault
         self._standing = standing
         self._screen = screen
@@ -62,13 +67,16 @@ class Options:
 
     def __iter__(self) -> Iterator[Option]:
         """Each round looks at releases that break more declared ranges, so a single move need not wait for the next."""
-        routes = list(self._routes())
+        every_route = list(self._routes())
         pool: dict[Release, Option] = {}
         offered: set[Release] = set()
 
+        def routes() -> list[_Route]:
+            return [route for route in every_route if (route.name, route.is_retreat) not in self.spent]
+
         def offer(wanted: Callable[[Option], bool]) -> Iterator[Option]:
             for release, option in sorted(pool.items(), key=lambda entry: entry[1].rank):
-                if release not in offered and wanted(option):
+                if release not in offered and option.route not in self.spent and wanted(option):
                     offered.add(release)
                     if self._cures(release):
                         yield option
@@ -77,7 +85,7 @@ class Options:
         is_speculative = self._fault.provider is None and len(self._fault.findings) > 1
         for allows in (self._meets_every_range, self._breaks_no_range, is_preferred)[: 2 if is_speculative else 3]:
             nearest = None
-            for route in routes:
+            for route in routes():
                 rungs = [release for release in route.releases if is_preferred(release)]
                 if nearest is None or not route.is_retreat:
                     found = self._climb(route, rungs[:nearest], allows)
@@ -91,16 +99,16 @@ class Options:
             return
         yield from offer(lambda option: True)
         # Nothing so far has stood a whole scan, so the routes that a nearer cure cut short get their turn.
-        for route in routes:
+        for route in routes():
             pool |= self._climb(route, list(filter(is_preferred, route.releases)), bool)
         yield from offer(lambda option: True)
         # A name can come, go and come back between two strides. Then come the releases that nobody prefers.
-        for route in routes:
+        for route in routes():
             rungs = [one for one in route.releases if is_preferred(one)][:_NEARBY]
             if self._is_cheap(route, rungs):
                 pool |= self._options(route, rungs, [one for one in rungs if self._cures(one)][:_WINDOW])
         yield from offer(lambda option: True)
-        for route in routes:
+        for route in routes():
             pool |= self._climb(route, [one for one in route.releases if one.file and not is_preferred(one)], bool)
         yield from offer(lambda option: True)
 

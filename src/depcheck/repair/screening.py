@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -43,6 +44,15 @@ class Screen:
         except CannotCheck:  # a module was renamed, and the whole scan will judge
             return True
         return not signatures(report.findings) & signatures(self._fault.findings)
+
+    def still_fails(self, moved: Standing, errors: list[Finding]) -> Finding | None:
+        """One of another finalist's errors that this one has too, by a scan of just the modules that have them."""
+        narrow = _narrowed(self._workbench.request, errors)
+        try:
+            found = self._workbench.focused(moved, narrow, _SMALL_WHEEL).errors if narrow.entries else ()
+        except CannotCheck:
+            return None
+        return next((one for one in found if signature(one) in signatures(errors)), None)
 
     @cached_property
     def first_choices(self) -> list[Finding]:
@@ -122,20 +132,8 @@ class Screen:
     def _focus(self) -> Request:
         """The narrow request, provided that it shows the fault before any change."""
         request = self._workbench.request
-        entries = tuple(sorted(set(filter(None, map(_module_of, self._fault.findings)))))
-        narrow = replace(
-            request,
-            entries=entries,
-            focused=True,
-            packages=(),
-            sources=(),
-            all=False,
-            launch=None,
-            launch_file=None,
-            service=None,
-            model=None,
-        )
-        if entries:
+        narrow = _narrowed(request, self._fault.findings)
+        if narrow.entries:
             try:
                 report = self._workbench.focused(self._standing, narrow, self._binaries_up_to)
             except CannotCheck:
@@ -143,6 +141,21 @@ class Screen:
             if signatures(self._fault.findings) <= signatures(report.findings):
                 return narrow
         return request
+
+
+def _narrowed(request: Request, findings: Iterable[Finding]) -> Request:
+    return replace(
+        request,
+        entries=tuple(sorted(set(filter(None, map(_module_of, findings))))),
+        focused=True,
+        packages=(),
+        sources=(),
+        all=False,
+        launch=None,
+        launch_file=None,
+        service=None,
+        model=None,
+    )
 
 
 def _is_met(standing: Standing, finding: Finding) -> bool:

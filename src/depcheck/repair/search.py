@@ -166,21 +166,23 @@ class _Search:
 
     def _cure(self, fault: Fault, standing: Standing, frozen: Collection[str], depth: int) -> Standing | None:
         """The best moves that cure all of a fault and add no error. Worsening a warning is the last resort."""
-        options = Options(fault, standing, Screen(fault, standing, self._workbench), self._protection, frozen)
+        screen = Screen(fault, standing, self._workbench)
+        options = Options(fault, standing, screen, self._protection, frozen)
         mends = reinstalls(fault, self._workbench.scan(standing), standing, self._protection)
         harmful: list[tuple[Option, list[Finding]]] = []
         worsening: list[tuple[Option, list[Finding]]] = []
         finalists: Counter[object] = Counter()
+        wanted = signatures(fault.findings)
         try:
             for option in chain(mends, () if fault.is_damage else options):
-                route = (option.release and option.release.name, option.is_retreat)
-                if finalists[route] == _ALIKE_FINALISTS:
+                if option.route in options.spent:
                     continue
-                if harm := self._repeated_harm(option, (finding for _, harm in harmful for finding in harm)):
+                if harm := self._repeated_harm(option, harmful):
                     self._journal.note_lack(option, harm)
                     continue
-                report = self._scan(option, fault)
-                if report and not signatures(report.findings) & signatures(fault.findings):
+                if again := screen.still_fails(option.standing, _between(option, worsening)):
+                    self._journal.note_worsening(option, again)
+                elif (report := self._scan(option, fault)) and signatures(report.findings).isdisjoint(wanted):
                     if introduced := self._introduced(standing, report, fault):
                         harmful.append((option, introduced))
                         self._journal.note_harm(option, introduced[0])
@@ -190,7 +192,9 @@ class _Search:
                     else:
                         self._journal.note_choice(option, fault, options.useless)
                         return option.standing
-                finalists[route] += 1
+                finalists[option.route] += 1
+                if finalists[option.route] == _ALIKE_FINALISTS:
+                    options.spent.add(option.route)
                 if finalists.total() == _FINALISTS:
                     break
         except GaveUp:
@@ -255,12 +259,16 @@ class _Search:
         is_no_gain = fault.is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings))
         return harm + (across if is_no_gain else [])
 
-    def _repeated_harm(self, option: Option, harm: Iterable[Finding]) -> Finding | None:
+    def _repeated_harm(self, option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> Finding | None:
         """A name that an earlier finalist took away, and that this one lacks too. That saves a scan."""
-        moved = option.standing.moves
-        suspects = [one for one in harm if signature(one).provider in moved and signature(one).importer not in moved]
-        if not suspects:
+        if not (suspects := _between(option, earlier)):
             return None
         linker = self._workbench.linker(self._workbench.environment(option.standing))
         named = ((finding, dotted_name(finding)) for finding in suspects)
         return next((one for one, name in named if name and linker.resolve_dotted(name).status == "missing"), None)
+
+
+def _between(option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> list[Finding]:
+    """What earlier finalists did to an importer that this one leaves alone, by way of a provider that it moves."""
+    moved, harm = option.standing.moves, (finding for _, findings in earlier for finding in findings)
+    return [one for one in harm if signature(one).provider in moved and signature(one).importer not in moved]

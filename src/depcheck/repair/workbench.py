@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from depcheck import limits, pipeline
 from depcheck.environment.model import Environment
@@ -19,6 +20,7 @@ from depcheck.request import Request
 from depcheck.resolve.linker import Linker
 
 Review = Callable[[Report], Report]
+_RELEASES_KEPT = 10  # the others are read from the download cache again. Each may take tens of megabytes
 
 
 class GaveUp(Exception):
@@ -31,7 +33,7 @@ class Workbench:
         self._progress = progress
         self._review = review
         self._store = store
-        self._arrivals: dict[tuple[Release, bool], Arrival] = {}
+        self._fetch = lru_cache(None if request.no_cache else _RELEASES_KEPT)(fetch)
         self._reports: dict[object, Report] = {(): first}
         self._focused: dict[object, list[tuple[tuple[str, ...], Report]]] = {}
         self._tried = self._scans = 0
@@ -54,10 +56,7 @@ class Workbench:
 
         def arrival(release: Release) -> Arrival:
             size = (release.file.size or 0) if release.file else 0
-            key = (release, base.has_binaries and size < binaries_up_to)
-            if key not in self._arrivals:
-                self._arrivals[key] = fetch(release, standing.start.catalogue, binaries=key[1])
-            return self._arrivals[key]
+            return self._fetch(release, standing.start.catalogue, binaries=base.has_binaries and size < binaries_up_to)
 
         arrivals = in_parallel(arrival, [release for release in standing.moves.values() if release])
         after = install(base, arrivals, standing.moves.keys())

@@ -45,6 +45,7 @@ def share_out(
                 if os.getppid() != parent:
                     raise SystemExit
                 work(modules[index])
+        linker.memory.free()
         seen = linker.packages.seen()
         return _Learnt(linker.archive.fresh(), list(linker.finder.found), seen, linker.fact_cache.has_lost_work)
 

@@ -46,6 +46,10 @@ class Tree(ABC):
         """The path with every link followed."""
         return posixpath.normpath(path)
 
+    def has_bytecode(self, path: str, python: tuple[int, int]) -> bool:
+        """Whether CPython has compiled a source file as it now is, and so will not compile it again."""
+        return False
+
     def listing(self, path: str) -> Mapping[str, Kind]:
         """As `entries`, but nothing for a directory that cannot be listed."""
         try:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import struct
 from collections.abc import Mapping
 from typing import BinaryIO
 
 from depcheck import limits
 from depcheck.trees.base import ABSENT_ERRNOS, FileInfo, Kind, Tree
+
+_BYTECODE_HEADER = struct.Struct("<H2sIII")  # PEP 552: the magic number, flags, and the source's time and size
 
 
 class LocalTree(Tree):
@@ -45,6 +48,17 @@ class LocalTree(Tree):
         # ctime catches an edit that keeps the size and restores mtime.
         stamp = f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
         return FileInfo(status.st_size, stamp)
+
+    def has_bytecode(self, path: str, python: tuple[int, int]) -> bool:
+        folder, _, name = path.removesuffix(".py").rpartition("/")
+        try:
+            source = os.stat(path)
+            with self.open("{}/__pycache__/{}.cpython-{}{}.pyc".format(folder, name, *python)) as file:
+                header = file.read(_BYTECODE_HEADER.size)
+        except (OSError, ValueError):
+            return False
+        stated = (b"\r\n", 0, int(source.st_mtime) & 0xFFFFFFFF, source.st_size & 0xFFFFFFFF)
+        return header[2:] == _BYTECODE_HEADER.pack(0, *stated)[2:]
 
     def resolve(self, path: str) -> str:
         folder, _, name = path.rpartition("/")

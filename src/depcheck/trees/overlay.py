@@ -60,6 +60,9 @@ class OverlayTree(Tree):
             return content.info()
         return None if self._is_gone(plain) else self._base.info(path)
 
+    def has_bytecode(self, path: str, python: tuple[int, int]) -> bool:
+        return _plain(path) not in self._added and self._base.has_bytecode(path, python)
+
     def resolve(self, path: str) -> str:
         plain = _plain(path)
         if plain in self._added or plain in self._new_entries:

@@ -73,6 +73,10 @@ class WatchedTree(Tree):
             self.seen.met_trouble |= not is_settled(stamp)
         return info
 
+    def has_bytecode(self, path: str, python: tuple[int, int]) -> bool:
+        """It is not noted, since it only spares work, and running the environment changes it."""
+        return self.watched.has_bytecode(path, python)
+
     def resolve(self, path: str) -> str:
         real = self.seen.links[path] = self.watched.resolve(path)
         return real
