@@ -43,5 +43,5 @@ class Request:
     no_cache: bool = False
     cache_dir: str | None = None
     jobs: int | None = None
-    focused: bool = False  # check the code of `entries` alone, as `fix` does to screen a release
+    focused: tuple[str, ...] = ()  # check the code of these modules alone, as `fix` does to screen a release
     sieve: bool = True  # no option sets it: tests switch the sieve off, to parse every function and compare

@@ -158,6 +158,8 @@ def shared():
         ("use = getattr(sys, 'setdlopenflags')\nuse(os.RTLD_GLOBAL | os.RTLD_NOW)\n", True),
         ("def share():\n    sys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW)\nshare()\n", True),
         ("use = sys.setdlopenflags\ndef share():\n    use(os.RTLD_GLOBAL | os.RTLD_NOW)\nshare()\n", True),
+        ("def unused():\n    sys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW)\n", False),
+        ("sys.setdlopenflags(0x102)\nimport base.modes\nsys.setdlopenflags(os.RTLD_NOW)\n", False),
         ("def keep():\n    sys.setdlopenflags(os.RTLD_NOW)\nkeep()\n", False),
         ("sys.setdlopenflags(0x102)\nimport base.wrapper\nsys.setdlopenflags(os.RTLD_NOW)\n", True),
         ("sys.setdlopenflags(os.RTLD_NOW)\nimport base.wrapper\n", False),

@@ -198,7 +198,7 @@ def test_a_focused_scan_checks_only_its_entries(publish, installed):
     publish("lib 1.0")
     request = Request(target=str(installed("app 1.0", "lib 1.0")), entries=("app.part",))
     assert {error.symbol for error in scan(request).errors} == {"first", "second"}
-    assert {error.symbol for error in scan(replace(request, focused=True)).errors} == {"second"}
+    assert {error.symbol for error in scan(replace(request, focused=request.entries)).errors} == {"second"}
 
 
 def test_a_call_is_cured_by_the_release_that_takes_it(publish, plan):

@@ -132,6 +132,16 @@ def test_releases_that_do_the_same_harm_get_no_whole_scan_and_end_the_search(sus
     assert tried == ["2.0", "3.0", "4.0"]
 
 
+def test_a_release_that_closes_the_way_to_the_harm_is_preferred(publish, plan):
+    start = "import lib.part\nif lib.MAJOR < 3:\n    import app.other"
+    publish("app 1.0", {"app/__init__.py": start, "app/other.py": "from lib import gone"}, "lib")
+    publish("lib 1.0", f"MAJOR = 1\n{DOUBTFUL}")
+    for major in (2, 3):
+        publish(f"lib {major}.0", {"lib/__init__.py": f"MAJOR = {major}", "lib/part.py": ""})
+    found = plan("app 1.0", "lib 1.0")
+    assert (moves(found), found.remaining) == ({"lib": "3.0"}, ())
+
+
 def test_or_the_new_error_is_cured_too(suspected, publish, plan):
     publish("app 2.0", {"app/__init__.py": "import lib.part"}, "lib")
     found = plan("app 1.0", "lib 1.0")

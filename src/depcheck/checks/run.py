@@ -44,7 +44,7 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 
 def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
     program = context.program
-    wanted = (one for one in program.checked if not context.request.focused or one in program.starts.asked_for)
+    wanted = (one for one in program.checked if not context.request.focused or one.name in context.request.focused)
     modules = sorted(wanted, key=lambda module: module.name)  # neighbours need the same answers
     starting = {module for module in program.startup_path if module.kind == "source"}
     results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
@@ -65,7 +65,7 @@ def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
 
 def _compile(context: Context, module: Module) -> list[Finding]:
     context.program.linker.finder.note(module)
-    if module.tree.has_bytecode(module.path, context.environment.python.version):
+    if module.is_known_to_compile(context.environment.python.version):
         return []
     evidence = syntax_error.compiled(context.view, module)
     finding = graded(context.program, evidence) if evidence else None

@@ -44,7 +44,7 @@ _SIGNS = (
     (Feature.LAZY_IMPORT, re.compile(rb"lazy(?<![\w.]lazy)[ \t\\\n]+(?:import|from)\b")),
     (Feature.UNPACKING_COMPREHENSION, re.compile(rb"\(\s*\*(?:[^(),]|%s)*?\bfor\b" % BALANCED.pattern)),
     (Feature.PLUS_PATTERN, re.compile(rb"case(?<!\wcase) +\+")),
-    (Feature.BARE_EXCEPT_LIST, re.compile(rb"except\b\s*\*?\s*[\w.]+\s*,")),
+    (Feature.BARE_EXCEPT_LIST, re.compile(rb"except\b\s*(?:\*\s*)?[\w.]+\s*,")),
     (Feature.TEMPLATE_STRING, re.compile(rb"""t["'](?:(?<![\w.:"'-]..)|(?<=[^\w"']rt.))""")),
     (Feature.TYPE_DEFAULTS, re.compile(rb"def(?<!\wdef)\s+\w+\s*\[")),
     (Feature.TYPE_DEFAULTS, re.compile(rb"class(?<!\wclass)\s+\w+\s*\[")),

@@ -22,6 +22,7 @@ from depcheck.facts.flow import blocks_of, inner_statements
 from depcheck.facts.model import END, position
 from depcheck.facts.outline import Outline
 from depcheck.facts.parsing import Unparsable, decode_source, dotted_name, parse
+from depcheck.facts.summary import last_name
 
 # Last parts of a callee's name. Any that opens a library itself, or may be a helper that does.
 OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_module", "spec_from_file_location")
@@ -35,7 +36,6 @@ _LIBRARY_TEXT = re.compile(rb"""RTLD_|\.so\b|["']lib\w|import_module|\\[xuUN0-7]
 _PLAUSIBLE_WORD = re.compile(r"[\w.*+/{}%-]{2,200}")
 _GLOBAL_MODES = (0x100, 0x101, 0x102)  # RTLD_GLOBAL on Linux: alone, with RTLD_LAZY, and with RTLD_NOW
 _ANY_FLAGS = frozenset({"RTLD_GLOBAL", "RTLD_LAZY"})
-_ALIAS_DEPTH = 4
 _SETS_FLAGS = "setdlopenflags"
 _NAMING = (ast.Call, ast.FunctionDef, ast.alias, ast.Assign)
 _PRESENCE_TESTS = ("exists", "isfile", "is_file")
@@ -70,6 +70,7 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
     imported: dict[str, str] = {}  # local name to dotted origin, with leading dots when relative
     # The positions that run after `sys.setdlopenflags` in its module or function: (first, last, the flags' names).
     flagged: tuple[tuple[int, int, frozenset[str]], ...] = ()
+    helper_flags: frozenset[str] = frozenset()  # those that a function which it uses leaves set for its caller
     opens: bool = False  # it names ctypes' openers or `dlopen`
     calls_helper: bool = False  # it calls or defines a function that is named for opening a library
 
@@ -97,7 +98,10 @@ def _read(module: ast.Module) -> LoadFacts:
     calls = tuple(extraction.block(module.body, _Scope(module.body, (), None), _Setting()))
     nodes = [node for node in ast.walk(module) if isinstance(node, _NAMING)]
     opens, calls_helper = bool(extraction.flagged) or any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
-    return LoadFacts(calls, extraction.functions, extraction.imported, tuple(extraction.flagged), opens, calls_helper)
+    used = {last_name(node) for node in ast.walk(module)} if extraction.sharing else set()
+    left = frozenset(["RTLD_GLOBAL"] if extraction.sharing & used else [])
+    flagged = tuple(extraction.flagged)
+    return LoadFacts(calls, extraction.functions, extraction.imported, flagged, left, opens, calls_helper)
 
 
 def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
@@ -137,7 +141,7 @@ def may_open(data: bytes) -> bool:
 
 def _without_other_functions(source: bytes) -> bytes:
     outline, lines = Outline(source), source.split(b"\n")
-    if not outline.has_unusual_f_string:
+    if not outline.has_unusual_f_string and _SETS_FLAGS.encode() not in source:  # any function may call its setter
         outline.cut_functions()
     bodies = ((span, b"\n".join(lines[span.line - 1 : span.end])) for span in outline.functions)
     outline.functions = [
@@ -161,6 +165,7 @@ class _Scope:
         self._values: dict[str, list[ast.expr]] = {}
         # Shared by the file's scopes: each call may draw on every assignment, which would take quadratic time.
         self._budget: Iterator[int] = outer._budget if outer else iter(range(limits.LIBRARY_OPENER_BYTES))
+        self._setters: dict[str, bool] = {}
         self.returned: list[ast.expr] = []
         self.yields = False
         self.end = position(body[-1].end_lineno or 0, body[-1].end_col_offset or 0) if outer else END
@@ -194,12 +199,16 @@ class _Scope:
                 pending += [(child, scope) for child in ast.iter_child_nodes(node)]
         return Flow(frozenset(words), frozenset(results_of), parameters)
 
-    def aliased(self, name: str, depth: int = _ALIAS_DEPTH) -> set[str]:
-        """The attributes that a name may stand for, also by way of `getattr` or of other names."""
-        owner = self._owner(name) if depth else None
-        nodes = [node for value in owner._values.get(name, ()) for node in ast.walk(value)] if owner else []
-        spelt = {node.attr if isinstance(node, ast.Attribute) else _word(node) or "" for node in nodes}
-        return spelt.union(*(self.aliased(node.id, depth - 1) for node in nodes[:1] if isinstance(node, ast.Name)))
+    def sets_flags(self, name: str) -> bool:
+        """Whether a name may stand for `sys.setdlopenflags`, also by way of `getattr` or of other names."""
+        owner = self._owner(name)
+        if owner and name not in owner._setters:
+            owner._setters[name] = False  # for names that lead back to it
+            values = owner._values.get(name, ())
+            spelt = (_word(node) or last_name(node) for value in values for node in ast.walk(value))
+            others = (value.id for value in values if isinstance(value, ast.Name))
+            owner._setters[name] = _SETS_FLAGS in spelt or any(map(owner.sets_flags, others))
+        return bool(owner and owner._setters[name])
 
     def literal(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Name) and (owner := self._owner(node.id)) and node.id not in owner._parameters:
@@ -245,6 +254,7 @@ class _Extraction:
         self.functions: dict[str, Function] = {}
         self.imported: dict[str, str] = {}
         self.flagged: list[tuple[int, int, frozenset[str]]] = []
+        self.sharing: set[str] = set()  # the functions that return, or yield, with RTLD_GLOBAL set
 
     def block(self, body: Sequence[ast.stmt], scope: _Scope, setting: _Setting) -> Iterator[Call]:
         for statement in body:
@@ -252,8 +262,6 @@ class _Extraction:
                 if call.callee.endswith(_SETS_FLAGS) and isinstance(statement, ast.Expr):
                     flags = _ANY_FLAGS if self._has_imported_flag(statement) else _flags(call.arguments)
                     self.flagged.append((position(call.line, statement.col_offset), scope.end, flags))
-                    if scope.yields and "RTLD_GLOBAL" in flags:  # a context manager may be entered anywhere
-                        self.flagged.append((0, END, flags))
                 yield call
             if isinstance(statement, ast.If) and _may_leave(statement):
                 setting = replace(setting, conditional=True)
@@ -271,11 +279,12 @@ class _Extraction:
                 self.functions[setting.prefix + statement.name] = Function(())
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 parameters = (node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg))
-                inner = _Scope(statement.body, parameters, scope)
+                inner, earlier = _Scope(statement.body, parameters, scope), len(self.flagged)
                 calls = tuple(self.block(statement.body, inner, _Setting()))
                 self.functions[setting.prefix + statement.name] = Function(calls, inner.flow(inner.returned))
-                if self.flagged and self.flagged[-1][1] == inner.end and "RTLD_GLOBAL" in self.flagged[-1][2]:
-                    self.flagged.append((0, END, self.flagged[-1][2]))  # a helper that leaves them set
+                own = [flags for _, last, flags in self.flagged[earlier:] if last == inner.end]
+                if any("RTLD_GLOBAL" in flags for flags in (own if inner.yields else own[-1:])):
+                    self.sharing.add(statement.name)
             case ast.ClassDef():
                 yield from self.block(statement.body, scope, replace(setting, prefix=f"{statement.name}."))
             case ast.Import():
@@ -319,7 +328,7 @@ class _Extraction:
                 callee = dotted_name(node.func) or f"?.{name}"
                 if (origin := self.imported.get(callee, "")).startswith(("ctypes.", "sys.")):
                     name = callee = origin  # whatever it was imported as
-                elif node is root and node.args and callee == name and _SETS_FLAGS in scope.aliased(name):
+                elif node is root and node.args and callee == name and scope.sets_flags(name):
                     name = callee = _SETS_FLAGS
                 if name in self._helpers or _NAMES_A_LOADER.search(name):
                     arguments = scope.flow([*node.args, *(keyword.value for keyword in node.keywords)])

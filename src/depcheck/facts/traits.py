@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from depcheck.facts.parsing import Function, dotted_name
 from depcheck.facts.summary import Index, Summary, is_of_sys, last_name, string_of
 from depcheck.facts.tampering import module_key
 
+_VERSION = re.compile(r"(?i)version|major|minor|\bver\b")
 _BROAD_ERRORS = ("Exception", "ImportError", "AttributeError")
 
 
@@ -139,7 +141,16 @@ def beside_in_tables(file: Index, name: str) -> list[str]:
     return [text.partition(":")[0] for text in texts if text]
 
 
-def computes_attribute(file: Index, name: str) -> bool:
-    """Whether a `getattr` is given a name that is computed, and that starts as this one does."""
-    keys = (module_key(call.args[1], "") for call in file.calls("getattr") if len(call.args) > 1)
-    return any(len(key) > 1 and key.endswith("*") and name.startswith(key.partition("*")[0]) for key in keys)
+def reads_a_version(file: Index) -> bool:
+    """The shorter names count only where they come from elsewhere."""
+    named = (node for name in ("__version_info__", "VERSION", "version_tuple", "MAJOR") for node in file.named(name))
+    taken = (node for node in named if isinstance(node, ast.alias | ast.Attribute))
+    is_taken = any(not (dotted_name(node) or "").startswith("self.") for node in taken)
+    return is_taken or file.mentions("__version__", "version_info") or bool(file.calls("version"))
+
+
+def is_named_by_version(file: Index, name: str) -> bool:
+    """Whether a `getattr` is given a name that starts as this one does, and that is computed from a version."""
+    keys = (call.args[1] for call in file.calls("getattr") if len(call.args) > 1)
+    starts = (module_key(key, "").partition("*")[0] for key in keys if Summary(key).has_name(_VERSION))
+    return any(start and name.startswith(start) for start in starts)

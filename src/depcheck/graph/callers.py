@@ -15,7 +15,6 @@ from depcheck.resolve.linker import Linker
 from depcheck.resolve.values import ClassValue, FunctionValue, Lineage
 
 _DEPTH = 5
-_VERSION_NAMES = ("__version__", "version_info", "__version_info__", "VERSION", "version_tuple", "MAJOR", "major")
 _CHOSEN = Verdict(Exposure.UNSURE, "nothing calls it by name, and its file reads a version")
 _Met = dict[tuple[FunctionValue, Lineage | None], Verdict]
 
@@ -116,8 +115,7 @@ class Callers:
         """Tables, loops and computed names choose among private functions in too many ways to follow."""
         file = self._linker.sources.file(function.frame.module)
         is_private = _is_private(function) and function.frame.function is None
-        is_open = is_private or traits.computes_attribute(file, function.name)
-        return is_open and (file.mentions(*_VERSION_NAMES) or bool(file.calls("version")))
+        return (is_private and traits.reads_a_version(file)) or traits.is_named_by_version(file, function.name)
 
     def _is_defined_again(self, function: FunctionValue) -> bool:
         linker, frame, binding = self._linker, function.frame, function.binding

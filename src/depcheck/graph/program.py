@@ -147,13 +147,13 @@ class Program:
         points = (one for one in module.owner.entry_points if one.module == module.name) if module.owner else ()
         return [one.attribute or "" for one in points if one.group in self._startup_groups]
 
-    def closure(self, modules: Iterable[Module]) -> set[Module]:
+    def closure(self, modules: Iterable[Module], loaded: Collection[str] = ()) -> set[Module]:
         """The modules that importing these may load, themselves included."""
-        found = {module for module in modules if module in self.reach.imports}
+        found = {module for module in modules if module in self.reach.imports and module.name not in loaded}
         pending = list(found)
         while pending:
             for edge in self.reach.imports[pending.pop()]:
-                if edge.way <= Way.TOP_LEVEL and edge.imported not in found:
+                if edge.way <= Way.TOP_LEVEL and edge.imported not in found and edge.imported.name not in loaded:
                     found.add(edge.imported)
                     pending.append(edge.imported)
         return found

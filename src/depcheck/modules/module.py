@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from base64 import urlsafe_b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -39,6 +41,14 @@ class Module:
         recorded = self.owner.files.get(self.path)
         info = self.tree.info(self.path) if recorded and recorded.size is not None else None
         return recorded is not None and info is not None and info.size != recorded.size
+
+    def is_known_to_compile(self, python: tuple[int, int]) -> bool:
+        """It has current bytecode, and is as it was released: an edit may have kept its size and time."""
+        recorded = self.owner.files.get(self.path) if self.owner else None
+        with suppress(OSError):
+            if recorded and self.tree.has_bytecode(self.path, python):
+                return recorded.digest == f"sha256={urlsafe_b64encode(self.tree.digest(self.path)).decode()[:-1]}"
+        return False
 
     @property
     def package(self) -> Package:

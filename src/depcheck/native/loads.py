@@ -17,7 +17,7 @@ from depcheck.graph.program import Program
 from depcheck.graph.reach import Edge, Way
 from depcheck.graph.routes import EXPOSURES, Route
 from depcheck.model import Location, When
-from depcheck.modules.module import Module
+from depcheck.modules.module import Module, ancestors
 from depcheck.native.calls import Calls, Opening
 from depcheck.native.shipped import Shipped
 from depcheck.settings.native import is_base_library
@@ -117,10 +117,11 @@ class LoadSearch:
         read = ((module, self._calls.facts(module)) for module in self._nominees)
         openers = [module for module, facts in read if self._is_opener(module, facts.opens, facts.calls_helper)]
         flagging = {module for module in openers if self._calls.facts(module).flagged}
-        imports = self._program.reach.imports
-        edges = (edge for module in flagging for edge in imports[module] if edge.imported.kind == "source")
+        edges = (edge for one in flagging for edge in self._program.reach.imports[one] if not edge.imported.is_stubbed)
         # The flags are the process's, so they also hold for all that an import under them leads to.
-        shared = self._program.closure(edge.imported for edge in edges if "RTLD_GLOBAL" in self._flags_at(edge, 1))
+        under = [edge for edge in edges if "RTLD_GLOBAL" in self._flags_at(edge)]
+        loading = {name for edge in under for name in (edge.importer.name, *ancestors(edge.importer.name))}
+        shared = self._program.closure((edge.imported for edge in under), loading)
         yield from (self._imported(module, flagging, module in shared) for module in self._extensions.values())
         opened = [load for module in openers for load in self._opened(module, deferred=False)]
         yield from opened
@@ -155,7 +156,7 @@ class LoadSearch:
         flags: dict[Module, list[frozenset[str]]] = defaultdict(list)
         for edge in self._program.reach.importers.get(extension, ()):
             if edge.importer in flagging:
-                flags[edge.importer].append(self._flags_at(edge))
+                flags[edge.importer].append(self._flags_at(edge) | self._calls.facts(edge.importer).helper_flags)
         return Load(
             module=extension,
             paths=(extension.path,),
@@ -163,10 +164,9 @@ class LoadSearch:
             is_global=is_shared or any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
         )
 
-    def _flags_at(self, edge: Edge, since: int = 0) -> frozenset[str]:
-        """A span from 0 is that of a helper, which may or may not have been called."""
+    def _flags_at(self, edge: Edge) -> frozenset[str]:
         spans = reversed(self._calls.facts(edge.importer).flagged)
-        return next((words for first, last, words in spans if since <= first < edge.step.at <= last), frozenset())
+        return next((words for first, last, words in spans if first < edge.step.at <= last), frozenset())
 
     def _opened(self, module: Module, deferred: bool) -> Iterator[Load]:
         for opening in self._calls.in_functions(module) if deferred else self._calls.on_import(module):

@@ -39,7 +39,8 @@ def analyse(
         context = Context(environment, request, program, launch)
         findings, coverage = run_checks(context, progress)
         report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
-        program.keep_results()
+        if request.focused in ((), request.entries):  # or else these few would replace a whole scan's results
+            program.keep_results()
         return report, program
 
     # An earlier scan's parts refer to each other, and the collector rests during a scan.

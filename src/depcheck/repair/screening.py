@@ -46,10 +46,13 @@ class Screen:
         return not signatures(report.findings) & signatures(self._fault.findings)
 
     def still_fails(self, moved: Standing, errors: list[Finding]) -> Finding | None:
-        """One of another finalist's errors that this one has too, by a scan of just the modules that have them."""
-        narrow = _narrowed(self._workbench.request, errors)
+        """One of another finalist's errors that this one has too, by a check of just the modules that have them.
+
+        The roots stay, since the way to such a module may differ with the release.
+        """
+        narrow = replace(self._workbench.request, focused=_modules_of(errors))
         try:
-            found = self._workbench.focused(moved, narrow, _SMALL_WHEEL).errors if narrow.entries else ()
+            found = self._workbench.focused(moved, narrow, _SMALL_WHEEL).errors if narrow.focused else ()
         except CannotCheck:
             return None
         return next((one for one in found if signature(one) in signatures(errors)), None)
@@ -132,8 +135,10 @@ class Screen:
     def _focus(self) -> Request:
         """The narrow request, provided that it shows the fault before any change."""
         request = self._workbench.request
-        narrow = _narrowed(request, self._fault.findings)
-        if narrow.entries:
+        entries = _modules_of(self._fault.findings)
+        narrow = replace(request, entries=entries, focused=entries, packages=(), sources=(), all=False)
+        narrow = replace(narrow, launch=None, launch_file=None, service=None, model=None)
+        if entries:
             try:
                 report = self._workbench.focused(self._standing, narrow, self._binaries_up_to)
             except CannotCheck:
@@ -143,19 +148,8 @@ class Screen:
         return request
 
 
-def _narrowed(request: Request, findings: Iterable[Finding]) -> Request:
-    return replace(
-        request,
-        entries=tuple(sorted(set(filter(None, map(_module_of, findings))))),
-        focused=True,
-        packages=(),
-        sources=(),
-        all=False,
-        launch=None,
-        launch_file=None,
-        service=None,
-        model=None,
-    )
+def _modules_of(findings: Iterable[Finding]) -> tuple[str, ...]:
+    return tuple(sorted(set(filter(None, map(_module_of, findings)))))
 
 
 def _is_met(standing: Standing, finding: Finding) -> bool:

@@ -85,12 +85,13 @@ class Workbench:
 
     def focused(self, standing: Standing, request: Request, binaries_up_to: int) -> Report:
         """A scan of some modules. An earlier one of more modules will do, as when a fault is split into parts."""
-        earlier = self._focused.setdefault((standing.key, binaries_up_to, replace(request, entries=())), [])
-        for entries, report in earlier:
-            if entries == request.entries or (request.entries and set(entries).issuperset(request.entries)):
+        rest = replace(request, entries=(), focused=()), request.focused == request.entries
+        earlier = self._focused.setdefault((standing.key, binaries_up_to, rest), [])
+        for modules, report in earlier:
+            if modules == request.focused or (request.focused and set(modules).issuperset(request.focused)):
                 return report
         report = self.check(self.environment(standing, binaries_up_to), request)
-        earlier.append((request.entries, report))
+        earlier.append((request.focused, report))
         return report
 
     def check(self, environment: Environment, request: Request) -> Report:

@@ -113,7 +113,7 @@ class Failures:
     def thrown_by(self, frame: Frame, handler: int) -> Raised | None:
         """The exception that a handler puts in the place of the one that it caught."""
         raises = (step for step in frame.scope.steps if step.kind == "raise" and frame.is_within(step.block, handler))
-        step = next((step for step in raises if step.code), None)
+        step = next((step for step in reversed([*raises]) if step.code), None)  # those before it have conditions
         if step is None or (lineage := self._lineage(frame, step)) is None:
             return None
         said = self._linker.evaluator.evaluate(frame, step.code, step.block, step.at)

@@ -189,7 +189,7 @@ class Guards:
             return frame, handler
         for step in (step for step in frame.scope.steps if step.block == handler and step.code.callee):
             callee = self._linker.names.resolve(frame, step.code.callee, step.block, step.at)
-            if isinstance(callee, FunctionValue) and callee.binding and not callee.binding.decorators:
+            if isinstance(callee, FunctionValue):
                 node, inner = self._linker.sources.node(callee), self._linker.sources.function_frame(callee)
                 if inner and node and flow.rethrows(node.body) == "always":
                     return inner, 0

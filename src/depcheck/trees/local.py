@@ -6,13 +6,17 @@ import errno
 import os
 import stat
 import struct
+import sys
 from collections.abc import Mapping
+from importlib.util import MAGIC_NUMBER
 from typing import BinaryIO
 
 from depcheck import limits
 from depcheck.trees.base import ABSENT_ERRNOS, FileInfo, Kind, Tree
 
 _BYTECODE_HEADER = struct.Struct("<H2sIII")  # PEP 552: the magic number, flags, and the source's time and size
+_MAGIC_NUMBERS = {(3, 8): 3413, (3, 9): 3425, (3, 10): 3439, (3, 11): 3495, (3, 12): 3531, (3, 13): 3571}
+_MAGIC_NUMBERS[sys.version_info[:2]] = int.from_bytes(MAGIC_NUMBER[:2], "little")
 
 
 class LocalTree(Tree):
@@ -57,8 +61,8 @@ class LocalTree(Tree):
                 header = file.read(_BYTECODE_HEADER.size)
         except (OSError, ValueError):
             return False
-        stated = (b"\r\n", 0, int(source.st_mtime) & 0xFFFFFFFF, source.st_size & 0xFFFFFFFF)
-        return header[2:] == _BYTECODE_HEADER.pack(0, *stated)[2:]
+        stated = (_MAGIC_NUMBERS.get(python, 0), b"\r\n", 0, int(source.st_mtime) % 2**32, source.st_size % 2**32)
+        return header == _BYTECODE_HEADER.pack(*stated)
 
     def resolve(self, path: str) -> str:
         folder, _, name = path.rpartition("/")

@@ -134,19 +134,20 @@ class Dynamic:
                     origin, symbol = binding.module, binding.symbol
                     if origin == module.name:
                         return Answer("present", value=ModuleValue(f"{origin}.{symbol}"))
-                    if (tabled := self._tabled_origin(module, name)) and tabled != origin:
-                        origin, symbol = tabled, name
+                    if (tabled := self._tabled_origins(module, name)) and origin not in tabled:
+                        if len(tabled) > 1:
+                            return PRESENT
+                        origin, symbol = tabled.pop(), name
                     return Answer("present", value=linker.names.lookup(origin, symbol).value, loads=(origin,))
                 if binding.kind != "del":
                     return PRESENT
         return None
 
-    def _tabled_origin(self, module: Module, name: str) -> str | None:
+    def _tabled_origins(self, module: Module, name: str) -> set[str]:
         """The table is what runs, and the import for type checkers may be out of date."""
         linker, texts = self._linker, traits.beside_in_tables(self._linker.sources.file(module), name)
         spelt = (one for text in texts for one in (f"{module.name}.{text.lstrip('.')}", text) if one != module.name)
-        origins = {one for one in spelt if linker.names.lookup(one, name).status == "present"}
-        return origins.pop() if len(origins) == 1 else None  # of several, only running the file could tell
+        return {one for one in spelt if linker.names.lookup(one, name).status == "present"}
 
     def _is_for_an_absent_package(self, frame: Frame, block: int) -> bool:
         """Type checkers are told of the real class, where the running module serves a dummy that loads nothing."""

@@ -20,8 +20,8 @@ def reads_before_it_writes(linker: Linker, writer: Module, owner: str, name: str
     file = linker.sources.file(writer)
     stores: list[ast.expr] = [store.value for store in file.stores(name) if dotted_name(store.value) != "self"]
     stores += [call.args[0] for call in file.calls("setattr") if call.args[1:] and string_of(call.args[1]) == name]
-    puts = [held for held, key in namespace_writes(file) if key in (name, "*")]
-    stores += [held for held in puts if not stores or dotted_name(held) in map(dotted_name, stores)]
+    puts = (held for held, key in namespace_writes(file) if key in (name, "*"))
+    stores += [held for held in puts if not (isinstance(held, ast.Name) and file.defines(held.id))]
 
     def follows_a_read(target: ast.expr) -> bool:
         statement, wanted = file.statement(target), (*(dotted_name(target) or "").split("."), name)
