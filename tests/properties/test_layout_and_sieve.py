@@ -59,7 +59,7 @@ def test_freeing_results_after_each_module_changes_no_finding(seed, tmp_path, mo
     venv = installed((wild_graph(seed) if seed % 2 else use_graph(seed)).distributions, tmp_path)
     expected, freed, free = findings(venv), [], Memory.free
     monkeypatch.setattr(Memory, "free", lambda memory: freed.append(free(memory)))
-    monkeypatch.setattr(limits, "MODULES_BEFORE_FORGETTING", 1)
+    monkeypatch.setattr(limits, "MODULES_BETWEEN_COUNTS", 1)
     monkeypatch.setattr(limits, "HELD_OBJECTS", -math.inf)
     assert findings(venv) == expected
     assert freed

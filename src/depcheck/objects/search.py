@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Any, TypeVar
 
 from depcheck import limits
 from depcheck.facts.source_file import words_in
 from depcheck.graph.program import Program
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
+from depcheck.resolve.values import ClassValue
 
+Result = TypeVar("Result")
 _CHUNK_BYTES = 1 << 22
 
 
@@ -28,7 +31,21 @@ class Search:
         """The same one for all modules of one distribution and top-level package. A namespace has no files."""
         if module.kind == "namespace":
             return module
-        return self._representatives.setdefault((module.dist_name, module.name.partition(".")[0]), module)
+        return self._representatives.setdefault(_package_key(module), module)
+
+    def kept(self, kind: str, shape: Any, work: Callable[..., Result]) -> Callable[..., Result]:
+        """For a search of a package about a class, with plain data for a result. To repeat one may take a minute."""
+        results: Kept[Result] = self._linker.archive.kept(kind, shape)
+
+        def search(member: Module, cls: ClassValue, *more: str | bool) -> Result:
+            def noting() -> Result:
+                self._linker.finder.note(cls.frame.module)
+                return work(member, cls, *more)
+
+            key = (*_package_key(member), cls.frame.module.name, cls.binding.at, *more)
+            return results.get(ascii(key), noting)
+
+        return search
 
     def root_packages(self) -> list[Module]:
         modules = (
@@ -100,7 +117,11 @@ class Search:
             self._linker.finder.note(member)
             return [name for name, words in self._package_words(member) if _may_spell(words, word)]
 
-        return self._nominees.get(f"{member.dist_name} {member.name.partition('.')[0]} {word}", nominate)
+        return self._nominees.get(ascii((*_package_key(member), word)), nominate)
+
+
+def _package_key(member: Module) -> tuple[str, str]:
+    return member.dist_name, member.name if member.kind == "namespace" else member.name.partition(".")[0]
 
 
 def _may_spell(words: bytes, word: str) -> bool:

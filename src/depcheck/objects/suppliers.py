@@ -24,8 +24,8 @@ class Absence(NamedTuple):
 class Suppliers:
     def __init__(self, objects: Objects) -> None:
         self._objects, self._linked = objects, objects.linked
-        self._has_hooked_subclass = objects.linked.memo(self._find_hooked_subclass)
-        self._in_package = objects.linked.memo(self._search_package)
+        self._has_hooked_subclass = objects.linked.search.kept("hooked subclasses", bool, self._find_hooked_subclass)
+        self._in_package = objects.linked.search.kept("suppliers", Absence | None, self._search_package)
 
     def absence(self, user: Module, owner: Object, name: str, skip: int = 0) -> Absence | None:
         """None when the object may have the attribute."""

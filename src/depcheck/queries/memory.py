@@ -22,7 +22,8 @@ class Memory:
 
     def __init__(self) -> None:
         self._clears: list[Callable[[], None]] = []
-        self._calls, self._floor = 0, sys.getallocatedblocks()
+        self._modules, self._floor = 0, sys.getallocatedblocks()
+        self._quick_refills = 0
 
     def holds(self, *holders: _Holder) -> None:
         self._clears += [holder.clear for holder in holders]
@@ -34,10 +35,11 @@ class Memory:
         return cached
 
     def limit(self) -> None:
-        """Call it between modules."""
-        self._calls += 1
-        is_due = self._calls % limits.MODULES_BEFORE_FORGETTING == 0
-        if is_due and sys.getallocatedblocks() - self._floor > limits.HELD_OBJECTS:
+        """Call it between modules. The limit grows while a few suffice to reach it, or work would only repeat."""
+        self._modules += 1
+        allowed = limits.HELD_OBJECTS * 2 ** max(self._quick_refills - 1, 0)
+        if self._modules % limits.MODULES_BETWEEN_COUNTS == 0 and sys.getallocatedblocks() - self._floor > allowed:
+            self._quick_refills = self._quick_refills + 1 if self._modules < limits.MODULES_TO_REFILL else 0
             self.free()
 
     def free(self) -> None:
@@ -48,4 +50,4 @@ class Memory:
 
     def accept(self) -> None:
         """Count from here on: what is held now is not held against the limit."""
-        self._floor = sys.getallocatedblocks()
+        self._modules, self._floor = 0, sys.getallocatedblocks()
