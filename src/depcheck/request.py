@@ -3,6 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Focus(NamedTuple):
+    """Less than a whole scan, which proves nothing."""
+
+    modules: tuple[str, ...]  # those whose code is checked
+    is_alone: bool = False  # they are the only roots
+    is_code_only: bool = True  # the checks of the whole target and of its binaries are left out
+    most_reached: int | None = None  # imports are followed no further than the nearest so many modules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,5 +53,5 @@ class Request:
     no_cache: bool = False
     cache_dir: str | None = None
     jobs: int | None = None
-    focused: tuple[str, ...] = ()  # check the code of these modules alone, as `fix` does to screen a release
+    focus: Focus | None = None  # no option sets it: `fix` does, to screen a release
     sieve: bool = True  # no option sets it: tests switch the sieve off, to parse every function and compare

@@ -77,7 +77,7 @@ def test_the_python_api():
 
 def test_the_api_and_the_command_line_reach_every_field_of_a_request():
     commands = build_parser()[1]
-    public = names(Request) - {"sieve", "focused"}
+    public = names(Request) - {"sieve", "focus"}
     assert {"target", *_Options.__annotations__} == public
     assert {action.dest for name in ("scan", "fix") for action in commands[name]._actions} >= public
 

@@ -16,7 +16,7 @@ from depcheck.errors import CannotCheck
 from depcheck.pipeline import scan
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.search import fix
-from depcheck.request import Request
+from depcheck.request import Focus, Request
 
 USES = "from lib import thing"
 HAS = "thing = 1"
@@ -198,7 +198,7 @@ def test_a_focused_scan_checks_only_its_entries(publish, installed):
     publish("lib 1.0")
     request = Request(target=str(installed("app 1.0", "lib 1.0")), entries=("app.part",))
     assert {error.symbol for error in scan(request).errors} == {"first", "second"}
-    assert {error.symbol for error in scan(replace(request, focused=request.entries)).errors} == {"second"}
+    assert {error.symbol for error in scan(replace(request, focus=Focus(request.entries, True))).errors} == {"second"}
 
 
 def test_a_call_is_cured_by_the_release_that_takes_it(publish, plan):

@@ -13,6 +13,7 @@ from depcheck.model import Finding, Unchecked
 from depcheck.native.analysis import NativeCode, analyse
 from depcheck.native.loader import ProcessStart
 from depcheck.native.node import Devices
+from depcheck.native.shipped import Shipped
 from depcheck.objects.analysis import Objects
 from depcheck.request import Request
 
@@ -30,6 +31,10 @@ class Context:
         """With chosen roots, whether they lead into a distribution."""
         return self.program.starts.are_default or distribution in self._dist_names
 
+    @property
+    def is_code_only(self) -> bool:
+        return self.request.focus is not None and self.request.focus.is_code_only
+
     @cached_property
     def view(self) -> View:
         return View(self.program)
@@ -41,6 +46,8 @@ class Context:
     @cached_property
     def native(self) -> NativeCode:
         """The loads of native code, linked once for all the checks that read them."""
+        if self.is_code_only:
+            return NativeCode(Shipped(self.environment))
         variables = {**self.environment.variables, **(self.launch.variables if self.launch else {})}
         folders = (self.launch.folder if self.launch else None, self.environment.working_folder)
         start = ProcessStart(variables, tuple(filter(None, folders)))

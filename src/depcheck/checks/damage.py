@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from depcheck.checks.context import Context
 from depcheck.environment.distribution import Distribution
+from depcheck.facts.digests import is_library
 from depcheck.grading.installs import NEVER_RUN, proven
 from depcheck.model import Finding
-from depcheck.native.shipped import is_library
 
 _USE_RULES = ("missing-module", "missing-name", "missing-attribute", "call-mismatch")
 

@@ -12,7 +12,7 @@ def by_features(context: Context, findings: list[Finding]) -> list[Finding]:
     """With a launch, those that it is sure to meet are graded so. With none, each names what it affects."""
     if context.launch and context.launch.engine:
         return [as_selected(each, context.launch) for each in findings]
-    for rules in load_engines():
+    for rules in () if context.request.focus else load_engines():
         own = [at for at, each in enumerate(findings) if _lies_behind(each, rules.package)]
         if own:
             from depcheck.engines.features import with_features  # most scans have no engine

@@ -30,7 +30,7 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
     for checked in _check_modules(context, progress):
         context.found.extend(checked.findings)
         edges.append(checked.edges)
-    for check in CHECKS:
+    for check in () if context.is_code_only else CHECKS:
         context.found.extend(list(check(context)))
     context.found[:] = by_features(context, context.found)
     explained = {finding.declared for finding in context.found if finding.severity == "error"}
@@ -43,8 +43,8 @@ def run_checks(context: Context, progress: Progress) -> tuple[tuple[Finding, ...
 
 
 def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
-    program = context.program
-    wanted = (one for one in program.checked if not context.request.focused or one.name in context.request.focused)
+    program, focus = context.program, context.request.focus
+    wanted = (one for one in program.checked if not focus or one.name in focus.modules)
     modules = sorted(wanted, key=lambda module: module.name)  # neighbours need the same answers
     starting = {module for module in program.startup_path if module.kind == "source"}
     results: Kept[_Checked] = program.linker.archive.kept("findings", _Checked)
@@ -58,6 +58,7 @@ def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
     def is_known(module: Module) -> bool:
         return bool(results.recall(module.name) and (module not in starting or refusals.recall(module.name)))
 
+    _ = context.objects  # it answers some of the questions that earlier results rest on
     pending = [module for module in modules if not is_known(module)]
     share_out(program.linker, pending, check, lambda: context.native, partial(progress, "Checking"))
     return list(map(check, modules))

@@ -15,6 +15,7 @@ from depcheck.cli.terminal import complain
 from depcheck.errors import CannotCheck
 
 _COULD_NOT_CHECK = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # what is made before a scan nearly all lasts
 
 
 class _Terminated(KeyboardInterrupt):
@@ -24,6 +25,7 @@ class _Terminated(KeyboardInterrupt):
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     if argv is None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)  # or else the exit spends up to a tenth of a large scan's time on freeing it
     try:
         with _unwinding_on_terminate():

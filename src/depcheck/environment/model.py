@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -13,6 +14,9 @@ from depcheck.environment.distribution import Distribution
 from depcheck.environment.python import Python
 from depcheck.model import Unchecked
 from depcheck.trees.base import Tree
+
+# Markers are slow to evaluate, and the environments that `fix` tries share nearly all their distributions.
+_ACTIVE: WeakKeyDictionary[Distribution, dict[object, list[Requirement]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,12 +71,11 @@ class Environment:
 
     def active_requirements(self, distribution: Distribution, extras: Iterable[str] = ()) -> list[Requirement]:
         """What a distribution requires on this target, with these extras asked for."""
-        contexts = [{**self.python.markers, "extra": extra} for extra in ("", *extras)]
-        return [
-            requirement
-            for requirement in distribution.requirements
-            if any(_applies(requirement, context) for context in contexts)
-        ]
+        known, key = _ACTIVE.setdefault(distribution, {}), (self.python, frozenset(extras))
+        if key not in known:
+            contexts = [{**self.python.markers, "extra": extra} for extra in ("", *key[1])]
+            known[key] = [one for one in distribution.requirements if any(_applies(one, each) for each in contexts)]
+        return [*known[key]]
 
     @cached_property
     def requirements(self) -> Mapping[str, list[Requirement]]:

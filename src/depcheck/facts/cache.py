@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
 import zlib
 from contextlib import suppress
 from typing import Literal, TypeAlias
@@ -12,13 +10,15 @@ import msgspec
 
 from depcheck import limits
 from depcheck.facts.compiling import Refusal
+from depcheck.facts.digests import Digests
 from depcheck.facts.extract import Reading
 from depcheck.facts.library_loads import LoadFacts
 from depcheck.facts.mentions import Mentions
 from depcheck.facts.model import ModuleFacts, unreadable
 from depcheck.facts.workers import Job, Pool, Task
+from depcheck.queries.forks import usable_cores
 from depcheck.queries.store import Store
-from depcheck.trees.base import Tree, is_settled
+from depcheck.trees.base import Tree
 
 _FACTS = msgspec.msgpack.Decoder(ModuleFacts)
 _MENTIONS = msgspec.msgpack.Decoder(Mentions)
@@ -37,13 +37,9 @@ class _Found(msgspec.Struct):
     mentions: bytes = b""  # beside facts from the cache
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class FactCache:
     def __init__(self, store: Store, jobs: int | None = None) -> None:
-        self._store = store
+        self._store, self.digests = store, Digests(store)
         self.jobs = jobs or min(usable_cores(), limits.DEFAULT_WORKERS)
         self._reads_ahead = self.jobs > 1
         self._pool: Pool | None = None
@@ -92,17 +88,6 @@ class FactCache:
         if path not in self._fatal and (encoded := self._result(self._find(tree, path, "refusal"), "refusal")):
             return _REFUSAL.decode(encoded)
         raise OSError("it stopped the process that was reading it")
-
-    def digest(self, tree: Tree, path: str, stamp: str) -> bytes:
-        """Of a file's content while it had this stamp. Empty when that cannot be told."""
-        if known := self._store.get(f"digest {stamp}"):
-            return known
-        try:
-            digest = tree.digest(path)
-        except OSError:
-            return b""
-        info = tree.info(path)
-        return self._noted(digest, stamp) if info and info.stamp == stamp else b""
 
     def close(self) -> None:
         """Stop the workers. From now on, a file is read by whoever asks for it."""
@@ -157,18 +142,13 @@ class FactCache:
     def _find(self, tree: Tree, path: str, asked: Task) -> _Found:
         """Raises OSError."""
         info = tree.info(path) if self._store.is_open else None
-        digest = self._store.get(f"digest {info.stamp}") if info else None
+        digest = self.digests.known(info) if info else None
         if digest and (known := self._cached(digest, asked)):
             return known
         data = tree.read(path, limits.SOURCE_FILE_BYTES)
-        digest = self._noted(hashlib.sha256(data).digest(), info.stamp) if info else b""
+        digest = self.digests.of_data(data, info) if info else b""
         known = self._cached(digest, asked) if info else None
         return known or _Found(digest, Job(data, asked))
-
-    def _noted(self, digest: bytes, stamp: str) -> bytes:
-        if is_settled(stamp):
-            self._store.put(f"digest {stamp}", digest)
-        return digest
 
     def _cached(self, digest: bytes, asked: Task) -> _Found | None:
         get = self._store.get

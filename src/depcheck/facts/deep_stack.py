@@ -13,6 +13,7 @@ from typing import TypeVar
 from depcheck import limits
 
 Result = TypeVar("Result")
+_FROZEN_BY_PYTHON = 2000  # Python 3.12 counts a few hundred immortal objects as frozen
 _THREAD_NAME = "depcheck-deep-stack"
 _SWITCH_SECONDS = 0.0002  # a worker is idle for as long as the thread that feeds it waits for its turn
 
@@ -46,7 +47,7 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
         sys.setswitchinterval(switch_interval)
         if collecting:
             # Count the survivors as old, or the next allocation would walk all of them.
-            if not gc.get_freeze_count():
+            if gc.get_freeze_count() < _FROZEN_BY_PYTHON:  # or else the caller has frozen its own
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()

@@ -16,7 +16,7 @@ from depcheck.resolve.answers import OPEN, Exposure, Verdict
 class Replay:
     def __init__(self, reach: Reach, failing: Module, failed_at: int, weigh: Callable[[Edge], Verdict]) -> None:
         self._reach, self._failing, self._failed_at, self._weigh = reach, failing, failed_at, weigh
-        self._leading = _leading_to(reach, failing)
+        self._leading = reach.leading_to(failing)
         self._loaded: set[Module] = set()
         self._has_survived = False
 
@@ -68,14 +68,3 @@ class Replay:
     def _edges(self, module: Module, way: Way) -> list[Edge]:
         edges = (edge for edge in self._reach.imports[module] if edge.way is way and edge.imported in self._leading)
         return sorted(edges, key=lambda edge: edge.step.at)
-
-
-def _leading_to(reach: Reach, failing: Module) -> set[Module]:
-    """The modules whose import can run this one."""
-    found, pending = {failing}, [failing]
-    while pending:
-        for edge in reach.importers[pending.pop()]:
-            if edge.way <= Way.TOP_LEVEL and edge.importer not in found:
-                found.add(edge.importer)
-                pending.append(edge.importer)
-    return found

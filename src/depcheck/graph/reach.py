@@ -5,10 +5,11 @@ Guards are not evaluated here. Few modules hold a fault, and only the ways to th
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Raw, Struct, msgpack
@@ -71,12 +72,15 @@ class Reach:
     def __init__(self, linker: Linker, roots: Roots, selection: Selection) -> None:
         self._linker, self._roots, self._ruled_out = linker, roots, selection.ruled_out
         self._idle_imports = frozenset(selection.idle_imports)
+        self._is_selective = bool(selection.ruled_out or selection.idle_imports)
+        self._most = selection.most_reached or sys.maxsize
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
         self._pending: deque[Module] = deque()
         self._links = linker.archive.kept("links", _Links)
         self._lazy_links = linker.archive.kept("lazy links", list[_Link])
+        self.leading_to = lru_cache(4)(self._leading_to)  # once the graph is whole
         # Work that is kept sees the graph through these alone.
         asked = linker.ledger.asked
         self.is_always_loaded = asked("always loaded", lambda name: self.modules.get(name) in self._always_loaded)
@@ -123,6 +127,16 @@ class Reach:
             names[self.modules[name].dist_name].append(name)
         return names
 
+    def _leading_to(self, module: Module) -> set[Module]:
+        """Those whose import can run it."""
+        found, pending, top_level = {module}, [module], Way.TOP_LEVEL
+        while pending:
+            for edge in self.importers[pending.pop()]:
+                if edge.importer not in found and edge.way <= top_level:
+                    found.add(edge.importer)
+                    pending.append(edge.importer)
+        return found
+
     def _own_importers(self, name: str) -> list[str]:
         """The modules of its own distribution that import one."""
         module = self.modules.get(name)
@@ -147,19 +161,23 @@ class Reach:
         self._connect(module, found.links)
 
     def _connect(self, importer: Module, links: list[_Link]) -> None:
-        edges, reached = self.imports[importer], self.modules
-        for link in links:
-            if self._ruled_out and link.way > Way.TOP_LEVEL and self.is_ruled_out(link.imported):
-                continue
-            if self._idle_imports and link.way is Way.LATER and self.is_idle(importer, _step(link.held).at):
-                continue
-            if link.imported not in reached and (found := self._linker.finder.locate(link.imported)):
-                self._add(found)
-            imported = reached[link.imported]
+        edges, reached, importers = self.imports[importer], self.modules, self.importers
+        for link in filter(partial(self._is_followed, importer), links) if self._is_selective else links:
+            imported = reached.get(link.imported)
+            if imported is None:
+                if len(reached) >= self._most and link.way is not Way.PARENT:
+                    continue
+                if found := self._linker.finder.locate(link.imported):
+                    self._add(found)
+                imported = reached[link.imported]
             if imported is not importer:
-                edge = Edge(importer, imported, link.way, link.held)
-                edges.append(edge)
-                self.importers[imported].append(edge)
+                edges.append(edge := Edge(importer, imported, link.way, link.held))
+                importers[imported].append(edge)
+
+    def _is_followed(self, importer: Module, link: _Link) -> bool:
+        return link.way <= Way.TOP_LEVEL or not (
+            self.is_ruled_out(link.imported) or (link.way is Way.LATER and self.is_idle(importer, _step(link.held).at))
+        )
 
     def _read_links(self, module: Module) -> _Links:
         linker = self._linker

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,13 +16,13 @@ from depcheck.environment.declared import Declared
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.cache import FactCache
+from depcheck.modules.claims import Claims
 from depcheck.modules.module import Module, ModuleKind
 from depcheck.trees.base import Tree, is_settled
 from depcheck.trees.watched import Observations, WatchedTree
 
 # A module less its name and its tree. Its owner is the path of its metadata; its source is empty when that is itself.
 _Found: TypeAlias = tuple[ModuleKind, str, str, tuple[str, ...], str, bool, str | None, str]
-_EVERY_PACKAGE = ""
 
 
 class _Record(msgspec.Struct, array_like=True):
@@ -134,17 +133,17 @@ class Packages:
         if not Observations(listings=listings, links=links).still_hold(tree):
             return False
         for short, stamp in seen.stamps.items():
-            info = tree.info(long(short))
+            info = tree.info(path := long(short))
             if (info.stamp if info else "") != stamp:
                 digest = record.digests.get(short)
-                if not (info and digest and self._fact_cache.digest(tree, long(short), info.stamp) == digest):
+                if not (info and digest and self._fact_cache.digests.of_file(tree, path, info) == digest):
                     return False
                 seen.stamps[short] = info.stamp if is_settled(info.stamp) else stamp
         return True
 
     def _add_observations(self, record: _Record, tree: WatchedTree | None) -> bool:
         """False when they cannot be relied on."""
-        seen, short = tree.seen if tree else Observations(), self._short
+        seen, short, target = tree.seen if tree else Observations(), self._short, self._environment.tree
         record.seen.listings.update((short(path), digest) for path, digest in seen.listings.items())
         record.seen.links.update(
             (short(path), real.removeprefix(self._real_prefix)) for path, real in seen.links.items()
@@ -152,11 +151,12 @@ class Packages:
         for path, stamp in seen.stamps.items():
             if short(path) not in record.seen.stamps:
                 record.seen.stamps[short(path)] = stamp
-                record.digests[short(path)] = self._fact_cache.digest(self._environment.tree, path, stamp)
+                if info := target.info(path):
+                    record.digests[short(path)] = self._fact_cache.digests.of_file(target, path, info)
             elif record.seen.stamps[short(path)] != stamp:
                 return False
         # A file is read more than once, and so must have stayed the same throughout.
-        return not seen.met_trouble and Observations(stamps=seen.stamps).still_hold(self._environment.tree)
+        return not seen.met_trouble and Observations(stamps=seen.stamps).still_hold(target)
 
     def _description(self, top: str) -> bytes:
         module = self._tops[top]
@@ -165,43 +165,23 @@ class Packages:
 
     def describe(self, owner: Distribution) -> bytes:
         if owner not in self._descriptions:
-            paths = "\n".join(["", *owner.files, "", *owner.owned_paths, owner.metadata_path])
             needs = owner.requirements.lines if isinstance(owner.requirements, Declared) else owner.requirements
             # Of several that claim a file, the recorded sizes tell whose it is.
             sizes = [owner.files[path].size for path in sorted(self._environment.shared_files & owner.files.keys())]
             said = owner.name, owner.version, owner.requires_python, owner.unreadable, owner.entry_points, needs, sizes
-            self._descriptions[owner] = _digest(ascii(said) + paths.replace(f"\n{self._prefix}", "\n"))
+            self._descriptions[owner] = _digest(ascii((said, self._claims.digest(owner))))
         return self._descriptions[owner]
 
     def _claimants(self, top: str) -> list[Distribution]:
         mapped = (path for name, path in self._environment.mapped_modules.items() if name.partition(".")[0] == top)
         module = self._tops.get(top)
-        is_elsewhere = any(mapped) or (module and not module.is_stdlib and not module.path.startswith(self._entries))
-        if is_elsewhere:
+        if any(mapped) or (module and not module.is_stdlib and not module.path.startswith(self._claims.entries)):
             return list(self._environment.distributions)
-        return [*self._claims.get(top, ()), *self._claims.get(_EVERY_PACKAGE, ())]
+        return self._claims.on(top)
 
     @cached_property
-    def _entries(self) -> tuple[str, ...]:
-        return tuple(f"{entry.rstrip('/')}/" for entry in self._environment.search_path)
-
-    @cached_property
-    def _claims(self) -> dict[str, list[Distribution]]:
-        claims, entries = defaultdict(list), set(self._entries)
-        for owner in self._environment.distributions:
-            # A file stands for itself only where no folder below the search path does.
-            paths = {path if (folder := path[: path.rfind("/") + 1]) in entries else folder for path in owner.files}
-            tops = {
-                path[len(entry) :].partition("/")[0].partition(".")[0]
-                for entry in self._entries
-                for path in (*paths, *owner.owned_paths)
-                if path.startswith(entry)
-            }
-            if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self._entries):
-                tops.add(_EVERY_PACKAGE)
-            for top in tops:
-                claims[top].append(owner)
-        return claims
+    def _claims(self) -> Claims:
+        return Claims(self._environment)
 
     def _shortened(self, module: Module) -> _Found:
         short, owner = self._short, self._short(module.owner.metadata_path) if module.owner else ""
@@ -217,4 +197,4 @@ class Packages:
 
 
 def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).digest()
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()[:12]

@@ -1,4 +1,4 @@
-"""The target's binaries, each parsed at most once and remembered by its stamp."""
+"""The target's binaries, each parsed at most once and remembered by its digest."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import cache
 
 import msgspec
 
+from depcheck.facts.digests import Digests
 from depcheck.facts.elf import ElfFacts, NeededVersion
 from depcheck.facts.elf_reader import MalformedBinary, Reader, UnloadableBinary
 from depcheck.queries.store import Store
@@ -29,7 +30,7 @@ class Binary:
     """One file, whatever links lead to it."""
 
     path: str  # as first found, since $ORIGIN is that path's folder
-    stamp: str
+    digest: str  # or its stamp, where it has none
     elf: ElfFacts | None = None  # None when it could not be read, or is not ELF
     other_system: str | None = None
     damage: Damage | None = None
@@ -49,7 +50,7 @@ class _Parsed(msgspec.Struct, frozen=True, array_like=True):
 
 class Binaries:
     def __init__(self, tree: Tree, store: Store) -> None:
-        self.tree, self.store = tree, store
+        self.tree, self.store, self._digests = tree, store, Digests(store)
         self.problems: dict[str, str] = {}  # why a file could not be read, by its path
         self.definers: dict[tuple[bytes, NeededVersion | None], Binary] = {}  # a library found to define each symbol
         self.at = cache(self._find)
@@ -74,14 +75,15 @@ class Binaries:
         real = self.tree.resolve(path)
         if real not in self._by_real_path:
             is_left_out = False
+            digest = (self.store.is_open and self._digests.of_binary(self.tree, path, info).hex()) or info.stamp
             try:
-                parsed = self.store.memo("elf", (info.stamp,), _Parsed, lambda: self._parse(path))
+                parsed = self.store.memo("elf", (digest,), _Parsed, lambda: self._parse(path))
             except OSError as problem:
                 parsed = _Parsed(problem=_described(problem))
                 is_left_out = isinstance(problem, NotFetched)
             if parsed.problem:
                 self.problems[path] = parsed.problem
-            binary = Binary(path, info.stamp, parsed.elf, parsed.other_system, parsed.damage, is_left_out)
+            binary = Binary(path, digest, parsed.elf, parsed.other_system, parsed.damage, is_left_out)
             self._by_real_path[real] = binary
         return self._by_real_path[real]
 

@@ -37,7 +37,7 @@ class Fingerprints:
             return [fingerprint.matches(data) for fingerprint in candidates]
 
         try:
-            inputs = (binary.stamp, repr(candidates))
+            inputs = (binary.digest, repr(candidates))
             matched = self._binaries.store.memo("fingerprints", inputs, list[bool], match)
         except MalformedBinary:  # it is listed as unchecked
             return None

@@ -61,7 +61,7 @@ def read_kernels(binaries: Binaries, binary: Binary) -> Kernels | None:
         with binaries.reading(binary) as (reader, _):
             return device_code(reader)
 
-    containers = binaries.store.memo("device code", [binary.stamp], list[Containers], read)
+    containers = binaries.store.memo("device code", [binary.digest], list[Containers], read)
     linked = filter(None, map(runtime_version, binary.elf.needed))
     cuda = max(linked, default=None) or _built_with(containers)
     kernels = [each for each in containers if each.has_kernels]

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
+from depcheck.facts.digests import is_library
 
-_LIBRARY = re.compile(r"\.so(\.\d[\w.]*)?$")
 _SHORTEST_FIXED_PART = 3  # of a pattern; "lib*.so" says nothing about which library is meant
-
-
-def is_library(path: str) -> bool:
-    return ".so" in path and _LIBRARY.search(path) is not None
 
 
 class Shipped:

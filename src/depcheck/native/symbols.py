@@ -28,8 +28,8 @@ class Unbound(msgspec.Struct, frozen=True, array_like=True):
 
 def unbound_symbols(binaries: Binaries, binary: Binary, scope: Sequence[Binary]) -> list[Unbound]:
     """What no library in the scope defines. Raises MalformedBinary."""
-    stamps = (binary.stamp, *(library.stamp for library in scope))
-    return binaries.store.memo("unbound", stamps, list[Unbound], lambda: _unbound(binaries, binary, scope))
+    digests = (binary.digest, *(library.digest for library in scope))
+    return binaries.store.memo("unbound", digests, list[Unbound], lambda: _unbound(binaries, binary, scope))
 
 
 def defined_in(binaries: Binaries, library: Binary, wanted: Sequence[Unbound]) -> set[str]:
@@ -42,7 +42,7 @@ def defined_in(binaries: Binaries, library: Binary, wanted: Sequence[Unbound]) -
             )
         return {text(symbol.name) for symbol in found}
 
-    inputs = (library.stamp, *(f"{symbol.name}@{symbol.version}" for symbol in wanted))
+    inputs = (library.digest, *(f"{symbol.name}@{symbol.version}" for symbol in wanted))
     return binaries.store.memo("defined", inputs, set[str], look_up)
 
 

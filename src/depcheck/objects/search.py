@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from depcheck import limits
@@ -13,9 +13,11 @@ from depcheck.graph.program import Program
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.values import ClassValue
+from depcheck.trees.base import Tree
 
 Result = TypeVar("Result")
 _CHUNK_BYTES = 1 << 22
+_LIBRARIES = (".so", ".pyd")
 
 
 class Search:
@@ -26,6 +28,7 @@ class Search:
         self._package_words = cache(self._read_package)
         self._nominees: Kept[list[str]] = program.linker.archive.kept("nominees", list[str])
         self._root_names = program.linker.ledger.asked("root names", lambda: sorted(program.roots))
+        self._is_in_a_library = program.linker.ledger.asked("in a library", self._search_libraries)
 
     def representative(self, module: Module) -> Module:
         """The same one for all modules of one distribution and top-level package. A namespace has no files."""
@@ -80,10 +83,23 @@ class Search:
         sources = self._package_files(member, (".cpp", ".cc", ".cu", ".h", ".yaml"))
         if any(word.encode() in self._read(member, path) for path in sources):
             return True
-        libraries = self._package_files(member, (".so", ".pyd"))
+        libraries = self._package_files(member, _LIBRARIES)
         if not self._linker.environment.has_binaries or not self._package_files(member, ".py"):
             return bool(libraries) or member.owner is None or member.owner.editable
-        return any(_may_hold(member, path, word.encode()) for path in libraries)
+        return self._is_in_a_library(member.name, word)
+
+    def _search_libraries(self, name: str, word: str) -> bool:
+        """Each scan asks this again, since a package's record knows a library by a few of its parts alone."""
+        member, tree = self._linker.finder.locate(name), self._linker.environment.tree
+
+        def holds(path: str) -> bool:
+            info, search = tree.info(path), partial(_holds, tree, path, word.encode())
+            return info is None or self._linker.store.memo("holds", (info.stamp, word), bool, search)
+
+        try:
+            return any(map(holds, self._package_files(member, _LIBRARIES) if member else ()))
+        except OSError:
+            return True
 
     def _reached_in(self, dist_name: str) -> Iterator[Module]:
         return filter(None, map(self._linker.finder.find, self._program.reach.names_in(dist_name)))
@@ -128,14 +144,12 @@ def _may_spell(words: bytes, word: str) -> bool:
     return not (word.isascii() and word.isidentifier()) or word.encode() in words
 
 
-def _may_hold(member: Module, path: str, word: bytes) -> bool:
-    try:
-        with member.tree.open(path) as file:
-            tail = b""
-            while chunk := file.read(_CHUNK_BYTES):
-                if word in tail + chunk:
-                    return True
-                tail = chunk[-len(word) :]
-    except OSError:
-        return True
+def _holds(tree: Tree, path: str, word: bytes) -> bool:
+    """Raises OSError."""
+    with tree.open(path) as file:
+        tail = b""
+        while chunk := file.read(_CHUNK_BYTES):
+            if word in tail + chunk:
+                return True
+            tail = chunk[-len(word) :]
     return False

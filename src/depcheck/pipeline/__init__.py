@@ -10,6 +10,7 @@ from depcheck.environment.discovery import open_environment
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.model import NATIVE_RULES, Report, WhatIf
+from depcheck.pipeline.read_ahead import ReadAhead
 from depcheck.pipeline.remembered import RememberedScan
 from depcheck.progress import Progress, silent
 from depcheck.queries.store import Store
@@ -49,22 +50,26 @@ def open_target(request: Request, progress: Progress = silent) -> Environment:
 
 
 def check_environment(environment: Environment, request: Request, progress: Progress = silent) -> Report:
-    launch = read_launch(request, environment)
-    selection = select(request, environment, launch)
-    with closing(Store(cache_folder(request))) as store:
-        remembered = RememberedScan(
-            store,
-            environment,
-            request,
-            (launch, sorted(selection.ruled_out), replace(selection, ruled_out=frozenset())),
-        )
+    if request.focus and request.focus.is_alone:
+        request = replace(request, entries=request.focus.modules, packages=(), sources=(), all=False)
+        request = replace(request, launch=None, launch_file=None, service=None, model=None)
+    with closing(Store(cache_folder(request))) as store, closing(ReadAhead(store, environment, request)) as ahead:
+        launch = read_launch(request, environment)
+        selection = select(request, environment, launch)
+        choices = launch, sorted(selection.ruled_out), replace(selection, ruled_out=frozenset())
+        remembered = RememberedScan(store, environment, request, choices)
         if report := remembered.report():
             return report
         from depcheck.pipeline.analysis import analyse
 
-        report, program = analyse(remembered.watched_environment, request, launch, selection, store, progress)
-        if program.reads_only_the_target and not (program.linker.fact_cache.has_lost_work or request.focused):
+        watched = remembered.watched_environment
+        _ = watched.shared_files, watched.requirements  # work that is due anyway, while the other core reads
+        ahead.take()
+        report, program = analyse(watched, request, launch, selection, store, progress)
+        if program.reads_only_the_target and not (program.linker.fact_cache.has_lost_work or request.focus):
             remembered.keep(report)
+            if program.linker.archive.is_saved:
+                ahead.keep(remembered.seen)
         return report
 
 

@@ -41,12 +41,16 @@ class RememberedScan:
 
     @property
     def watched_environment(self) -> Environment:
-        if not self._key:
+        if not self._store.is_writable:
             return self._environment
         for distribution in self._environment.distributions:
             for name in _METADATA_FILES:
                 self._tree.info(distribution.metadata_path + name)
         return replace(self._environment, tree=self._tree)
+
+    @property
+    def seen(self) -> Observations:
+        return self._tree.seen
 
     def report(self) -> Report | None:
         data = self._store.get(self._key)
@@ -59,8 +63,8 @@ class RememberedScan:
         return None
 
     def keep(self, report: Report) -> None:
-        seen = self._tree.seen
-        if self._key and not seen.met_trouble:
+        seen = self.seen
+        if self._store.is_writable and not seen.met_trouble:
             try:
                 self._store.put(
                     self._key, msgspec.msgpack.encode(_Entry(seen, msgspec.Raw(msgspec.msgpack.encode(report))))

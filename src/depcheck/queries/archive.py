@@ -43,6 +43,7 @@ class Archive:
         self._earlier = self._load()
         self._masks = [int.from_bytes(mask, "little") for mask in self._earlier.masks]
         self._kept: dict[str, Kept[Any]] = {}
+        self.is_saved = False
         self.ledger = Ledger(self._earlier.inputs)
         self.packages = self._earlier.packages
 
@@ -68,9 +69,12 @@ class Archive:
                     kept.table[key] = kept.fresh[key] = Entry(entry.value, bits_of(entry.inputs))
 
     def save(self, packages: Callable[[], dict[str, msgspec.Raw]]) -> None:
+        """Only when enough is new."""
         fresh = sum(len(kept.fresh) for kept in self._kept.values())
-        if not self._keys or fresh <= _WORTH_STORING * sum(map(len, self._earlier.results.values())):
+        earlier = sum(map(len, self._earlier.results.values()))
+        if not self._keys or not self._store.is_writable or fresh <= _WORTH_STORING * earlier:
             return
+        self.is_saved = True
         contents = _Contents([found if _is_utf8(found) else None for found in self.ledger.inputs()])
         watched = sum(1 << slot for slot, found in enumerate(contents.inputs) if found)
 

@@ -6,6 +6,7 @@ left undone, and the caller does them.
 
 from __future__ import annotations
 
+import gc
 import mmap
 import os
 import pickle
@@ -15,19 +16,24 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
+Result = TypeVar("Result")
 _FREE = re.compile(b"\0+")
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def can_fork() -> bool:
-    """A third thread, beside the main one and the one that scans, could hold a lock for ever in the copy.
+    """Another thread, beside this one and the main one that waits for it, could hold a lock for ever in the copy.
 
     On macOS, system libraries may crash after a fork.
     """
-    return sys.platform == "linux" and threading.active_count() <= 2
+    return sys.platform == "linux" and {*threading.enumerate()} <= {threading.main_thread(), threading.current_thread()}
 
 
 class Claims:
@@ -85,6 +91,20 @@ class Forks:
                     os.kill(child, signal.SIGKILL)
                     os.waitpid(child, 0)
         self._running.clear()
+
+
+def in_a_fork(work: Callable[[], Result]) -> Result:
+    """All its memory is given back at once. If the fork fails, or the work raises, it is done again here."""
+
+    def uncollected() -> Result:
+        gc.disable()
+        return work()
+
+    with closing(Forks()) as forks:
+        if can_fork():
+            forks.start(uncollected)
+        results: list[Result] = list(forks.results())
+    return results[0] if results else work()
 
 
 def _serve(work: Callable[[], object], descriptor: int) -> None:

@@ -49,9 +49,10 @@ class Store:
     def __init__(self, folder: Path | None) -> None:
         self._path = folder / _FILE if folder else None
         self._prefix = code_version(Path(__file__).parents[1] / "facts") if folder else ""
-        self._pending: dict[str, bytes] = {}
+        self.pending: dict[str, bytes] = {}  # not yet written
         self._pending_bytes = 0
         self._database = self._connect()
+        self.is_writable = self._path is not None and self.is_open and _may_write(self._path)
 
     @property
     def is_open(self) -> bool:
@@ -65,8 +66,8 @@ class Store:
         """As `get`, without a copy."""
         if self._database is None:
             return None
-        if key in self._pending:
-            return self._pending[key]
+        if key in self.pending:
+            return self.pending[key]
         name = self._name(key)
         try:
             row = self._database.execute("SELECT value FROM entries WHERE key = ?", (name,)).fetchone()
@@ -80,26 +81,32 @@ class Store:
 
     def put(self, key: str, data: bytes) -> None:
         if self._database is not None:
-            self._pending[key] = data
+            self.pending[key] = data
             self._pending_bytes += len(data)
             if self._pending_bytes > _PENDING_BYTES:
                 self.flush()
 
-    def memo(self, kind: str, inputs: Iterable[str], shape: type[Result], compute: Callable[[], Result]) -> Result:
-        """A result that rests only on `inputs`, such as the stamps of some files, and so serves any later scan."""
-        key = "\0".join(("memo", kind, *inputs))
-        if (data := self.get(key)) is not None:
-            with suppress(msgspec.DecodeError):
+    def decoded(self, key: str, shape: type[Result]) -> Result | None:
+        with suppress(msgspec.DecodeError):
+            if (data := self.view(key)) is not None:
                 return msgspec.msgpack.decode(data, type=shape)
-        result = compute()
+        return None
+
+    def encode(self, key: str, value: object) -> None:
         with suppress(UnicodeEncodeError):  # a name that is not UTF-8
-            self.put(key, msgspec.msgpack.encode(result))
+            self.put(key, msgspec.msgpack.encode(value))
+
+    def memo(self, kind: str, inputs: Iterable[str], shape: type[Result], compute: Callable[[], Result]) -> Result:
+        """A result that rests only on `inputs`, such as the digests of some files, and so serves any later scan."""
+        key = "\0".join(("memo", kind, *inputs))
+        if (result := self.decoded(key, shape)) is None:
+            self.encode(key, result := compute())
         return result
 
     def flush(self) -> None:
-        database, pending = self._database, self._pending
-        self._pending, self._pending_bytes = {}, 0
-        if database is None or not pending:
+        database, pending = self._database, self.pending
+        self.pending, self._pending_bytes = {}, 0
+        if database is None or not pending or not self.is_writable:
             return
         rows = ((name, _checksum(name, data) + data) for name, data in zip(map(self._name, pending), pending.values()))  # noqa: B905
         try:
@@ -155,6 +162,14 @@ class Store:
         for suffix in ("", "-journal"):
             with suppress(OSError):
                 Path(f"{self._path}{suffix}").unlink()
+
+
+def _may_write(path: Path) -> bool:
+    """The mode counts too, since it would not stop root, as whom containers run."""
+    try:
+        return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+    except OSError:
+        return False
 
 
 def _checksum(name: bytes, data: bytes | memoryview) -> bytes:

@@ -131,8 +131,7 @@ class _Adviser:
         )
         if all(names := [dotted_name(finding) for finding in fault.findings]):
             # That a scan stays silent proves little here: with no standard library at hand, much is unknown.
-            linker = self._workbench.linker(other)
-            return all(linker.resolve_dotted(name).status == "present" for name in names if name)
+            return set(self._workbench.statuses(other, names).values()) == {"present"}
         if fault.findings[0].rule == "syntax-error" and minor < environment.python.version[1]:
             return False
         try:

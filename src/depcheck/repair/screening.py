@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
 from depcheck import limits
@@ -16,7 +15,7 @@ from depcheck.model import STDLIB, Finding
 from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, first_choice, signature, signatures
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
-from depcheck.request import Request
+from depcheck.request import Focus
 
 _SMALL_WHEEL = 32 * limits.MEBIBYTE
 
@@ -50,9 +49,9 @@ class Screen:
 
         The roots stay, since the way to such a module may differ with the release.
         """
-        narrow = replace(self._workbench.request, focused=_modules_of(errors))
+        modules = _modules_of(errors)
         try:
-            found = self._workbench.focused(moved, narrow, _SMALL_WHEEL).errors if narrow.focused else ()
+            found = self._workbench.focused(moved, Focus(modules), _SMALL_WHEEL).errors if modules else ()
         except CannotCheck:
             return None
         return next((one for one in found if signature(one) in signatures(errors)), None)
@@ -98,7 +97,7 @@ class Screen:
         name = dotted_name(finding)
         if name is None or signature(finding).provider == STDLIB or name not in self._provably_missing:
             return None
-        status = self._workbench.linker(environment).resolve_dotted(name).status
+        status = self._workbench.statuses(environment, [name])[name]
         if status == "missing" and "." in (finding.symbol or ""):
             return None  # the class's instances may have it
         return {"present": True, "missing": False}.get(status)
@@ -121,9 +120,8 @@ class Screen:
 
     @cached_property
     def _provably_missing(self) -> set[str]:
-        linker = self._workbench.linker(self._environment)
-        names = filter(None, map(dotted_name, self._fault.findings))
-        return {name for name in names if linker.resolve_dotted(name).status == "missing"}
+        statuses = self._workbench.statuses(self._environment, map(dotted_name, self._fault.findings))
+        return {name for name, status in statuses.items() if status == "missing"}
 
     @cached_property
     def _binaries_up_to(self) -> int:
@@ -132,20 +130,18 @@ class Screen:
         return _SMALL_WHEEL if any(finding.rule in NAME_RULES for finding in self._fault.findings) else 0
 
     @cached_property
-    def _focus(self) -> Request:
-        """The narrow request, provided that it shows the fault before any change."""
-        request = self._workbench.request
-        entries = _modules_of(self._fault.findings)
-        narrow = replace(request, entries=entries, focused=entries, packages=(), sources=(), all=False)
-        narrow = replace(narrow, launch=None, launch_file=None, service=None, model=None)
-        if entries:
+    def _focus(self) -> Focus | None:
+        """The narrowest that shows the fault before any change. A library may be loaded by any module on the way."""
+        modules = _modules_of(self._fault.findings)
+        near, far = Focus(modules, True, most_reached=limits.SCREENED_MODULES), Focus(modules, True, is_code_only=False)
+        for focus in () if not modules else (far,) if self._fault.is_native else (near, far):
             try:
-                report = self._workbench.focused(self._standing, narrow, self._binaries_up_to)
+                report = self._workbench.focused(self._standing, focus, self._binaries_up_to)
             except CannotCheck:
-                return request
+                break
             if signatures(self._fault.findings) <= signatures(report.findings):
-                return narrow
-        return request
+                return focus
+        return None
 
 
 def _modules_of(findings: Iterable[Finding]) -> tuple[str, ...]:

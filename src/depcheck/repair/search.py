@@ -18,7 +18,7 @@ from depcheck.index.parallel import in_parallel
 from depcheck.index.what_if import apply_changes, catalogue_for, plan_install
 from depcheck.model import STDLIB, Finding, Report
 from depcheck.progress import Progress, silent
-from depcheck.queries.store import Store
+from depcheck.queries.forks import in_a_fork
 from depcheck.repair.advice import advise
 from depcheck.repair.commands import install_command
 from depcheck.repair.edits import lasting_edits, line_edits
@@ -33,7 +33,6 @@ from depcheck.repair.screening import Screen
 from depcheck.repair.standing import Standing, Start
 from depcheck.repair.workbench import GaveUp, Review, Workbench
 from depcheck.request import Request
-from depcheck.settings.locations import cache_folder
 
 Level = Literal["error", "warning"]
 
@@ -55,14 +54,14 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
 def fix_environment(
     environment: Environment, request: Request, progress: Progress, fail_on: Level, review: Review
 ) -> Plan:
-    first = review(pipeline.check_environment(environment, request, progress))
+    first = review(in_a_fork(lambda: pipeline.check_environment(environment, request, progress)))
     if not _at_level(first, fail_on):
         return Plan(target=first.target, unchecked=first.unchecked)
-    with catalogue_for(environment, request) as catalogue, closing(Store(cache_folder(request))) as store:
+    with catalogue_for(environment, request) as catalogue:
         governing = governing_file(environment, request, catalogue.platform)
         start = Start(environment, catalogue, governing.given.wanted if governing else ())
         _require_index(start, _at_level(first, fail_on))
-        search = _Search(start, first, fail_on, Workbench(request, progress, review, store, first))
+        search = _Search(start, first, fail_on, Workbench(request, progress, review, first))
         return _with_instructions(search.run(), start, request, governing)
 
 
@@ -180,7 +179,9 @@ class _Search:
                 if harm := self._repeated_harm(option, harmful):
                     self._journal.note_lack(option, harm)
                     continue
-                if again := screen.still_fails(option.standing, _between(option, worsening)):
+                if again := screen.still_fails(option.standing, _between(option, harmful)):
+                    self._journal.note_harm(option, again)
+                elif again := screen.still_fails(option.standing, _between(option, worsening)):
                     self._journal.note_worsening(option, again)
                 elif (report := self._scan(option, fault)) and signatures(report.findings).isdisjoint(wanted):
                     if introduced := self._introduced(standing, report, fault):
@@ -263,9 +264,8 @@ class _Search:
         """A name that an earlier finalist took away, and that this one lacks too. That saves a scan."""
         if not (suspects := _between(option, earlier)):
             return None
-        linker = self._workbench.linker(self._workbench.environment(option.standing))
-        named = ((finding, dotted_name(finding)) for finding in suspects)
-        return next((one for one, name in named if name and linker.resolve_dotted(name).status == "missing"), None)
+        statuses = self._workbench.statuses(self._workbench.environment(option.standing), map(dotted_name, suspects))
+        return next((one for one in suspects if statuses.get(dotted_name(one) or "") == "missing"), None)
 
 
 def _between(option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> list[Finding]:

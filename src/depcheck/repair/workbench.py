@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
+from typing import TypeVar
 
 from depcheck import limits, pipeline
 from depcheck.environment.model import Environment
@@ -13,14 +16,18 @@ from depcheck.index.installing import Arrival, fetch, install
 from depcheck.index.parallel import in_parallel
 from depcheck.index.releases import Release
 from depcheck.model import Report, Unchecked
+from depcheck.modules.claims import Claims
 from depcheck.progress import Progress
+from depcheck.queries.forks import in_a_fork
 from depcheck.queries.store import Store
 from depcheck.repair.standing import Standing
-from depcheck.request import Request
+from depcheck.request import Focus, Request
 from depcheck.resolve.linker import Linker
+from depcheck.settings.locations import cache_folder
 
+Result = TypeVar("Result")
 Review = Callable[[Report], Report]
-_RELEASES_KEPT = 10  # the others are read from the download cache again. Each may take tens of megabytes
+_RELEASES_KEPT = 5  # the others are read from the download cache again. Each may take tens of megabytes
 
 
 class GaveUp(Exception):
@@ -28,14 +35,13 @@ class GaveUp(Exception):
 
 
 class Workbench:
-    def __init__(self, request: Request, progress: Progress, review: Review, store: Store, first: Report) -> None:
+    def __init__(self, request: Request, progress: Progress, review: Review, first: Report) -> None:
         self.request = request
         self._progress = progress
         self._review = review
-        self._store = store
         self._fetch = lru_cache(None if request.no_cache else _RELEASES_KEPT)(fetch)
         self._reports: dict[object, Report] = {(): first}
-        self._focused: dict[object, list[tuple[tuple[str, ...], Report]]] = {}
+        self._focused: dict[object, list[tuple[set[str], Report]]] = {}
         self._tried = self._scans = 0
         self._all_binaries = request.fetch_native
         self._deadline = time.monotonic() + limits.SEARCH_SECONDS
@@ -64,8 +70,16 @@ class Workbench:
         skipped = [Unchecked(one.name, reason) for one in arrivals if one.lacks_binaries and base.has_binaries]
         return replace(after, unchecked=(*after.unchecked, *skipped))
 
-    def linker(self, environment: Environment) -> Linker:
-        return Linker(environment, self._store)
+    def statuses(self, environment: Environment, names: Iterable[str | None]) -> dict[str, str]:
+        """Whether each dotted name is present, missing or unknown."""
+        wanted = list(filter(None, names))
+
+        def resolve() -> dict[str, str]:
+            with closing(Store(cache_folder(self.request))) as store:
+                linker = Linker(environment, store)
+                return {name: linker.resolve_dotted(name).status for name in wanted}
+
+        return _apart(environment, resolve) if wanted else {}
 
     def scan(self, standing: Standing, *, all_binaries: bool = False) -> Report:
         """The scan that the user asked for, on the changed environment."""
@@ -83,17 +97,22 @@ class Workbench:
             self._reports[standing.key] = self.check(environment, self.request)
         return self._reports[standing.key]
 
-    def focused(self, standing: Standing, request: Request, binaries_up_to: int) -> Report:
+    def focused(self, standing: Standing, focus: Focus | None, binaries_up_to: int) -> Report:
         """A scan of some modules. An earlier one of more modules will do, as when a fault is split into parts."""
-        rest = replace(request, entries=(), focused=()), request.focused == request.entries
-        earlier = self._focused.setdefault((standing.key, binaries_up_to, rest), [])
-        for modules, report in earlier:
-            if modules == request.focused or (request.focused and set(modules).issuperset(request.focused)):
-                return report
-        report = self.check(self.environment(standing, binaries_up_to), request)
-        earlier.append((request.focused, report))
+        modules = set(focus.modules if focus else ())
+        earlier = self._focused.setdefault((standing.key, binaries_up_to, focus and focus._replace(modules=())), [])
+        report = next((report for checked, report in earlier if checked >= modules), None)
+        if report is None:
+            report = self.check(self.environment(standing, binaries_up_to), replace(self.request, focus=focus))
+            earlier.append((modules, report))
         return report
 
     def check(self, environment: Environment, request: Request) -> Report:
-        self._store.flush()
-        return self._review(pipeline.check_environment(environment, request))
+        return self._review(_apart(environment, lambda: pipeline.check_environment(environment, request)))
+
+
+def _apart(environment: Environment, work: Callable[[], Result]) -> Result:
+    """In a fork, since Python would keep most of the memory. What every fork needs is made here, and so only once."""
+    import_module("depcheck.pipeline.analysis")
+    _ = environment.requirements, Claims(environment)
+    return in_a_fork(work)

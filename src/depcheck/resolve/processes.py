@@ -34,7 +34,10 @@ def share_out(
     `meanwhile`."""
     if not modules:
         return
-    count = min(linker.fact_cache.jobs, len(modules) // limits.MODULES_A_PROCESS) if can_fork() else 1
+    wanted = len(modules) // limits.MODULES_A_PROCESS
+    # In a large program, `meanwhile` is a process's work by itself.
+    is_large = len(modules) > 1 and len(linker.finder.found) >= limits.LARGE_PROGRAM_MODULES
+    count = min(linker.fact_cache.jobs, max(wanted, 1 + is_large)) if can_fork() else 1
     claims, parent = Claims(len(modules)), os.getpid()
 
     def help_from(first: int) -> _Learnt:
@@ -45,13 +48,15 @@ def share_out(
                 if os.getppid() != parent:
                     raise SystemExit
                 work(modules[index])
-        linker.memory.free()
+        if wanted > 1:
+            linker.memory.free()
         seen = linker.packages.seen()
         return _Learnt(linker.archive.fresh(), list(linker.finder.found), seen, linker.fact_cache.has_lost_work)
 
     with closing(Forks()) as forks:
         if count > 1:
-            linker.memory.free()  # or else each process would copy those pages, only to free them
+            if wanted > 1:
+                linker.memory.free()  # or else each process would copy those pages, only to free them
             linker.store.close()
             for number in range(1, count):
                 forks.start(partial(help_from, len(modules) * number // count))

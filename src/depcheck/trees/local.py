@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import os
 import stat
 import struct
@@ -30,6 +31,10 @@ class LocalTree(Tree):
             listing = self._listings[path] = _list(path)
         return listing
 
+    def add_listings(self, listings: dict[str, dict[str, Kind]]) -> None:
+        """Those that another process has just made."""
+        self._listings = listings | self._listings
+
     def open(self, path: str) -> BinaryIO:
         return os.fdopen(_open_regular(path)[0], "rb")
 
@@ -41,6 +46,15 @@ class LocalTree(Tree):
         finally:
             os.close(descriptor)
         return data if len(data) == size else super().read(path, limit)
+
+    def digest(self, path: str, algorithm: str = "sha256") -> bytes:
+        hashed, (descriptor, size) = hashlib.new(algorithm), _open_regular(path)
+        try:
+            while chunk := os.read(descriptor, min(size + 1, limits.MEBIBYTE)):
+                hashed.update(chunk)
+        finally:
+            os.close(descriptor)
+        return hashed.digest()
 
     def info(self, path: str) -> FileInfo | None:
         try:

@@ -66,6 +66,9 @@ class WatchedTree(Tree):
     def read(self, path: str, limit: int = limits.METADATA_FILE_BYTES) -> bytes:
         return self._reading(path, lambda path: self.watched.read(path, limit))
 
+    def digest(self, path: str, algorithm: str = "sha256") -> bytes:
+        return self._reading(path, lambda path: self.watched.digest(path, algorithm))
+
     def info(self, path: str) -> FileInfo | None:
         info = self.watched.info(path)
         if path not in self.seen.stamps:

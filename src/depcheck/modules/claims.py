@@ -1,0 +1,51 @@
+"""Which distributions have files in each top-level package."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import defaultdict
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from depcheck.environment.distribution import Distribution
+from depcheck.environment.model import Environment
+
+_EVERY_PACKAGE = ""
+
+
+class _Paths(NamedTuple):
+    tops: set[str]  # the top-level packages that they lie in
+    digest: bytes
+
+
+# The environments that `fix` tries share nearly all their distributions.
+_PATHS: WeakKeyDictionary[Distribution, dict[object, _Paths]] = WeakKeyDictionary()
+
+
+class Claims:
+    def __init__(self, environment: Environment) -> None:
+        self._prefix = f"{(environment.prefix or '').rstrip('/')}/"
+        self.entries = tuple(f"{entry.rstrip('/')}/" for entry in environment.search_path)
+        self._by_top: defaultdict[str, list[Distribution]] = defaultdict(list)
+        for owner in environment.distributions:
+            for top in self._paths(owner).tops:
+                self._by_top[top].append(owner)
+
+    def on(self, top: str) -> list[Distribution]:
+        return [*self._by_top.get(top, ()), *self._by_top.get(_EVERY_PACKAGE, ())]
+
+    def digest(self, owner: Distribution) -> bytes:
+        """Of the names of its files, less the prefix."""
+        return self._paths(owner).digest
+
+    def _paths(self, owner: Distribution) -> _Paths:
+        known, key = _PATHS.setdefault(owner, {}), (self._prefix, self.entries)
+        if key not in known:
+            paths = "\n".join(["", *owner.files, "", *owner.owned_paths])
+            tops = {top for entry in self.entries for top in re.findall(f"\n{re.escape(entry)}([^/.\n]+)", paths)}
+            if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self.entries):
+                tops.add(_EVERY_PACKAGE)
+            relative = f"{paths}\n{owner.metadata_path}".replace(f"\n{self._prefix}", "\n")
+            known[key] = _Paths(tops, hashlib.sha256(relative.encode("utf-8", "surrogatepass")).digest())
+        return known[key]
