@@ -59,8 +59,15 @@ def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
         return bool(results.recall(module.name) and (module not in starting or refusals.recall(module.name)))
 
     _ = context.objects  # it answers some of the questions that earlier results rest on
-    pending = [module for module in modules if not is_known(module)]
-    share_out(program.linker, pending, check, lambda: context.native, partial(progress, "Checking"))
+    stale = dict.fromkeys(module for module in modules if results.is_stale(module.name))
+    others: list[Module] = []
+
+    def meanwhile() -> None:
+        _ = context.native
+        others.extend(module for module in modules if module not in stale and not is_known(module))
+
+    share_out(program.linker, list(stale), check, meanwhile, partial(progress, "Checking"))
+    share_out(program.linker, others, check, lambda: None, partial(progress, "Checking"))
     return list(map(check, modules))
 
 

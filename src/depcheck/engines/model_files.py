@@ -53,7 +53,7 @@ def _snapshots(repository: Place, revision: str | None) -> Iterator[Place]:
 
 def read_json(place: Place) -> dict[str, Any]:
     try:
-        content = json.loads(place.data(limits.MODEL_CONFIG_BYTES))
+        content = json.loads(place.text(limits.MODEL_CONFIG_BYTES))
     except (ValueError, RecursionError) as problem:
         found = problem.doc[problem.pos : problem.pos + 1] if isinstance(problem, json.JSONDecodeError) else ""
         odd = "" if found.isascii() else f", where it has a {unicodedata.name(found, 'character').lower()}"

@@ -142,11 +142,11 @@ class FactCache:
     def _find(self, tree: Tree, path: str, asked: Task) -> _Found:
         """Raises OSError."""
         info = tree.info(path) if self._store.is_open else None
-        digest = self.digests.known(info) if info else None
+        digest = self.digests.known(path, info) if info else None
         if digest and (known := self._cached(digest, asked)):
             return known
         data = tree.read(path, limits.SOURCE_FILE_BYTES)
-        digest = self.digests.of_data(data, info) if info else b""
+        digest = self.digests.of_data(path, info, data) if info else b""
         known = self._cached(digest, asked) if info else None
         return known or _Found(digest, Job(data, asked))
 

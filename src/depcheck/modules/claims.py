@@ -43,7 +43,8 @@ class Claims:
         known, key = _PATHS.setdefault(owner, {}), (self._prefix, self.entries)
         if key not in known:
             paths = "\n".join(["", *owner.files, "", *owner.owned_paths])
-            tops = {top for entry in self.entries for top in re.findall(f"\n{re.escape(entry)}([^/.\n]+)", paths)}
+            inside = (entry for entry in self.entries if f"\n{entry}" in paths)
+            tops = {top for entry in inside for top in re.findall(f"\n{re.escape(entry)}([^/.\n]+)", paths)}
             if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self.entries):
                 tops.add(_EVERY_PACKAGE)
             relative = f"{paths}\n{owner.metadata_path}".replace(f"\n{self._prefix}", "\n")

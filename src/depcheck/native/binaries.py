@@ -75,7 +75,7 @@ class Binaries:
         real = self.tree.resolve(path)
         if real not in self._by_real_path:
             is_left_out = False
-            digest = (self.store.is_open and self._digests.of_binary(self.tree, path, info).hex()) or info.stamp
+            digest = (self._digests.of_file(self.tree, path, info).hex() if self.store.is_open else "") or info.stamp
             try:
                 parsed = self.store.memo("elf", (digest,), _Parsed, lambda: self._parse(path))
             except OSError as problem:

@@ -62,12 +62,11 @@ class ReadAhead:
 
     def _read(self) -> tuple[dict[str, dict[str, Kind]], dict[str, bytes]]:
         self._store.reopen()
-        tree, digests, listings = LocalTree(), Digests(self._store), {}
+        tree, listings = LocalTree(), {}
         paths = self._store.decoded(self._key, _Paths) or _Paths([], {})
         for folder in (self._prefix + short for short in paths.folders):
             with suppress(OSError):
                 listings[folder] = dict(tree.entries(folder))
-        for short, stamp in paths.stamps.items():
-            if (info := tree.info(path := self._prefix + short)) and info.stamp != stamp:
-                digests.of_file(tree, path, info)
+        infos = ((self._prefix + short, tree.info(self._prefix + short), old) for short, old in paths.stamps.items())
+        Digests(self._store).learn(tree, {path: info for path, info, old in infos if info and info.stamp != old})
         return listings, self._store.pending

@@ -57,7 +57,7 @@ class Ledger:
             _RETRACTED: lambda key, earlier: bytes if earlier is None else None,
         }
         self._bits: dict[Key, int] = {}
-        self._holding = self._failed = self._retired = self._remarks = 0
+        self._holding = self._failed = self._retired = self._remarks = self._questions = 0
         self._tables: list[Table] = []
         self.memory = Memory()
         self._masks: dict[int, int] = {}  # few are distinct, and each is large
@@ -76,6 +76,10 @@ class Ledger:
                 self._open(slot := self._new_slot(), key, None)
             found = self._bits[key] = 1 << slot
         return found
+
+    def may_hold(self, inputs: int) -> bool:
+        """As `holds`, less the questions, which are slow to ask again."""
+        return self.holds(inputs & ~self._questions)
 
     def holds(self, inputs: int) -> bool:
         """Whether inputs of an earlier scan are as they were."""
@@ -225,6 +229,7 @@ class Ledger:
             return result
 
         self.watch(kind, watch)
+        self._questions |= sum(1 << slot for key, slot in self._earlier_slots.items() if key[0] == kind)
         return ask
 
     def _open(self, slot: int, key: Key, earlier: bytes | None) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import _lru_cache_wrapper, lru_cache
 from typing import Protocol, TypeVar
 
@@ -46,8 +47,17 @@ class Memory:
         for clear in self._clears:
             clear()
         gc.collect(0)  # the collector rests during a scan, so this is all that was made since the last time
+        trim_heap()
         self.accept()
 
     def accept(self) -> None:
         """Count from here on: what is held now is not held against the limit."""
         self._modules, self._floor = 0, sys.getallocatedblocks()
+
+
+def trim_heap() -> None:
+    """glibc keeps what is freed in the middle of its heap, and a fork would copy those pages as it reuses them."""
+    with suppress(ImportError, OSError, AttributeError, TypeError):
+        import ctypes
+
+        ctypes.CDLL(None).malloc_trim(0)

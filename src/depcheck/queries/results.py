@@ -33,6 +33,11 @@ class Kept(Generic[Result]):
             entry = self.table[key] = Entry(self._decode(stored[1]), inputs)
         return entry
 
+    def is_stale(self, key: str) -> bool:
+        """Whether it is plain that `recall` would fail. This asks no question again."""
+        stored = self._earlier.get(key)
+        return key not in self.table and (stored is None or not self._ledger.may_hold(self._masks[stored[0]]))
+
     def get(self, key: str, work: Callable[[], Result], *stand_in: Result) -> Result:
         """As `Ledger.remember`."""
         if entry := self.recall(key):

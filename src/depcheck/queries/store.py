@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _FILE = "facts.sqlite"
 _CHECKSUM_BYTES = 4
+_KEYS_A_QUERY = 500
 _PENDING_BYTES = 8 * limits.MEBIBYTE
 
 
@@ -78,6 +79,16 @@ class Store:
             return None
         data = memoryview(row[0])[_CHECKSUM_BYTES:]
         return data if row[0][:_CHECKSUM_BYTES] == _checksum(name, data) else None
+
+    def absent(self, keys: Sequence[str]) -> list[str]:
+        """Those that have not been written. One query for many takes the file's lock only once."""
+        names, present = list(map(self._name, keys)), set[bytes]()
+        for some in (names[at : at + _KEYS_A_QUERY] for at in range(0, len(names), _KEYS_A_QUERY)):
+            if self._database is not None:
+                with suppress(self._database.Error):
+                    query = f"SELECT key FROM entries WHERE key IN ({','.join('?' * len(some))})"
+                    present.update(row[0] for row in self._database.execute(query, some))
+        return [key for key, name in zip(keys, names, strict=True) if name not in present]
 
     def put(self, key: str, data: bytes) -> None:
         if self._database is not None:

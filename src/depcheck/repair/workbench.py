@@ -19,6 +19,7 @@ from depcheck.model import Report, Unchecked
 from depcheck.modules.claims import Claims
 from depcheck.progress import Progress
 from depcheck.queries.forks import in_a_fork
+from depcheck.queries.memory import trim_heap
 from depcheck.queries.store import Store
 from depcheck.repair.standing import Standing
 from depcheck.request import Focus, Request
@@ -27,7 +28,7 @@ from depcheck.settings.locations import cache_folder
 
 Result = TypeVar("Result")
 Review = Callable[[Report], Report]
-_RELEASES_KEPT = 5  # the others are read from the download cache again. Each may take tens of megabytes
+_RELEASES_KEPT = 4  # the others are read from the download cache again. Each may take tens of megabytes
 
 
 class GaveUp(Exception):
@@ -115,4 +116,5 @@ def _apart(environment: Environment, work: Callable[[], Result]) -> Result:
     """In a fork, since Python would keep most of the memory. What every fork needs is made here, and so only once."""
     import_module("depcheck.pipeline.analysis")
     _ = environment.requirements, Claims(environment)
+    trim_heap()
     return in_a_fork(work)

@@ -33,6 +33,7 @@ def share_out(
     """`work` must keep its results in the archive, where some may be missing afterwards. This process starts with
     `meanwhile`."""
     if not modules:
+        meanwhile()
         return
     wanted = len(modules) // limits.MODULES_A_PROCESS
     # In a large program, `meanwhile` is a process's work by itself.

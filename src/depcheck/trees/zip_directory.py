@@ -6,9 +6,10 @@ import hashlib
 import io
 import struct
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
+
+from isal import isal_zlib  # three times as fast as zlib
 
 from depcheck import limits
 
@@ -99,21 +100,21 @@ def expand(chunks: Iterable[bytes], method: int, size: int, crc: int) -> Iterato
         length += len(data)
         if length > size:
             raise BadArchive("has a member that is larger than it claims")
-        checksum = zlib.crc32(data, checksum)
+        checksum = isal_zlib.crc32(data, checksum)
         yield data
     if (length, checksum) != (size, crc):
         raise BadArchive("has a member that fails its checksum")
 
 
 def _inflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    stream = zlib.decompressobj(-zlib.MAX_WBITS)
+    stream = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
     try:
         for chunk in chunks:
             while chunk and not stream.eof:
                 yield stream.decompress(chunk, _CHUNK)
                 chunk = stream.unconsumed_tail
         yield stream.flush()
-    except zlib.error as problem:
+    except isal_zlib.error as problem:  # type: ignore[misc]  # its stub declares an instance
         raise BadArchive("has a member that cannot be expanded") from problem
 
 
