@@ -14,6 +14,9 @@ from support.use_graphs import use_graph
 
 from depcheck import limits, pipeline
 from depcheck.checks import run
+from depcheck.cli import terminal
+from depcheck.progress import silent
+from depcheck.queries import forks
 from depcheck.queries.forks import Claims, can_fork
 from depcheck.request import Request
 from depcheck.resolve import processes
@@ -119,6 +122,22 @@ def test_a_caller_with_threads_of_its_own_is_not_forked():
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ask, range(2))) == [False, False]
+
+
+def test_progress_on_a_terminal_starts_no_thread(monkeypatch):
+    monkeypatch.setattr(terminal, "_is_terminal", lambda stream: True)
+    before = threading.enumerate()
+    with terminal.watching(quiet=False) as progress:
+        progress("Checking", 1, 2)
+        assert progress is not silent
+        assert threading.enumerate() == before
+
+
+def test_work_that_raises_in_a_fork_raises_here(monkeypatch):
+    monkeypatch.setattr(forks, "can_fork", lambda: True)
+    assert forks.in_a_fork(os.getpid) != os.getpid()
+    with pytest.raises(ZeroDivisionError):
+        forks.in_a_fork(lambda: 1 / 0)
 
 
 def test_each_item_is_claimed_once():

@@ -13,7 +13,9 @@ from uv import find_uv_bin
 
 from depcheck import limits
 from depcheck.errors import CannotCheck
+from depcheck.graph.program import Program
 from depcheck.pipeline import scan
+from depcheck.queries import forks
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.search import fix
 from depcheck.request import Focus, Request
@@ -199,6 +201,38 @@ def test_a_focused_scan_checks_only_its_entries(publish, installed):
     request = Request(target=str(installed("app 1.0", "lib 1.0")), entries=("app.part",))
     assert {error.symbol for error in scan(request).errors} == {"first", "second"}
     assert {error.symbol for error in scan(replace(request, focus=Focus(request.entries, True))).errors} == {"second"}
+
+
+def test_a_near_focus_stops_short_and_leaves_out_the_checks_of_the_target(publish, installed):
+    chain = {f"lib/m{number}.py": f"import lib.m{number + 1}" for number in range(9)}
+    publish("lib 1.0", {"lib/__init__.py": "", **chain, "lib/m9.py": ""})
+    publish("app 1.0", "import lib.m0\nfrom lib import gone", "lib", "absent")
+    request = Request(target=str(installed("app 1.0", "lib 1.0")))
+    near = scan(replace(request, focus=Focus(("app",), True, most_reached=4)))
+    far = scan(replace(request, focus=Focus(("app",), True, is_code_only=False)))
+    assert [finding.rule for finding in near.findings] == ["missing-name"]
+    assert [finding.rule for finding in far.findings] == ["missing-name", "unmet-requirement"]
+    assert (near.coverage.modules_reached, far.coverage.modules_reached) == (4, 12)
+
+
+def test_a_fault_that_only_shows_further_from_its_module_is_still_screened(publish, plan, monkeypatch):
+    monkeypatch.setattr(limits, "SCREENED_MODULES", 1)
+    publish("app 1.0", "import lib\nlib.connect(proxies=1)", "lib")
+    publish("lib 1.0", "def connect(proxies=None): ...")
+    publish("lib 2.0", "def connect(): ...")
+    publish("lib 3.0", "def connect(): ...")
+    assert moves(plan("app 1.0", "lib 2.0")) == {"lib": "1.0"}
+
+
+def test_a_search_leaves_its_scans_to_forks(publish, plan, monkeypatch):
+    here, link = [], Program.link
+    monkeypatch.setattr(forks, "can_fork", lambda: True)  # the index has a thread
+    monkeypatch.setattr(Program, "link", lambda *given: here.append(True) or link(*given))
+    publish("app 1.0", "import lib\nlib.connect(proxies=1)", "lib")
+    publish("lib 1.0", "def connect(proxies=None): ...")
+    publish("lib 2.0", "def connect(): ...")
+    assert moves(plan("app 1.0", "lib 2.0")) == {"lib": "1.0"}
+    assert not here
 
 
 def test_a_call_is_cured_by_the_release_that_takes_it(publish, plan):

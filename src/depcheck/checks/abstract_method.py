@@ -49,7 +49,7 @@ def _evidence(objects: Objects, cls: Class, lacking: list[Function]) -> Iterator
         return
     provider, names = linked.home(lacking[0]), sorted(method.name for method in lacking)
     is_sure = made is not None and made.exposure is Exposure.OPEN and not objects.hierarchy.instance_basis(cls)
-    may_be_filled = linked.is_handed_out(cls) or linked.mentions(user, "locals")
+    may_be_filled = linked.is_handed_out(cls) or objects.spelling.mentions(user, "locals")
     is_sure = is_sure and not may_be_filled
     at_once = is_sure and made and made.scope.module is user and made.scope.function is None
     yield Evidence(

@@ -23,7 +23,7 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
         if ":" in text or not objects.crossing.names_foreign(module, text):  # `module:Class` counts as an import
             continue
         if gap := objects.references.gap(module, ModuleValue(top), path):
-            for scope in linked.scopes_at(module, [line]):
+            for scope in objects.spelling.scopes_at(module, [line]):
                 for node in _loaded(scope, text):
                     yield Evidence(
                         rule=RULE,

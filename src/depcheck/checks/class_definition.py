@@ -184,7 +184,7 @@ def _base_is_no_class(objects: Objects, cls: Class) -> Iterator[Evidence]:
         is_gone = kinds == (NONE,) and linked.has(owner, name).status == "missing"
         function = kinds[0] if len(kinds) == 1 and isinstance(kinds[0], Function) else None
         is_function = function and not (
-            linked.header(function).decorators or linked.mentions(linked.home(function), "__mro_entries__")
+            linked.header(function).decorators or objects.spelling.mentions(linked.home(function), "__mro_entries__")
         )
         if provider and (is_gone or is_function) and not objects.hierarchy.own_metaclass(cls):
             because = f"there is no {spelling}, and None stands in for it" if is_gone else f"{spelling} is a function"

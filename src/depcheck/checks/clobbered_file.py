@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ from depcheck.environment.model import Environment
 from depcheck.facts.source_file import SourceFile, shares_its_path
 from depcheck.grading.installs import of_oddity
 from depcheck.model import Finding, Unchecked
+from depcheck.trees.base import as_recorded
 
 RULE = "clobbered-file"
 
@@ -87,7 +87,7 @@ def _digests(context: Context, path: str, algorithm: str) -> list[str]:
 
     def compute() -> list[str]:
         digest = tree.digest(path, algorithm)
-        return [base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex()]
+        return [as_recorded(digest), digest.hex()]
 
     try:
         info = tree.info(path)

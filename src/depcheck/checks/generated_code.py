@@ -35,7 +35,8 @@ def _judge(objects: Objects, module: Module, rule: Generated) -> Iterator[Eviden
         made = only(objects.inference.of(scope, call.func))
         if isinstance(made, Object) and made.cls.name in guarded and call not in scope.flow.tests:
             is_switched = any(
-                linked.spells_as_data(one, rule.variable) for one in linked.search.modules_with(module, rule.variable)
+                objects.spelling.spells_as_data(one, rule.variable)
+                for one in linked.search.modules_with(module, rule.variable)
             )
             yield Evidence(
                 rule=RULE,

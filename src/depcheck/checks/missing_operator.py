@@ -17,7 +17,7 @@ RULE = "missing-operator"
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
     linked = objects.linked
     for rule in object_rules().operators if linked.is_root(module) else ():
-        for scope in linked.scopes_with(module, objects.crossing.namespaces(module, rule.root)):
+        for scope in objects.spelling.scopes_with(module, objects.crossing.namespaces(module, rule.root)):
             for node in scope.flow.attributes:
                 root, _, namespace = objects.inference.spelling(scope, node.value).rpartition(".")
                 provider = linked.module(namespace) if root == rule.root and not node.attr.startswith("__") else None

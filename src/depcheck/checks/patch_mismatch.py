@@ -152,7 +152,7 @@ def _idle(
     linked, user = objects.linked, scope.module
     if name.startswith("__") or not _signature(objects, scope, only(objects.inference.of(scope, value))):
         return
-    scopes = linked.scopes_with(user, [value.id]) if isinstance(value, ast.Name) else ()
+    scopes = objects.spelling.scopes_with(user, [value.id]) if isinstance(value, ast.Name) else ()
     if any(last_name(call.func) == last_name(value) for one in scopes for call in one.flow.calls):
         return
     if isinstance(owner, ModuleValue):

@@ -57,8 +57,8 @@ class Finder:
             return []
         names = [name]
         for folder in top.locations:
-            nearby = sorted(f"{folder}/{each}" for each in self._list(top.tree, folder))
-            for path in top.tree.walk(folder) if deep else nearby:
+            nearby = (f"{folder}/{each}" for each in self._list(top.tree, folder))
+            for path in top.tree.walk(folder) if deep else sorted(nearby):
                 if path.endswith((".py", ".pyc", ".so", ".pyd")) and "/__pycache__/" not in path:
                     stem = path[len(folder) :].partition(".")[0].removesuffix("/__init__")
                     names.append(name + stem.replace("/", "."))

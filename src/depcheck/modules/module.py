@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Literal
 
 from depcheck.environment.distribution import Distribution
 from depcheck.model import Package
-from depcheck.trees.base import Tree
+from depcheck.trees.base import Tree, as_recorded
 
 # "stub": a standard module known from typeshed alone. "foreign": an extension module built for another Python or CPU.
 ModuleKind = Literal["source", "extension", "bytecode", "namespace", "builtin", "stub", "foreign"]
@@ -47,7 +46,7 @@ class Module:
         recorded = self.owner.files.get(self.path) if self.owner else None
         with suppress(OSError):
             if recorded and self.tree.has_bytecode(self.path, python):
-                return recorded.digest == f"sha256={urlsafe_b64encode(self.tree.digest(self.path)).decode()[:-1]}"
+                return recorded.digest == f"sha256={as_recorded(self.tree.digest(self.path))}"
         return False
 
     @property

@@ -18,6 +18,7 @@ from depcheck.objects.operators import Operators
 from depcheck.objects.parameters import Parameters
 from depcheck.objects.preconditions import Preconditions
 from depcheck.objects.references import References
+from depcheck.objects.spelling import Spelling
 from depcheck.objects.strings import Strings
 from depcheck.objects.suppliers import Suppliers
 from depcheck.objects.uses import Uses
@@ -26,6 +27,7 @@ from depcheck.objects.uses import Uses
 class Objects:
     def __init__(self, program: Program, sieve: bool) -> None:
         self.linked = Linked(program, sieve)
+        self.spelling = Spelling(self.linked, program.linker.sources, sieve)
         self.inference = Inference(self)
         self.annotations = Annotations(self)
         self.parameters = Parameters(self)

@@ -61,7 +61,7 @@ class Callers:
                         ):
                             seen.add(alias)
                             names.append(alias)
-                    for scope in linked.scopes_with(module, [word]):
+                    for scope in self._objects.spelling.scopes_with(module, [word]):
                         for node in scope.flow.calls:
                             if last_name(node.func) == word and inference.of(scope, node.func) == (function,):
                                 yield Call(scope, node, self._objects.calls.shape(scope, node))
@@ -85,7 +85,7 @@ class Callers:
         """In the modules that the program loads, and in those near the base's own."""
         found: list[Call] = []
         for module in self._linked.search.modules_in_use(member, home, name):
-            for scope in self._linked.scopes_reading(module, name):
+            for scope in self._objects.spelling.scopes_reading(module, name):
                 for node in scope.flow.attributes:
                     if node.attr == name:
                         found += self._through(scope, node)
@@ -155,7 +155,7 @@ class Callers:
                     return False
         if depth > 3 or not method.name.startswith("_") or method.name.startswith("__"):
             return True
-        scopes = (scope for one in classes for scope in linked.methods_with(one, method.name))
+        scopes = (scope for one in classes for scope in self._objects.spelling.methods_with(one, method.name))
         users = [
             scope.function
             for scope in scopes

@@ -28,7 +28,7 @@ _DOTTED = re.compile(r"[\w.]+")
 
 class Crossing:
     def __init__(self, objects: Objects) -> None:
-        self._objects, self._linked = objects, objects.linked
+        self._objects, self._linked, self._spelling = objects, objects.linked, objects.spelling
         memo = objects.linked.memo
         self.scopes, self.subclasses = objects.linked.memo_of_trees(self._scopes), memo(self._subclasses)
         self.provider, self._is_pinned = memo(self._provider), memo(objects.linked.is_pinned)
@@ -57,7 +57,7 @@ class Crossing:
         """The words that follow a dotted root in a module, and that name another distribution's package."""
         linked = self._linked
         bases = ((name, origin) for name, origin in linked.imports(module) if f"{root}.".startswith(f"{origin}."))
-        chains = (origin + chain for name, origin in bases for chain in linked.chains(module, name))
+        chains = (origin + chain for name, origin in bases for chain in self._spelling.chains(module, name))
         words = {chain[len(root) + 1 :].partition(".")[0] for chain in chains if chain.startswith(f"{root}.")}
         return sorted(word for word in words if self.names_foreign(module, word))
 
@@ -94,7 +94,7 @@ class Crossing:
             known |= fresh
             nominated = (
                 scope
-                for scope in linked.scopes_with(module, {word.rpartition(".")[2] for word in fresh})
+                for scope in self._spelling.scopes_with(module, {word.rpartition(".")[2] for word in fresh})
                 if scope not in found
             )
             found.update(dict.fromkeys([scope for scope in nominated if not fresh.isdisjoint(_words(scope.flow))]))
@@ -120,7 +120,7 @@ class Crossing:
             kind = None if self._is_standard(origin) else self._named(origin, self.names_foreign(module, origin))
             if kind is None or not self._is_foreign_object(module, kind):
                 continue
-            chains = self._linked.chains(module, name) if isinstance(kind, ModuleValue) else ()
+            chains = self._spelling.chains(module, name) if isinstance(kind, ModuleValue) else ()
             for chain in sorted({"", *chains, *(one for whole in chains for one in ancestors(whole))}):
                 kind = self._named(origin + chain, True)
                 if isinstance(kind, ModuleValue):
@@ -133,8 +133,8 @@ class Crossing:
     def _calling_indirectly(self, module: Module, functions: set[str]) -> Iterator[Scope]:
         """The scopes that call one of these functions with `**`, or give it to `partial`."""
         last = {name.rpartition(".")[2] for name in functions}
-        for scope in self._linked.scopes_with(
-            module, {*self._linked.called_with_tables(module, last), "partial"} if last else ()
+        for scope in self._spelling.scopes_with(
+            module, {*self._spelling.called_with_tables(module, last), "partial"} if last else ()
         ):
             calls = scope.flow.calls
             callees = [call.func for call in calls if any(not one.arg for one in call.keywords)]
@@ -159,8 +159,8 @@ class Crossing:
         for cls in self.subclasses(module):
             yield from filter(None, map(linked.scope_of, linked.methods(cls) if self._is_telling(module, cls) else ()))
         later = [line for name, line in linked.later_imports(module) if self.names_foreign(module, name)]
-        yield from filter(self._imports_foreign, linked.scopes_at(module, later))
-        for scope in linked.scopes_with_bare(module, modules):
+        yield from filter(self._imports_foreign, self._spelling.scopes_at(module, later))
+        for scope in self._spelling.scopes_with_bare(module, modules):
             owners = {node.value for node in (*scope.flow.attributes, *(one.target for one in scope.flow.stores))}
             if any(
                 last_name(node) in modules for node in (*scope.flow.names, *scope.flow.attributes) if node not in owners

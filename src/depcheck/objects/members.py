@@ -56,7 +56,7 @@ class Members:
 
     def _stores_in_any_way(self, cls: Class, name: str) -> bool:
         """By unpacking, or as the target of `for` or `with`, too."""
-        scopes = self._linked.scopes_setting(self._linked.home(cls), name)
+        scopes = self._objects.spelling.scopes_setting(self._linked.home(cls), name)
         return any(
             store.target.attr == name and is_own_object(scope.flow, store.target.value)
             for scope in scopes
@@ -74,7 +74,7 @@ class Members:
     def _stores(self, cls: Class, name: str) -> list[tuple[Scope, Store]]:
         return [
             (scope, store)
-            for scope in self._linked.methods_storing(cls, name)
+            for scope in self._objects.spelling.methods_storing(cls, name)
             if scope.function and self._objects.parameters.own_object(scope.function)
             for store in scope.flow.stores
             if store.target.attr == name and store.is_plain and is_own_object(scope.flow, store.target.value)

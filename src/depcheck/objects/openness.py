@@ -104,7 +104,7 @@ class Openness:
             yield Level.BY_NAME if self._serves_what_is_registered(cls) else Level.OPEN
         yield from (self._decorator(header.scope, decorator) for decorator in header.decorators)
         constructors = self._constructors(cls)
-        for scope in linked.methods_with(cls, *_SETTERS, *_NAMESPACE):
+        for scope in self._objects.spelling.methods_with(cls, *_SETTERS, *_NAMESPACE):
             if scope.function and scope.function.name not in _COPIERS:
                 is_early = scope.function in constructors or scope.function.name == "__init_subclass__"
                 for key in _computed_keys(scope.flow):

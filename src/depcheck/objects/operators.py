@@ -54,7 +54,10 @@ class Operators:
     def _is_its_own(self, provider: Module, name: str) -> bool:
         linked, namespace = self._linked, provider.name
         for module in linked.search.modules_with(provider, name):
-            if any(_operator(text, namespace) == name for text in linked.strings_given_to_calls(module, name)):
+            if any(
+                _operator(text, namespace) == name
+                for text in self._objects.spelling.strings_given_to_calls(module, name)
+            ):
                 return True
             # A decorator may name the operator after its function, in a library that the file opens or imports.
             namesakes = (one for one in linked.functions(module) if one.name.strip("_") == name)
@@ -68,7 +71,7 @@ class Operators:
         for module in linked.search.modules_with(package, name):
             namesakes = [one for one in linked.functions(module) if one.name == name]
             marks = (mark for one in namesakes for mark in self._objects.decorators.names(one))
-            is_named = bool(namesakes) or linked.spells_as_data(module, name)
+            is_named = bool(namesakes) or self._objects.spelling.spells_as_data(module, name)
             is_add_on = package.name.partition(".")[0] != namespace
             if (is_add_on and namespace in self._libraries(module)) or any(map(_DEFINING.search, marks)):
                 return True
@@ -83,7 +86,9 @@ class Operators:
     def _read_registrations(self, package: Module) -> list[_Registration]:
         linked, found = self._linked, []
         for module in dict.fromkeys(one for word in _DEFINERS for one in linked.search.modules_with(package, word)):
-            for scope in linked.scopes_with(module, linked.words_matching(module, _DEFINING)):
+            for scope in self._objects.spelling.scopes_with(
+                module, self._objects.spelling.words_matching(module, _DEFINING)
+            ):
                 for call in (call for call in scope.flow.calls if _DEFINING.search(last_name(call.func))):
                     named = (one.value for one in call.keywords if one.arg and one.arg.endswith("name"))
                     if given := next(named, next(iter(call.args), None)):
@@ -97,7 +102,7 @@ class Operators:
 
     def _libraries(self, module: Module) -> list[str | None]:
         """The namespaces that a file opens. None stands for a computed one."""
-        calls = (call for scope in self._linked.scopes_with(module, ["Library"]) for call in scope.flow.calls)
+        calls = (call for scope in self._objects.spelling.scopes_with(module, ["Library"]) for call in scope.flow.calls)
         return [string_of(call.args[0]) for call in calls if last_name(call.func) == "Library" and call.args]
 
 

@@ -44,7 +44,7 @@ class Parameters:
             return ()
         if function:
             word = function.name
-            scopes, callee = list(self._linked.scopes_with(scope.module, [word])), function
+            scopes, callee = list(self._objects.spelling.scopes_with(scope.module, [word])), function
         else:
             scopes, word, callee = [scope], getattr(holder, "name", ""), Inner(holder)  # type: ignore[assignment]
         passed = (kinds for one in scopes for kinds in self._passed(one, word, callee, holder, parameter))

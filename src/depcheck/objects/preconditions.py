@@ -77,7 +77,9 @@ class Preconditions:
             return None
         if not found.key and any(isinstance(one, ast.Constant) and one.value is False for one in call.args):
             return None  # `check(False, "why")` is meant to raise
-        if found.key and (_removes(scope.flow.root) or self._linked.mentions(scope.module, found.table, *_UNDOERS)):
+        if found.key and (
+            _removes(scope.flow.root) or self._objects.spelling.mentions(scope.module, found.table, *_UNDOERS)
+        ):
             found = found._replace(doubt="the code may take the key out first")
         return found._replace(callee=signature.name.removesuffix(".__init__"), doubt=found.doubt or target[2].doubt)
 

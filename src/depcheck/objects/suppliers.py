@@ -23,7 +23,7 @@ class Absence(NamedTuple):
 
 class Suppliers:
     def __init__(self, objects: Objects) -> None:
-        self._objects, self._linked = objects, objects.linked
+        self._objects, self._linked, self._spelling = objects, objects.linked, objects.spelling
         self._has_hooked_subclass = objects.linked.search.kept("hooked subclasses", bool, self._find_hooked_subclass)
         self._in_package = objects.linked.search.kept("suppliers", Absence | None, self._search_package)
 
@@ -100,7 +100,7 @@ class Suppliers:
         """Whether the file tests for the attribute anywhere."""
         return any(
             last_name(call.func) in ("hasattr", "getattr") and string_of(call.args[1]) == name
-            for scope in self._linked.scopes_with(user, [name])
+            for scope in self._spelling.scopes_with(user, [name])
             for call in scope.flow.calls
             if len(call.args) == 2 + (last_name(call.func) == "getattr")
         )
@@ -113,12 +113,12 @@ class Suppliers:
         for module in linked.search.modules_with(member, name):
             if self._is_mixed_in(module, cls, name, is_strict, is_super):
                 return None
-            if by_name and not is_super and linked.spells_as_data(module, name):
+            if by_name and not is_super and self._spelling.spells_as_data(module, name):
                 return None
             if self._supplies(module, cls, name, False):
                 return None
             if self._supplies(module, cls, name, True):
-                if is_strict or by_name or linked.mentions(module, *lineage):
+                if is_strict or by_name or self._spelling.mentions(module, *lineage):
                     return None
                 doubt = f"{module.file} sets that name on something"
         return Absence(doubt)
@@ -138,7 +138,7 @@ class Suppliers:
 
     def _supplies(self, module: Module, cls: Class, name: str, counts_unknown: bool) -> bool:
         """Whether a module assigns the attribute on such an object, from outside."""
-        for scope in self._linked.scopes_setting(module, name):
+        for scope in self._spelling.scopes_setting(module, name):
             for receiver in _receivers(scope, name):
                 kinds = present(self._objects.inference.of(scope, receiver))
                 if self._may_be(kinds, cls) if kinds else counts_unknown:
@@ -169,16 +169,18 @@ class Suppliers:
                     return True
                 if is_strict or self._are_combined(module, other, cls):
                     return True
-        return linked.has_inner_method(module, name)  # whose bases are not followed
+        return self._spelling.has_inner_method(module, name)  # whose bases are not followed
 
     def _may_derive(self, module: Module, other: Class, cls: Class) -> bool:
         """Through a base that is not known, in a file that names the class."""
-        return not self._objects.hierarchy.is_known(other, by_typeshed=True) and self._linked.mentions(module, cls.name)
+        return not self._objects.hierarchy.is_known(other, by_typeshed=True) and self._spelling.mentions(
+            module, cls.name
+        )
 
     def _are_combined(self, module: Module, first: Class, second: Class) -> bool:
         linked, derives = self._linked, self._objects.hierarchy.derives
         return any(
-            derives(one, first) and derives(one, second) and linked.mentions(user, first.name)
+            derives(one, first) and derives(one, second) and self._spelling.mentions(user, first.name)
             for user in linked.search.modules_with(module, first.name)
             for one in linked.classes(user)
         )

@@ -31,7 +31,7 @@ class Instantiation(NamedTuple):
 
 class Uses:
     def __init__(self, objects: Objects) -> None:
-        self._objects, self._linked = objects, objects.linked
+        self._objects, self._linked, self._spelling = objects, objects.linked, objects.spelling
 
     def instantiation(self, cls: Class, exception: str | None = None) -> Instantiation | None:
         """The least guarded call of a class in its own package. One that runs on import comes first."""
@@ -83,7 +83,7 @@ class Uses:
             last_name(call.func) == method.name
             and inference.of(scope, call.func) == (Method(method, Object(cls, Basis.MADE)),)
             and linked.exposure(scope, call, "TypeError", with_route=True) is Exposure.OPEN
-            for scope in linked.scopes_with(linked.home(cls), [method.name])
+            for scope in self._spelling.scopes_with(linked.home(cls), [method.name])
             for call in scope.flow.calls
         )
 
@@ -123,7 +123,7 @@ class Uses:
 
     def is_lent(self, method: Function) -> bool:
         """Whether `Other.name = Class.name` may run its class's methods on another class's objects."""
-        scopes = self._linked.scopes_with(self._linked.home(method), [method.owner.name] if method.owner else [])
+        scopes = self._spelling.scopes_with(self._linked.home(method), [method.owner.name] if method.owner else [])
         values = (store.definition.node for scope in scopes for store in scope.flow.stores)
         return any(
             isinstance(value, ast.Attribute) and method.owner and last_name(value.value) == method.owner.name
@@ -138,7 +138,7 @@ class Uses:
             store.target.attr == name and inference.of(user, store.target.value) in ((), (ModuleValue(home.name),))
             for home in homes
             for module in linked.search.modules_with(home, name)
-            for user in linked.scopes_setting(module, name)
+            for user in self._spelling.scopes_setting(module, name)
             for store in user.flow.stores
         )
 
@@ -146,7 +146,7 @@ class Uses:
         """Whether a package reads an attribute of this name on anything, or imports such a name."""
         linked = self._linked
         return any(node.attr == name for scope in self._scopes(member, name) for node in scope.flow.attributes) or any(
-            linked.imports_name(module, name) for module in linked.search.modules_with(member, name)
+            self._spelling.imports_name(module, name) for module in linked.search.modules_with(member, name)
         )
 
     def is_read_on(self, member: Module, owner: ModuleValue | Object, name: str) -> bool:
@@ -170,7 +170,9 @@ class Uses:
     def _scopes(self, member: Module, word: str) -> Iterator[Scope]:
         linked = self._linked
         return (
-            scope for module in linked.search.modules_with(member, word) for scope in linked.scopes_with(module, [word])
+            scope
+            for module in linked.search.modules_with(member, word)
+            for scope in self._spelling.scopes_with(module, [word])
         )
 
     def _is(self, scope: Scope, node: ast.expr | None, cls: Class) -> bool:

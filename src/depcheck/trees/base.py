@@ -7,6 +7,7 @@ import hashlib
 import posixpath
 import time
 from abc import ABC, abstractmethod
+from base64 import urlsafe_b64encode
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO, Literal
 
@@ -105,6 +106,11 @@ class Tree(ABC):
 
     def close(self) -> None:  # noqa: B027 - most trees hold nothing
         """Release temporary files."""
+
+
+def as_recorded(digest: bytes) -> str:
+    """A digest as RECORD spells it, after the name of its algorithm."""
+    return urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 def is_settled(stamp: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import csv
 import errno
 import hashlib
@@ -20,7 +19,7 @@ from typing import IO, BinaryIO, NamedTuple
 import msgspec
 
 from depcheck import limits
-from depcheck.trees.base import FileInfo, NotFetched
+from depcheck.trees.base import FileInfo, NotFetched, as_recorded
 from depcheck.trees.zip_directory import BadArchive, Directory, Entry, expand, packed_chunks
 
 _KEPT = re.compile(r"\.(py|pyi|pth)$|^[^/]+\.dist-info/(METADATA|WHEEL|RECORD|\w+\.txt)$")
@@ -90,7 +89,7 @@ def pack_of_zip(directory: Directory, packed: Mapping[str, bytes]) -> Pack:
 
 
 def member_of(path: str, data: bytes) -> Member:
-    digest = "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    digest = f"sha256={as_recorded(hashlib.sha256(data).digest())}"
     return Member(path, len(data), zlib.crc32(data), digest, packed=data)
 
 
