@@ -118,8 +118,10 @@ def test_a_call_is_bound_lazily_only_when_both_sides_allow_it(tmp_path, mode, fl
     assert bool(outcome.run()) == (severity == "error")
 
 
-def test_setdlopenflags_makes_an_import_lazy(tmp_path):
-    distributions = package("sys.setdlopenflags(os.RTLD_LAZY)\nfrom app import _ext")
+@pytest.mark.parametrize("before", ["sys.setdlopenflags(os.RTLD_LAZY)", "from app.helpers import relax\nrelax()"])
+def test_setdlopenflags_makes_an_import_lazy(tmp_path, before):
+    distributions = package(f"{before}\nfrom app import _ext")
+    distributions["app 1"]["app/helpers.py"] = "import os, sys\ndef relax():\n    sys.setdlopenflags(os.RTLD_LAZY)\n"
     distributions["app 1"][f"app/_ext{SUFFIX}"] = extension("_ext", calling("gone"))
     outcome = scan(tmp_path, distributions)
     assert (outcome.verdicts, outcome.run()) == ([("warning", "missing-native-symbol", "gone")], "")
@@ -139,6 +141,13 @@ def shared():
     sys.setdlopenflags(old | os.RTLD_GLOBAL)
     yield
     sys.setdlopenflags(old)
+"""
+A_GUARD = """class Guard:
+    def __enter__(self):
+        self.old = sys.getdlopenflags()
+        sys.setdlopenflags(self.old | os.RTLD_GLOBAL)
+    def __exit__(self, *given):
+        sys.setdlopenflags(self.old)
 """
 
 
@@ -164,6 +173,13 @@ def shared():
         ("sys.setdlopenflags(0x102)\nimport base.wrapper\nsys.setdlopenflags(os.RTLD_NOW)\n", True),
         ("sys.setdlopenflags(os.RTLD_NOW)\nimport base.wrapper\n", False),
         (A_MANAGER + "with shared(): ", True),
+        (A_GUARD + "with Guard(): ", True),
+        (A_GUARD, False),
+        ("from base.helpers import shared\nwith shared(): ", True),
+        ("from base.helpers import Guard as Sharing\nwith Sharing(): ", True),
+        ("from base import helpers\nwith helpers.Guard(): ", True),
+        ("from base.tools import shared\nwith shared(): import base.wrapper\n", True),
+        ("from base.helpers import shared\n", False),
         ("sys.setdlopenflags(sys.getdlopenflags() | 0x100)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED)\n", True),
         ("from base.modes import SHARED\nsys.setdlopenflags(SHARED | os.RTLD_NOW)\n", True),
@@ -179,6 +195,8 @@ def test_the_flags_in_force_at_an_import(tmp_path, before, is_global):
         "base 1": {
             "base/__init__.py": base,
             "base/modes.py": "SHARED = 0x102",
+            "base/helpers.py": f"import os, sys\n{A_MANAGER}{A_GUARD}",
+            "base/tools.py": "from base.helpers import shared",
             "base/wrapper.py": "import base._core",
             f"base/_core{SUFFIX}": extension("_core", defining("shared")),
         },

@@ -71,6 +71,7 @@ class LoadFacts(msgspec.Struct, frozen=True, array_like=True):
     # The positions that run after `sys.setdlopenflags` in its module or function: (first, last, the flags' names).
     flagged: tuple[tuple[int, int, frozenset[str]], ...] = ()
     helper_flags: frozenset[str] = frozenset()  # those that a function which it uses leaves set for its caller
+    helpers: dict[str, frozenset[str]] = {}  # its functions and classes that leave flags set, with those flags
     opens: bool = False  # it names ctypes' openers or `dlopen`
     calls_helper: bool = False  # it calls or defines a function that is named for opening a library
 
@@ -98,10 +99,10 @@ def _read(module: ast.Module) -> LoadFacts:
     calls = tuple(extraction.block(module.body, _Scope(module.body, (), None), _Setting()))
     nodes = [node for node in ast.walk(module) if isinstance(node, _NAMING)]
     opens, calls_helper = bool(extraction.flagged) or any(map(_names_an_opener, nodes)), any(map(_is_helper, nodes))
-    used = {last_name(node) for node in ast.walk(module)} if extraction.sharing else set()
-    left = frozenset(["RTLD_GLOBAL"] if extraction.sharing & used else [])
-    flagged = tuple(extraction.flagged)
-    return LoadFacts(calls, extraction.functions, extraction.imported, flagged, left, opens, calls_helper)
+    flagged, helpers = tuple(extraction.flagged), extraction.leaving
+    used = {last_name(node) for node in ast.walk(module)} if helpers else set()
+    left = frozenset[str]().union(*(helpers[name] for name in used & helpers.keys()))
+    return LoadFacts(calls, extraction.functions, extraction.imported, flagged, left, helpers, opens, calls_helper)
 
 
 def _concerns_libraries(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
@@ -254,7 +255,7 @@ class _Extraction:
         self.functions: dict[str, Function] = {}
         self.imported: dict[str, str] = {}
         self.flagged: list[tuple[int, int, frozenset[str]]] = []
-        self.sharing: set[str] = set()  # the functions that return, or yield, with RTLD_GLOBAL set
+        self.leaving: dict[str, frozenset[str]] = {}  # the flags that a function or a class leaves set for its user
 
     def block(self, body: Sequence[ast.stmt], scope: _Scope, setting: _Setting) -> Iterator[Call]:
         for statement in body:
@@ -283,8 +284,9 @@ class _Extraction:
                 calls = tuple(self.block(statement.body, inner, _Setting()))
                 self.functions[setting.prefix + statement.name] = Function(calls, inner.flow(inner.returned))
                 own = [flags for _, last, flags in self.flagged[earlier:] if last == inner.end]
-                if any("RTLD_GLOBAL" in flags for flags in (own if inner.yields else own[-1:])):
-                    self.sharing.add(statement.name)
+                if left := _ANY_FLAGS & frozenset[str]().union(*(own if inner.yields else own[-1:])):
+                    is_called_for_its_class = setting.prefix and statement.name in ("__init__", "__enter__")
+                    self.leaving[setting.prefix[:-1] if is_called_for_its_class else statement.name] = left
             case ast.ClassDef():
                 yield from self.block(statement.body, scope, replace(setting, prefix=f"{statement.name}."))
             case ast.Import():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import posixpath
 import re
@@ -101,6 +102,7 @@ class LoadSearch:
         self._program, self.shipped, self.sieve = program, shipped, sieve
         self._calls = Calls(program.linker, sieve)
         sources: dict[Distribution, list[Module]] = defaultdict(list)
+        self._borrowed: dict[Module, tuple[int, frozenset[str]]] = {}
         self._extensions: dict[str, Module] = {}
         for _, module in sorted(program.reached.items()):
             if module.kind == "extension":
@@ -116,7 +118,8 @@ class LoadSearch:
     def loads(self) -> Iterator[Load]:
         read = ((module, self._calls.facts(module)) for module in self._nominees)
         openers = [module for module, facts in read if self._is_opener(module, facts.opens, facts.calls_helper)]
-        flagging = {module for module in openers if self._calls.facts(module).flagged}
+        self._borrowed = dict(pair for module in openers for pair in self._borrowers(module))
+        flagging = {module for module in openers if self._calls.facts(module).flagged}.union(self._borrowed)
         edges = (edge for one in flagging for edge in self._program.reach.imports[one] if not edge.imported.is_stubbed)
         # The flags are the process's, so they also hold for all that an import under them leads to.
         under = [edge for edge in edges if "RTLD_GLOBAL" in self._flags_at(edge)]
@@ -164,9 +167,28 @@ class LoadSearch:
             is_global=is_shared or any(all("RTLD_GLOBAL" in words for words in imports) for imports in flags.values()),
         )
 
+    def _borrowers(self, home: Module) -> Iterator[tuple[Module, tuple[int, frozenset[str]]]]:
+        """The other modules that use a helper which sets flags, each with the first such line and the flags."""
+        helpers, file = self._calls.facts(home).helpers, self._program.linker.sources.file
+        pending, seen = [home] if helpers else [], {home}
+        while pending:
+            for user in (edge.importer for edge in self._program.reach.importers.get(pending.pop(), ())):
+                names = {name for name in helpers if user not in seen and file(user).mentions(name)}
+                seen.add(user)
+                if names:
+                    pending.append(user)  # it may hand the helper on
+                    bound = self._program.linker.sources.facts(user).scope.bindings.items()
+                    aliases = (alias for alias, bindings in bound if any(one.symbol in names for one in bindings))
+                    uses = (node for name in (*names, *aliases) for node in file(user).named(name))
+                    if lines := [node.lineno for node in uses if isinstance(node, ast.Name | ast.Attribute)]:
+                        yield user, (min(lines), frozenset[str]().union(*map(helpers.__getitem__, names)))
+
     def _flags_at(self, edge: Edge) -> frozenset[str]:
+        line, borrowed = self._borrowed.get(edge.importer, (0, frozenset()))
+        if edge.way is Way.TOP_LEVEL and line_of(edge.step.at) < line:
+            borrowed = frozenset()
         spans = reversed(self._calls.facts(edge.importer).flagged)
-        return next((words for first, last, words in spans if first < edge.step.at <= last), frozenset())
+        return borrowed | next((words for first, last, words in spans if first < edge.step.at <= last), frozenset())
 
     def _opened(self, module: Module, deferred: bool) -> Iterator[Load]:
         for opening in self._calls.in_functions(module) if deferred else self._calls.on_import(module):
