@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from native.builder import SUFFIX, calling, defining, extension, library, needs_compiler, runpath
@@ -11,6 +12,7 @@ from support.miniature import make_environment, site_packages
 from depcheck import limits, pipeline
 from depcheck.facts import elf_headers
 from depcheck.facts.digests import Digests
+from depcheck.native.binaries import Binaries
 from depcheck.pipeline import read_ahead
 from depcheck.queries.store import Store
 from depcheck.request import Request
@@ -102,6 +104,23 @@ def test_a_library_of_the_same_name_and_size_with_another_symbol(tmp_path, jobs)
     assert len(other) == os.path.getsize(site / "lib/libcore.so")
     (site / "lib/libcore.so").write_bytes(other)
     assert [finding.symbol for finding in pipeline.scan(replace(request, jobs=jobs)).findings] == ["first"]
+
+
+@needs_compiler
+def test_a_library_that_is_replaced_during_a_scan_does_not_speak_for_the_old_one(tmp_path, monkeypatch):
+    changing, untouched = (make_environment(tmp_path / name, with_binaries()) for name in ("changing", "untouched"))
+    request, find = Request(target=str(changing), jobs=1, cache_dir=str(tmp_path / "cache")), Binaries._find
+
+    def find_and_replace(binaries, path):
+        found = find(binaries, path)
+        if found and found.name == "libcore.so":
+            Path(path).write_bytes(library(defining("other"), soname="libcore.so"))
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Binaries, "_find", find_and_replace)
+        assert "changed during the scan" in " ".join(one.reason for one in pipeline.scan(request).unchecked)
+    assert not pipeline.scan(replace(request, target=str(untouched))).findings
 
 
 @needs_compiler

@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,8 +16,6 @@ from support.use_graphs import use_graph
 
 from depcheck import limits, pipeline
 from depcheck.checks import run
-from depcheck.cli import terminal
-from depcheck.progress import silent
 from depcheck.queries import forks
 from depcheck.queries.forks import Claims, can_fork
 from depcheck.request import Request
@@ -39,7 +39,7 @@ def a_fork_checks_every_module(monkeypatch):
             return iter(()) if os.getpid() == parent else super().take_from(index)
 
     monkeypatch.setattr(processes, "Claims", LeftToForks)
-    monkeypatch.setattr(processes, "can_fork", lambda: True)  # earlier tests may have left a server's thread
+    monkeypatch.setattr(processes, "can_fork", lambda waiting: True)  # earlier tests may have left a server's thread
     monkeypatch.setattr(limits, "MODULES_A_PROCESS", 1)
     monkeypatch.setattr(limits, "CLOCK_GRAIN_NS", 0)
 
@@ -118,19 +118,48 @@ def test_a_caller_with_threads_of_its_own_is_not_forked():
 
     def ask(_):
         both_run.wait()
-        return can_fork()
+        return can_fork(waiting=1)
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ask, range(2))) == [False, False]
 
 
-def test_progress_on_a_terminal_starts_no_thread(monkeypatch):
-    monkeypatch.setattr(terminal, "_is_terminal", lambda stream: True)
-    before = threading.enumerate()
-    with terminal.watching(quiet=False) as progress:
-        progress("Checking", 1, 2)
-        assert progress is not silent
-        assert threading.enumerate() == before
+def test_a_caller_s_one_thread_is_not_forked_beside_its_main_one():
+    with ThreadPoolExecutor(1) as pool:
+        assert not pool.submit(can_fork).result()
+
+
+def test_progress_on_a_terminal_does_not_stop_forks():
+    code = """
+from depcheck.cli import terminal
+from depcheck.queries.forks import can_fork, threading
+terminal._is_terminal = lambda stream: True
+with terminal.watching(quiet=False):
+    print(threading.active_count(), can_fork())
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["2", str(sys.platform == "linux")]
+
+
+def test_a_fork_ends_with_its_parent():
+    code = """
+import time
+from depcheck.queries.forks import in_a_fork
+in_a_fork(lambda: print(flush=True) or time.sleep(600))
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        parent.kill()
+        assert parent.communicate(timeout=60)[0] == b""  # the fork held the pipe open too
+
+
+def test_in_a_large_program_even_a_few_modules_go_to_a_fork(request_, tmp_path, monkeypatch, checked_here):
+    monkeypatch.setattr(limits, "MODULES_A_PROCESS", 1000)
+    monkeypatch.setattr(limits, "LARGE_PROGRAM_MODULES", 1)
+    pipeline.scan(request_)
+    (site_packages(tmp_path / request_.target) / "lib/late.py").write_text("other = 1\n")
+    assert [error.symbol for error in pipeline.scan(request_).errors] == ["name"]
+    assert not checked_here
 
 
 def test_work_that_raises_in_a_fork_raises_here(monkeypatch):

@@ -200,28 +200,41 @@ def test_a_focused_scan_checks_only_its_entries(publish, installed):
     publish("lib 1.0")
     request = Request(target=str(installed("app 1.0", "lib 1.0")), entries=("app.part",))
     assert {error.symbol for error in scan(request).errors} == {"first", "second"}
-    assert {error.symbol for error in scan(replace(request, focus=Focus(request.entries, True))).errors} == {"second"}
+    assert {error.symbol for error in scan(replace(request, focus=Focus(modules=request.entries))).errors} == {"second"}
 
 
-def test_a_near_focus_stops_short_and_leaves_out_the_checks_of_the_target(publish, installed):
+def test_a_near_focus_stops_short_and_leaves_out_the_checks_of_the_target(publish, installed, monkeypatch):
+    monkeypatch.setattr(limits, "SCREENED_MODULES", 4)
     chain = {f"lib/m{number}.py": f"import lib.m{number + 1}" for number in range(9)}
     publish("lib 1.0", {"lib/__init__.py": "", **chain, "lib/m9.py": ""})
     publish("app 1.0", "import lib.m0\nfrom lib import gone", "lib", "absent")
     request = Request(target=str(installed("app 1.0", "lib 1.0")))
-    near = scan(replace(request, focus=Focus(("app",), True, most_reached=4)))
-    far = scan(replace(request, focus=Focus(("app",), True, is_code_only=False)))
+    near = scan(replace(request, focus=Focus(modules=("app",), are_roots=True, within=("app",))))
+    far = scan(replace(request, focus=Focus(modules=("app",), are_roots=True, is_code_only=False)))
     assert [finding.rule for finding in near.findings] == ["missing-name"]
     assert [finding.rule for finding in far.findings] == ["missing-name", "unmet-requirement"]
     assert (near.coverage.modules_reached, far.coverage.modules_reached) == (4, 12)
 
 
-def test_a_fault_that_only_shows_further_from_its_module_is_still_screened(publish, plan, monkeypatch):
+def test_a_cure_by_a_patch_far_from_the_fault(publish, plan, monkeypatch):
     monkeypatch.setattr(limits, "SCREENED_MODULES", 1)
-    publish("app 1.0", "import lib\nlib.connect(proxies=1)", "lib")
-    publish("lib 1.0", "def connect(proxies=None): ...")
-    publish("lib 2.0", "def connect(): ...")
-    publish("lib 3.0", "def connect(): ...")
-    assert moves(plan("app 1.0", "lib 2.0")) == {"lib": "1.0"}
+    use = "import lib\nlib.old_name()"
+    publish("app 1.0", use, "lib")
+    patch = {"app/compat/__init__.py": "import shim.lib2", "app/__init__.py": f"import app.compat\n{use}"}
+    publish("app 1.1", patch, "lib", "shim")
+    publish("shim 1.0", {"shim/__init__.py": "", "shim/lib2.py": "import lib\nlib.old_name = print"})
+    publish("lib 2.0")
+    assert moves(plan("app 1.0", "lib 2.0")) == {"app": "1.1", "shim": "1.0"}
+
+
+def test_a_harm_that_one_finalist_did_is_looked_for_before_the_next_is_scanned(publish, plan, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_SCANS", 2)
+    publish("app 1.0", "from lib import name, connect\nconnect(proxies=1)", "lib")
+    publish("lib 1.0", "def connect(proxies): ...")
+    for version in ("2.0", "3.0"):
+        publish(f"lib {version}", "name = 1\ndef connect(): ...")
+    publish("lib 4.0", "name = 1\ndef connect(proxies): ...")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"lib": "4.0"}
 
 
 def test_a_search_leaves_its_scans_to_forks(publish, plan, monkeypatch):

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
 from depcheck.errors import CannotCheck
 from depcheck.progress import Progress, silent
 from depcheck.reports.lines import Line, plain_text, visible, wrapped
 from depcheck.settings.quoted_urls import redact
-
-_REFRESH_SECONDS = 0.2
 
 
 def show(lines: Iterable[Line], colour: str = "auto") -> None:
@@ -58,25 +55,23 @@ def watching(quiet: bool) -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
+    from depcheck.queries.forks import starting_harmless_threads
+
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(20), bars.TimeElapsedColumn())
-    # With a thread to refresh it, the scan could not fork, and would check every module on one core.
     display = bars.Progress(
-        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+        *columns, console=Console(stderr=True), refresh_per_second=5, transient=True, redirect_stdout=False
     )
     task = display.add_task("starting", total=None)
-    shown_at, shown = 0.0, ""
 
     def advance(activity: str, done: int, total: int | None) -> None:
-        nonlocal shown_at, shown
         count = f" {done:,}/{total:,}" if total else f" {done:,}" if done else ""
         display.update(task, description=visible(activity) + count, completed=done)
         display.tasks[0].total = total  # `update` cannot go back to an unknown total
         display.tasks[0].finished_time = None  # or the clock would stop with the first activity
-        if activity != shown or time.monotonic() - shown_at > _REFRESH_SECONDS:
-            shown_at, shown = time.monotonic(), activity
-            display.refresh()
 
-    with display:
+    with ExitStack() as stack:
+        with starting_harmless_threads():  # the one that redraws it: a fork shows no progress
+            stack.enter_context(display)
         yield advance
 
 

@@ -37,7 +37,7 @@ def select(request: Request, environment: Environment, launch: Launch | None) ->
         ruled_out=roots.ruled_out,
         idle_imports=tuple(sorted(roots.idle_imports)),
         everything=request.all,
-        most_reached=request.focus.most_reached if request.focus else None,
+        within=request.focus.within if request.focus else (),
         always=_engines_and_plugins(environment),
         startup_groups=tuple(
             group

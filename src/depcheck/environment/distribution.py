@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from packaging.requirements import Requirement
 
 from depcheck.model import Package
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,15 @@ class Distribution:
     unreadable: str | None = None  # why its code is not at hand; imports from it are then unknown
     editable: bool = False
     flaws: tuple[str, ...] = ()  # what of its metadata could not be read
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def package(self) -> Package:
         return Package(self.name, self.version)
+
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """For what is slow to derive from it. The environments that `fix` tries share nearly all distributions."""
+        if key not in self._derived:
+            self._derived[key] = work()
+        result: Result = self._derived[key]
+        return result

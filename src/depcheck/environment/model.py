@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -14,9 +13,6 @@ from depcheck.environment.distribution import Distribution
 from depcheck.environment.python import Python
 from depcheck.model import Unchecked
 from depcheck.trees.base import Tree
-
-# Markers are slow to evaluate, and the environments that `fix` tries share nearly all their distributions.
-_ACTIVE: WeakKeyDictionary[Distribution, dict[object, list[Requirement]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,11 +67,13 @@ class Environment:
 
     def active_requirements(self, distribution: Distribution, extras: Iterable[str] = ()) -> list[Requirement]:
         """What a distribution requires on this target, with these extras asked for."""
-        known, key = _ACTIVE.setdefault(distribution, {}), (self.python, frozenset(extras))
-        if key not in known:
-            contexts = [{**self.python.markers, "extra": extra} for extra in ("", *key[1])]
-            known[key] = [one for one in distribution.requirements if any(_applies(one, each) for each in contexts)]
-        return [*known[key]]
+        asked = frozenset(("", *extras))
+
+        def evaluate() -> list[Requirement]:
+            contexts = [{**self.python.markers, "extra": extra} for extra in asked]
+            return [one for one in distribution.requirements if any(_applies(one, each) for each in contexts)]
+
+        return [*distribution.once((self.python, asked), evaluate)]
 
     @cached_property
     def requirements(self) -> Mapping[str, list[Requirement]]:

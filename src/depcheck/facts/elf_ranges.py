@@ -22,10 +22,12 @@ def ranges_read(file: BinaryIO) -> list[Span]:
     with suppress(MalformedBinary):
         facts = read_facts(reader)
         if isinstance(facts, ElfFacts):
-            symbols = SymbolTable(reader, facts)
-            tables += symbols.spans()
-            if symbols.names_any(*PYTHON_FUNCTIONS) or facts.is_glibc_loader:
-                tables += data_sections(reader) or []
+            # Each of these is read by a check of its own, whether or not the others can be.
+            with suppress(MalformedBinary):
+                tables += SymbolTable(reader, facts).spans()
+            with suppress(MalformedBinary):
+                if facts.is_glibc_loader or SymbolTable(reader, facts).names_any(*PYTHON_FUNCTIONS):
+                    tables += data_sections(reader) or []
             device_code(reader)
     return _merged([*tables, *reader.spans], reader.size)
 

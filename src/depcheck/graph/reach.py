@@ -5,7 +5,6 @@ Guards are not evaluated here. Few modules hold a fault, and only the ways to th
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from enum import IntEnum
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Raw, Struct, msgpack
 
+from depcheck import limits
 from depcheck.facts.extract import Depth
 from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, line_of
 from depcheck.graph.roots import Roots
@@ -73,7 +73,7 @@ class Reach:
         self._linker, self._roots, self._ruled_out = linker, roots, selection.ruled_out
         self._idle_imports = frozenset(selection.idle_imports)
         self._is_selective = bool(selection.ruled_out or selection.idle_imports)
-        self._most = selection.most_reached or sys.maxsize
+        self._within = selection.within
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
@@ -165,14 +165,17 @@ class Reach:
         for link in filter(partial(self._is_followed, importer), links) if self._is_selective else links:
             imported = reached.get(link.imported)
             if imported is None:
-                if len(reached) >= self._most and link.way is not Way.PARENT:
+                imported = self._linker.finder.locate(link.imported)
+                if imported is None or (self._within and self._is_too_far(imported, link)):
                     continue
-                if found := self._linker.finder.locate(link.imported):
-                    self._add(found)
-                imported = reached[link.imported]
+                self._add(imported)
             if imported is not importer:
                 edges.append(edge := Edge(importer, imported, link.way, link.held))
                 importers[imported].append(edge)
+
+    def _is_too_far(self, module: Module, link: _Link) -> bool:
+        is_near = len(self.modules) < limits.SCREENED_MODULES or link.way is Way.PARENT
+        return not is_near and module.dist_name not in self._within and module.kind != "namespace"
 
     def _is_followed(self, importer: Module, link: _Link) -> bool:
         return link.way <= Way.TOP_LEVEL or not (

@@ -16,7 +16,7 @@ from depcheck.environment.declared import Declared
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
 from depcheck.facts.cache import FactCache
-from depcheck.modules.claims import Claims
+from depcheck.modules.claimants import Claimants
 from depcheck.modules.module import Module, ModuleKind
 from depcheck.trees.base import Tree, is_settled
 from depcheck.trees.watched import Observations, WatchedTree
@@ -95,7 +95,7 @@ class Packages:
     def dist_names(self, top: str) -> list[str]:
         """Every distribution name that a module of the package may have."""
         module = self._tops.get(top)
-        return [top, *([module.dist_name] if module else []), *(owner.name for owner in self._claimants(top))]
+        return [top, *([module.dist_name] if module else []), *(owner.name for owner in self._owners_of(top))]
 
     def records(self, found: Mapping[str, Module | None]) -> dict[str, msgspec.Raw]:
         records = {
@@ -160,7 +160,7 @@ class Packages:
 
     def _description(self, top: str) -> bytes:
         module = self._tops[top]
-        owners = [self.describe(owner) for owner in self._claimants(top)]
+        owners = [self.describe(owner) for owner in self._owners_of(top)]
         return _digest(ascii((module and self._shortened(module), owners)))
 
     def describe(self, owner: Distribution) -> bytes:
@@ -169,19 +169,19 @@ class Packages:
             # Of several that claim a file, the recorded sizes tell whose it is.
             sizes = [owner.files[path].size for path in sorted(self._environment.shared_files & owner.files.keys())]
             said = owner.name, owner.version, owner.requires_python, owner.unreadable, owner.entry_points, needs, sizes
-            self._descriptions[owner] = _digest(ascii((said, self._claims.digest(owner))))
+            self._descriptions[owner] = _digest(ascii((said, self._claimants.digest(owner))))
         return self._descriptions[owner]
 
-    def _claimants(self, top: str) -> list[Distribution]:
+    def _owners_of(self, top: str) -> list[Distribution]:
         mapped = (path for name, path in self._environment.mapped_modules.items() if name.partition(".")[0] == top)
         module = self._tops.get(top)
-        if any(mapped) or (module and not module.is_stdlib and not module.path.startswith(self._claims.entries)):
+        if any(mapped) or (module and not module.is_stdlib and not module.path.startswith(self._claimants.entries)):
             return list(self._environment.distributions)
-        return self._claims.on(top)
+        return self._claimants.on(top)
 
     @cached_property
-    def _claims(self) -> Claims:
-        return Claims(self._environment)
+    def _claimants(self) -> Claimants:
+        return Claimants(self._environment)
 
     def _shortened(self, module: Module) -> _Found:
         short, owner = self._short, self._short(module.owner.metadata_path) if module.owner else ""

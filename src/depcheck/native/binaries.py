@@ -30,7 +30,8 @@ class Binary:
     """One file, whatever links lead to it."""
 
     path: str  # as first found, since $ORIGIN is that path's folder
-    digest: str  # or its stamp, where it has none
+    stamp: str
+    digest: str  # or its stamp again, where there is no cache
     elf: ElfFacts | None = None  # None when it could not be read, or is not ELF
     other_system: str | None = None
     damage: Damage | None = None
@@ -61,11 +62,21 @@ class Binaries:
         """Raises MalformedBinary when the file cannot be read, having noted the problem."""
         assert binary.elf is not None
         try:
-            with self.tree.open(binary.path) as file:
-                yield Reader(file), binary.elf
+            with self._opened(binary.path, binary.stamp) as reader:
+                yield reader, binary.elf
         except (OSError, MalformedBinary) as problem:
             self.problems[binary.path] = _described(problem)
             raise MalformedBinary(str(problem)) from problem
+
+    @contextmanager
+    def _opened(self, path: str, stamp: str) -> Iterator[Reader]:
+        """What is read from a file that an installer has since replaced must not be kept under the old digest."""
+        try:
+            with self.tree.open(path) as file:
+                yield Reader(file)
+        finally:
+            if getattr(self.tree.info(path), "stamp", None) != stamp:
+                raise OSError("it changed during the scan")
 
     def _find(self, path: str) -> Binary | None:
         """None when there is no such file."""
@@ -77,22 +88,22 @@ class Binaries:
             is_left_out = False
             digest = (self._digests.of_file(self.tree, path, info).hex() if self.store.is_open else "") or info.stamp
             try:
-                parsed = self.store.memo("elf", (digest,), _Parsed, lambda: self._parse(path))
+                parsed = self.store.memo("elf", (digest,), _Parsed, lambda: self._parse(path, info.stamp))
             except OSError as problem:
                 parsed = _Parsed(problem=_described(problem))
                 is_left_out = isinstance(problem, NotFetched)
             if parsed.problem:
                 self.problems[path] = parsed.problem
-            binary = Binary(path, digest, parsed.elf, parsed.other_system, parsed.damage, is_left_out)
+            binary = Binary(path, info.stamp, digest, parsed.elf, parsed.other_system, parsed.damage, is_left_out)
             self._by_real_path[real] = binary
         return self._by_real_path[real]
 
-    def _parse(self, path: str) -> _Parsed:
+    def _parse(self, path: str, stamp: str) -> _Parsed:
         from depcheck.facts.elf_headers import read_facts
 
         try:
-            with self.tree.open(path) as file:
-                facts = read_facts(reader := Reader(file))
+            with self._opened(path, stamp) as reader:
+                facts = read_facts(reader)
         except UnloadableBinary as problem:
             return _Parsed(damage=Damage(str(problem), problem.refusal))
         except MalformedBinary as problem:

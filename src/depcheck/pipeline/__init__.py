@@ -50,9 +50,7 @@ def open_target(request: Request, progress: Progress = silent) -> Environment:
 
 
 def check_environment(environment: Environment, request: Request, progress: Progress = silent) -> Report:
-    if request.focus and request.focus.is_alone:
-        request = replace(request, entries=request.focus.modules, packages=(), sources=(), all=False)
-        request = replace(request, launch=None, launch_file=None, service=None, model=None)
+    request = request.with_roots_in_focus()
     with closing(Store(cache_folder(request))) as store, closing(ReadAhead(store, environment, request)) as ahead:
         launch = read_launch(request, environment)
         selection = select(request, environment, launch)

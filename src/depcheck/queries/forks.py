@@ -16,11 +16,14 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
+from weakref import WeakSet
 
 Result = TypeVar("Result")
+_HARMLESS: WeakSet[threading.Thread] = WeakSet()
+_SET_PARENT_DEATH_SIGNAL = 1
 _FREE = re.compile(b"\0+")
 
 
@@ -28,12 +31,20 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def can_fork() -> bool:
-    """Another thread, beside this one and the main one that waits for it, could hold a lock for ever in the copy.
+def can_fork(waiting: int = 0) -> bool:
+    """`waiting` threads only wait for this one. Any other could hold a lock for ever in the copy.
 
     On macOS, system libraries may crash after a fork.
     """
-    return sys.platform == "linux" and {*threading.enumerate()} <= {threading.main_thread(), threading.current_thread()}
+    return sys.platform == "linux" and len(set(threading.enumerate()).difference(_HARMLESS)) <= 1 + waiting
+
+
+@contextmanager
+def starting_harmless_threads() -> Iterator[None]:
+    """Those that start here take no lock that a fork needs."""
+    before = set(threading.enumerate())
+    yield
+    _HARMLESS.update(set(threading.enumerate()) - before)
 
 
 class Claims:
@@ -64,14 +75,14 @@ class Forks:
 
     def start(self, work: Callable[[], object]) -> None:
         with suppress(OSError):
-            reading, writing = os.pipe()
+            (reading, writing), parent = os.pipe(), os.getpid()
             try:
                 with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", DeprecationWarning)  # the main thread only waits
+                    warnings.simplefilter("ignore", DeprecationWarning)  # see `can_fork`
                     child = os.fork()
                 if not child:
                     os.close(reading)
-                    _serve(work, writing)
+                    _serve(work, writing, parent)
                 self._running[child] = os.fdopen(os.dup(reading), "rb")
             finally:
                 os.close(reading)
@@ -107,12 +118,17 @@ def in_a_fork(work: Callable[[], Result]) -> Result:
     return results[0] if results else work()
 
 
-def _serve(work: Callable[[], object], descriptor: int) -> None:
+def _serve(work: Callable[[], object], descriptor: int, parent: int) -> None:
     """It never returns, so that nothing of the parent's is cleaned up or printed twice."""
     try:
         with suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the kernel ends the forks first
-        with os.fdopen(descriptor, "wb") as pipe:
-            pickle.dump(work(), pipe, pickle.HIGHEST_PROTOCOL)
+        with suppress(ImportError, OSError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
+        if os.getppid() == parent:
+            with os.fdopen(descriptor, "wb") as pipe:
+                pickle.dump(work(), pipe, pickle.HIGHEST_PROTOCOL)
     finally:
         os._exit(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from depcheck import limits
@@ -38,8 +39,11 @@ class Screen:
 
     def scan(self, moved: Standing) -> bool:
         """Whether the fault is gone from a scan of just the modules that have it."""
+        focus = self._focus
+        if focus and focus.within:  # any module of a new release may hold the cure, as a patch
+            focus = replace(focus, within=tuple(sorted({*focus.within, *moved.moves})))
         try:
-            report = self._workbench.focused(moved, self._focus, self._binaries_up_to)
+            report = self._workbench.focused(moved, focus, self._binaries_up_to)
         except CannotCheck:  # a module was renamed, and the whole scan will judge
             return True
         return not signatures(report.findings) & signatures(self._fault.findings)
@@ -51,7 +55,7 @@ class Screen:
         """
         modules = _modules_of(errors)
         try:
-            found = self._workbench.focused(moved, Focus(modules), _SMALL_WHEEL).errors if modules else ()
+            found = self._workbench.focused(moved, Focus(modules=modules), _SMALL_WHEEL).errors if modules else ()
         except CannotCheck:
             return None
         return next((one for one in found if signature(one) in signatures(errors)), None)
@@ -133,7 +137,9 @@ class Screen:
     def _focus(self) -> Focus | None:
         """The narrowest that shows the fault before any change. A library may be loaded by any module on the way."""
         modules = _modules_of(self._fault.findings)
-        near, far = Focus(modules, True, most_reached=limits.SCREENED_MODULES), Focus(modules, True, is_code_only=False)
+        sides = tuple(sorted({side for finding in self._fault.findings for side in signature(finding)[1:3]}))
+        near = Focus(modules=modules, are_roots=True, within=sides)
+        far = Focus(modules=modules, are_roots=True, is_code_only=False)
         for focus in () if not modules else (far,) if self._fault.is_native else (near, far):
             try:
                 report = self._workbench.focused(self._standing, focus, self._binaries_up_to)

@@ -54,7 +54,8 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
 def fix_environment(
     environment: Environment, request: Request, progress: Progress, fail_on: Level, review: Review
 ) -> Plan:
-    first = review(in_a_fork(lambda: pipeline.check_environment(environment, request, progress)))
+    progress("Scanning", 0, None)
+    first = review(in_a_fork(lambda: pipeline.check_environment(environment, request)))
     if not _at_level(first, fail_on):
         return Plan(target=first.target, unchecked=first.unchecked)
     with catalogue_for(environment, request) as catalogue:

@@ -16,7 +16,7 @@ from depcheck.index.installing import Arrival, fetch, install
 from depcheck.index.parallel import in_parallel
 from depcheck.index.releases import Release
 from depcheck.model import Report, Unchecked
-from depcheck.modules.claims import Claims
+from depcheck.modules.claimants import Claimants
 from depcheck.progress import Progress
 from depcheck.queries.forks import in_a_fork
 from depcheck.queries.memory import trim_heap
@@ -41,6 +41,8 @@ class Workbench:
         self._progress = progress
         self._review = review
         self._fetch = lru_cache(None if request.no_cache else _RELEASES_KEPT)(fetch)
+        with closing(Store(folder := cache_folder(request))) as store:
+            self._cache_folder = folder if store.is_open else None  # one that is locked is waited for only once
         self._reports: dict[object, Report] = {(): first}
         self._focused: dict[object, list[tuple[set[str], Report]]] = {}
         self._tried = self._scans = 0
@@ -76,7 +78,7 @@ class Workbench:
         wanted = list(filter(None, names))
 
         def resolve() -> dict[str, str]:
-            with closing(Store(cache_folder(self.request))) as store:
+            with closing(Store(self._cache_folder)) as store:
                 linker = Linker(environment, store)
                 return {name: linker.resolve_dotted(name).status for name in wanted}
 
@@ -101,7 +103,7 @@ class Workbench:
     def focused(self, standing: Standing, focus: Focus | None, binaries_up_to: int) -> Report:
         """A scan of some modules. An earlier one of more modules will do, as when a fault is split into parts."""
         modules = set(focus.modules if focus else ())
-        earlier = self._focused.setdefault((standing.key, binaries_up_to, focus and focus._replace(modules=())), [])
+        earlier = self._focused.setdefault((standing.key, binaries_up_to, focus and replace(focus, modules=())), [])
         report = next((report for checked, report in earlier if checked >= modules), None)
         if report is None:
             report = self.check(self.environment(standing, binaries_up_to), replace(self.request, focus=focus))
@@ -113,8 +115,9 @@ class Workbench:
 
 
 def _apart(environment: Environment, work: Callable[[], Result]) -> Result:
-    """In a fork, since Python would keep most of the memory. What every fork needs is made here, and so only once."""
+    """In a fork, since Python would keep most of the memory."""
+    # Every fork needs these. They stay with the distributions, and so are worked out only once.
     import_module("depcheck.pipeline.analysis")
-    _ = environment.requirements, Claims(environment)
+    _ = environment.requirements, Claimants(environment)
     trim_heap()
     return in_a_fork(work)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -35,29 +34,23 @@ def share_out(
     if not modules:
         meanwhile()
         return
-    wanted = len(modules) // limits.MODULES_A_PROCESS
-    # In a large program, `meanwhile` is a process's work by itself.
-    is_large = len(modules) > 1 and len(linker.finder.found) >= limits.LARGE_PROGRAM_MODULES
-    count = min(linker.fact_cache.jobs, max(wanted, 1 + is_large)) if can_fork() else 1
-    claims, parent = Claims(len(modules)), os.getpid()
+    count, claims = _processes_for(linker, modules), Claims(len(modules))
+    # To free memory takes a tenth of a second, which counts where a scan only redoes a few modules.
+    free_memory = linker.memory.free if len(modules) > limits.MODULES_A_PROCESS else lambda: None
 
     def help_from(first: int) -> _Learnt:
         linker.archive.set_aside()
         with closing(linker.store):
             linker.store.reopen()
             for index in claims.take_from(first):
-                if os.getppid() != parent:
-                    raise SystemExit
                 work(modules[index])
-        if wanted > 1:
-            linker.memory.free()
+        free_memory()
         seen = linker.packages.seen()
         return _Learnt(linker.archive.fresh(), list(linker.finder.found), seen, linker.fact_cache.has_lost_work)
 
     with closing(Forks()) as forks:
         if count > 1:
-            if wanted > 1:
-                linker.memory.free()  # or else each process would copy those pages, only to free them
+            free_memory()  # or else each process would copy those pages, only to free them
             linker.store.close()
             for number in range(1, count):
                 forks.start(partial(help_from, len(modules) * number // count))
@@ -70,6 +63,13 @@ def share_out(
             work(modules[index])
         for learnt in forks.results():
             _adopt(linker, learnt)
+
+
+def _processes_for(linker: Linker, modules: Sequence[Module]) -> int:
+    """In a large program, `meanwhile` is a process's work by itself."""
+    is_large = len(modules) > 1 and len(linker.finder.found) >= limits.LARGE_PROGRAM_MODULES
+    wanted = max(len(modules) // limits.MODULES_A_PROCESS, 2 if is_large else 1)
+    return min(wanted, linker.fact_cache.jobs) if can_fork(waiting=1) else 1  # a scan runs on a thread of its own
 
 
 def _adopt(linker: Linker, learnt: _Learnt) -> None:

@@ -6,7 +6,6 @@ import hashlib
 import re
 from collections import defaultdict
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from depcheck.environment.distribution import Distribution
 from depcheck.environment.model import Environment
@@ -19,11 +18,7 @@ class _Paths(NamedTuple):
     digest: bytes
 
 
-# The environments that `fix` tries share nearly all their distributions.
-_PATHS: WeakKeyDictionary[Distribution, dict[object, _Paths]] = WeakKeyDictionary()
-
-
-class Claims:
+class Claimants:
     def __init__(self, environment: Environment) -> None:
         self._prefix = f"{(environment.prefix or '').rstrip('/')}/"
         self.entries = tuple(f"{entry.rstrip('/')}/" for entry in environment.search_path)
@@ -40,13 +35,13 @@ class Claims:
         return self._paths(owner).digest
 
     def _paths(self, owner: Distribution) -> _Paths:
-        known, key = _PATHS.setdefault(owner, {}), (self._prefix, self.entries)
-        if key not in known:
-            paths = "\n".join(["", *owner.files, "", *owner.owned_paths])
-            inside = (entry for entry in self.entries if f"\n{entry}" in paths)
-            tops = {top for entry in inside for top in re.findall(f"\n{re.escape(entry)}([^/.\n]+)", paths)}
-            if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self.entries):
-                tops.add(_EVERY_PACKAGE)
-            relative = f"{paths}\n{owner.metadata_path}".replace(f"\n{self._prefix}", "\n")
-            known[key] = _Paths(tops, hashlib.sha256(relative.encode("utf-8", "surrogatepass")).digest())
-        return known[key]
+        return owner.once((self._prefix, self.entries), lambda: self._read_paths(owner))
+
+    def _read_paths(self, owner: Distribution) -> _Paths:
+        paths = "\n".join(["", *owner.files, "", *owner.owned_paths])
+        inside = (entry for entry in self.entries if f"\n{entry}" in paths)
+        tops = {top for entry in inside for top in re.findall(f"\n{re.escape(entry)}([^/.\n]+)", paths)}
+        if any(entry.startswith(f"{path}/") for path in owner.owned_paths for entry in self.entries):
+            tops.add(_EVERY_PACKAGE)
+        relative = f"{paths}\n{owner.metadata_path}".replace(f"\n{self._prefix}", "\n")
+        return _Paths(tops, hashlib.sha256(relative.encode("utf-8", "surrogatepass")).digest())
