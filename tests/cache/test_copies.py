@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,6 +122,22 @@ def test_a_library_that_is_replaced_during_a_scan_does_not_speak_for_the_old_one
         patch.setattr(Binaries, "_find", find_and_replace)
         assert "changed during the scan" in " ".join(one.reason for one in pipeline.scan(request).unchecked)
     assert not pipeline.scan(replace(request, target=str(untouched))).findings
+
+
+@needs_compiler
+def test_a_library_that_gains_a_hard_link_during_a_scan_is_still_read(tmp_path, monkeypatch):
+    find = Binaries._find
+
+    def find_and_link(binaries, path):
+        found = find(binaries, path)
+        if found and found.name == "libcore.so":
+            time.sleep(0.02)  # or else its ctime may stay the same
+            os.link(path, tmp_path / "link")
+        return found
+
+    monkeypatch.setattr(Binaries, "_find", find_and_link)
+    venv = make_environment(tmp_path, with_binaries())
+    assert not pipeline.scan(Request(target=str(venv), jobs=1, cache_dir=str(tmp_path / "cache"))).unchecked
 
 
 @needs_compiler

@@ -40,6 +40,7 @@ def code_version(*folders: Path) -> str:
     return digest.hexdigest()[:12]
 
 
+@cache
 def whole_code_version() -> str:
     return code_version(Path(__file__).parents[1], shipped_rules())
 
@@ -109,7 +110,7 @@ class Store:
 
     def memo(self, kind: str, inputs: Iterable[str], shape: type[Result], compute: Callable[[], Result]) -> Result:
         """A result that rests only on `inputs`, such as the digests of some files, and so serves any later scan."""
-        key = "\0".join(("memo", kind, *inputs))
+        key = "\0".join(("memo", whole_code_version() if self.is_open else "", kind, *inputs))
         if (result := self.decoded(key, shape)) is None:
             self.encode(key, result := compute())
         return result
