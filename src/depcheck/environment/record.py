@@ -36,17 +36,17 @@ class Record(Mapping[str, RecordedFile]):
     @cached_property
     def _rows(self) -> dict[str, str]:
         """Each path with its "digest,size"."""
+        rows = {}
         text = self._text.replace("\\", "/") if ".dist-info\\" in self._text else self._text  # as written on Windows
-        lines, folder = text.replace("\r", "\n").split("\n"), self._folder
-        rows = (_unquoted(line) if '"' in line else line.partition(",") for line in lines)
-        return {
-            self._normal(path) if path[:1] in "./" or "/." in path or "//" in path else f"{folder}/{path}": rest
-            for path, _, rest in rows
-            if "," in rest
-        }
-
-    def _normal(self, path: str) -> str:
-        return posixpath.normpath(posixpath.join(self._folder or "/", path))
+        for line in text.replace("\r", "\n").split("\n"):
+            path, _, rest = _unquoted(line) if '"' in line else line.partition(",")
+            if "," not in rest:
+                continue
+            if path.startswith((".", "/")) or "/." in path or "//" in path:
+                rows[posixpath.normpath(posixpath.join(self._folder or "/", path))] = rest
+            else:
+                rows[f"{self._folder}/{path}"] = rest
+        return rows
 
 
 def looks_whole(text: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import fields, replace
 
 import msgspec
@@ -53,24 +54,16 @@ class RememberedScan:
         return self._tree.seen
 
     def report(self) -> Report | None:
-        data = self._store.get(self._key)
-        try:
-            entry = msgspec.msgpack.decode(data, type=_Entry) if data else None
-            if entry and entry.seen.still_hold(self._environment.tree):
+        entry = self._store.decoded(self._key, _Entry)
+        if entry and entry.seen.still_hold(self._environment.tree):
+            with suppress(msgspec.DecodeError):
                 return msgspec.msgpack.decode(entry.report, type=Report)
-        except msgspec.DecodeError:
-            pass
         return None
 
     def keep(self, report: Report) -> None:
-        seen = self.seen
-        if self._store.is_writable and not seen.met_trouble:
-            try:
-                self._store.put(
-                    self._key, msgspec.msgpack.encode(_Entry(seen, msgspec.Raw(msgspec.msgpack.encode(report))))
-                )
-            except UnicodeEncodeError:  # a file name that is not UTF-8
-                return
+        if self._store.is_writable and not self.seen.met_trouble:
+            with suppress(UnicodeEncodeError):  # a file name that is not UTF-8
+                self._store.encode(self._key, _Entry(self.seen, msgspec.Raw(msgspec.msgpack.encode(report))))
 
 
 def _key(environment: Environment, request: Request, choices: object) -> str:

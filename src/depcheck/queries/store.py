@@ -83,12 +83,13 @@ class Store:
 
     def absent(self, keys: Sequence[str]) -> list[str]:
         """Those that have not been written. One query for many takes the file's lock only once."""
+        if self._database is None:
+            return list(keys)
         names, present = list(map(self._name, keys)), set[bytes]()
         for some in (names[at : at + _KEYS_A_QUERY] for at in range(0, len(names), _KEYS_A_QUERY)):
-            if self._database is not None:
-                with suppress(self._database.Error):
-                    query = f"SELECT key FROM entries WHERE key IN ({','.join('?' * len(some))})"
-                    present.update(row[0] for row in self._database.execute(query, some))
+            with suppress(self._database.Error):
+                query = f"SELECT key FROM entries WHERE key IN ({','.join('?' * len(some))})"
+                present.update(row[0] for row in self._database.execute(query, some))
         return [key for key, name in zip(keys, names, strict=True) if name not in present]
 
     def put(self, key: str, data: bytes) -> None:
