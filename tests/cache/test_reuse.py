@@ -159,3 +159,28 @@ def test_a_cache_that_cannot_be_written_still_serves_a_copy(tmp_path, checked, m
     assert [error.symbol for error in scan_with(tmp_path / "launched", checked, "").errors] == ["name"]
     assert not checked
     assert (tmp_path / "cache/facts.sqlite").read_bytes() == stored
+
+
+def test_an_import_hook_that_only_quotes_a_package_is_no_input_of_its_users(tmp_path, checked):
+    hook = "import sys\nclass Finder:\n    def find_spec(self, name, path): return name == 'other'\n"
+    app = {**APP, "app/uses_other.py": "import other\nother.x\nother.gone\n"}
+    for number, lib in enumerate((f"{hook}sys.meta_path.append(Finder())\n", ""), 1):
+        packages = {f"lib {number}.0": {"lib.py": f"{lib}name = 1\n"}, "other 1.0": {"other/__init__.py": "x = 1\n"}}
+        venv = make_environment(tmp_path / str(number), {"app 1.0": app, **packages}, requires=REQUIRES)
+        checked.clear()
+        assert assert_as_if_uncached(Request(target=str(venv), cache_dir=str(tmp_path / "cache")), checked).errors
+    assert "app.uses_other" not in checked
+
+
+def test_a_requirement_that_edits_the_path_counts_only_for_what_it_bundles(tmp_path, checked):
+    app = {**APP, "app/uses_other.py": "import bundled\n"}
+    editing = {"lib/__init__.py": "import sys\nsys.path.append(__path__[0] + '/vendor')\nname = 1\n"}
+    redone, findings = [], []
+    for number, more in enumerate(({}, {"lib/more.py": ""}, {"lib/vendor/bundled.py": ""}), 1):
+        distributions = {"app 1.0": app, f"lib {number}.0": {**editing, **more}}
+        venv = make_environment(tmp_path / str(number), distributions, requires={"app": ["lib"]})
+        checked.clear()
+        report = assert_as_if_uncached(Request(target=str(venv), cache_dir=str(tmp_path / "cache")), checked)
+        redone.append("app.uses_other" in checked)
+        findings.append(len(report.findings))
+    assert (redone, findings) == ([True, False, True], [1, 1, 0])

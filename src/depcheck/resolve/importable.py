@@ -38,6 +38,7 @@ class Modules:
         self.is_shared_namespace = cache(self._is_shared)
         self._holders = memo(self._find_holders)
         self._python_files = memo(self._list_python_files)
+        self._bundles = asked("bundles", self._has_holder)
         self._unread_owner = asked("unread owner", self._find_unread_owner)
 
     def status(self, name: str, importer: Module | None = None) -> Answer:
@@ -180,9 +181,7 @@ class Modules:
             )
             return any(text.rpartition("/")[2] == folder for folder, text in quoted)
         return any(
-            linker.patches.path_editors(dist_name, importer.name)
-            and dist_name in linker.environment.installed
-            and self._holders(dist_name, top)
+            linker.patches.edits_the_path(dist_name, importer.name) and self._bundles(dist_name, top)
             for dist_name in (importer.dist_name, *sorted(self._requirements(importer.dist_name)))
         )
 
@@ -208,6 +207,9 @@ class Modules:
 
     def _required_by(self, distribution: str) -> set[str]:
         return {canonicalize_name(item.name) for item in self._linker.environment.requirements.get(distribution, ())}
+
+    def _has_holder(self, distribution: str, name: str) -> bool:
+        return distribution in self._linker.environment.installed and bool(self._holders(distribution, name))
 
     def _find_holders(self, distribution: str, name: str) -> set[str]:
         """The folders of a distribution that hold a module or a folder of this name."""

@@ -54,11 +54,8 @@ class Finders:
 
     def serve(self, name: str, parents: list[Module]) -> Answer:
         """For a module that has no file: missing, unless some finder may serve it."""
-        linker, top = self._linker, name.partition(".")[0]
-        result = MISSING
-        for module in linker.patches.finders(name):
-            if module.name.partition(".")[0] != top and parents:
-                continue
+        linker, result = self._linker, MISSING
+        for module in linker.patches.finders(name, own_only=bool(parents)):
             file = linker.sources.file(module)
             is_old = file.defines("find_module") and not file.mentions("find_spec")
             if is_old and linker.environment.python.version >= (3, 12):

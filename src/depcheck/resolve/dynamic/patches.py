@@ -92,12 +92,16 @@ class Patches:
         items = sorted({item for question in questions for item in self._ask(question, name, name)})
         return [(prefix, writer) for prefix, _, writer in (item.partition(" ") for item in items)]
 
-    def finders(self, name: str) -> list[Module]:
-        """The modules that install one, and lie in a name's top-level package or quote that."""
-        return self._modules(self._ask(f"finders {name.partition('.')[0]}", name, name))
+    def finders(self, name: str, *, own_only: bool) -> list[Module]:
+        """The modules that install one, and lie in a name's top-level package or else quote that."""
+        question = f"{'own finders' if own_only else 'finders'} {name.partition('.')[0]}"
+        return self._modules(self._ask(question, name, name))
 
     def path_editors(self, dist_name: str, near: str) -> list[Module]:
         return self._modules(self._ask(f"editors {dist_name}", dist_name, near))
+
+    def edits_the_path(self, dist_name: str, near: str) -> bool:
+        return bool(self._ask(f"edits {dist_name}", dist_name, near))
 
     def may_set_variable(self, key: str) -> bool:
         return bool(self._ask(f"variable {key}", ""))
@@ -175,6 +179,7 @@ def _statements(module: Module, tampering: Tampering) -> Iterator[tuple[str, str
     for key in tampering.variables:
         yield f"variable {key}", _YES
     if tampering.installs_finder:
+        yield f"own finders {top}", module.name
         yield from ((f"finders {name}", module.name) for name in (top, *tampering.quoted))
     if tampering.edits_sys_path:
-        yield f"editors {module.dist_name}", module.name
+        yield from ((f"edits {module.dist_name}", _YES), (f"editors {module.dist_name}", module.name))
