@@ -9,6 +9,7 @@ import os
 import random
 import sysconfig
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -50,7 +51,13 @@ def differences(data):
         return {("problem", fast.problem)}
     whole = extract(data, READING._replace(sieve=False))[0]
     wrong = {(field, "differs") for field in FIELDS if getattr(fast, field) != getattr(whole, field)}
-    return wrong | (top_level(fast) ^ top_level(whole)) | misread_parameters(fast, importlib.util.decode_source(data))
+    text = importlib.util.decode_source(data)
+    return wrong | (top_level(fast) ^ top_level(whole)) | misread_parameters(fast, text) | missed_attributes(text)
+
+
+def missed_attributes(text):
+    names = Counter(node.attr for node in ast.walk(parse(text)) if isinstance(node, ast.Attribute))
+    return {("attribute", name) for name in sorted(names)[:8] if len(SourceFile(text).attributes(name)) != names[name]}
 
 
 def misread_parameters(facts, text):

@@ -25,15 +25,16 @@ from depcheck.facts.syntax import Outdated, first_too_new, outdated_syntax
 from depcheck.trees.base import Tree
 
 # Where one string goes on in the next, or an escape stands for a letter. A word there is not in the text.
-# Each pattern starts with a class of characters, which the regular expression engine finds quickly.
 _GOES_ON = r"""(?<=[\w.:/-]["'])["']{0,2}(?:[\s\\]|#[^\n]*\n)*[rRuUfF]{0,2}["']{1,3}(?=[\w.:/-])"""
 _JOINT = f"""["']{_GOES_ON}"""
 _JOINTS = re.compile(rf"{_JOINT}[\w.:/-]+(?:{_JOINT}[\w.:/-]+)*")
-_SEAM = re.compile(rf"""["'\\](?:{_GOES_ON}|(?<=\\)(?:x|u00)[4-7])""")
-_SEAM_BYTES = re.compile(_SEAM.pattern.encode())
+# A pattern for each first character, since the regular expression engine finds a fixed one several times as fast.
+_SEAMS = tuple(map(re.compile, (f'"{_GOES_ON}', f"'{_GOES_ON}", r"\\(?:x|u00)[4-7]")))
+_SEAMS_IN_BYTES = tuple(re.compile(seam.pattern.encode()) for seam in _SEAMS)
 _HOLDS_NO_USE = re.compile(r"\s*(?:(?:from [\w.]+ )?import [\w., ]+(?:#.*)?|#[^{]*)")
 _GAP = r"(?:[\s\\)]|#[^\n]*\n)*"  # what may stand between two tokens
 _STARTS_A_WORD, _ENDS_A_WORD = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
+_FOLLOWS_A_WORD = re.compile(r"(?<=[^.\s] )")
 _CHAIN = re.compile(rf"(?:{_GAP}\.{_GAP}\w+)+")
 _ASSIGNED = re.compile(rf"{_GAP}(?:=(?!=)|:)")
 _DEFINED = re.compile(r"\s*[(\[\\]")
@@ -66,6 +67,13 @@ class SourceFile(Index):
     def named(self, name: str) -> list[ast.AST]:
         self._look_for(name)
         return sorted(super().named(name), key=_place)
+
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        """Each `something.name`. A word such as `forward` also stands in much prose, which is then not parsed."""
+        text = self._searched
+        starts = (start for start, _ in _spans_of(text, name))
+        self._parse(self._lines_at(start for start in starts if not _FOLLOWS_A_WORD.match(text, start)))
+        return sorted((node for node in super().named(name) if isinstance(node, ast.Attribute)), key=_place)
 
     def strings_with(self, word: str) -> list[str]:
         """Those that hold it as a whole word."""
@@ -180,12 +188,20 @@ class SourceFile(Index):
     @cached_property
     def _searched(self) -> str:
         """With the same lines. It spells names as the parser normalises them, and words that two strings make."""
-        text = self._text if self._text.isascii() else unicodedata.normalize("NFKC", self._text)
-        return _JOINTS.sub(_spelt_both_ways, text)
+        return _JOINTS.sub(_spelt_both_ways, self._normalised) if self._has_seams else self._normalised
+
+    @cached_property
+    def _normalised(self) -> str:
+        return self._text if self._text.isascii() else unicodedata.normalize("NFKC", self._text)
+
+    @cached_property
+    def _has_seams(self) -> bool:
+        return any(seam.search(self._normalised) for seam in _SEAMS)
 
     @cached_property
     def _seams(self) -> list[int]:
-        return self._lines_at(map(re.Match.start, _SEAM.finditer(self._searched)))
+        found = (one.start() for seam in (_SEAMS if self._has_seams else ()) for one in seam.finditer(self._searched))
+        return self._lines_at(sorted(found))
 
     @cached_property
     def _logical_lines(self) -> LogicalLines:
@@ -232,12 +248,12 @@ def holds_word(tree: Tree, path: str, word: str) -> bool:
         return True
     if not path.endswith((".py", ".pyi")):
         return word.encode() in data and _has_whole(data.decode("utf-8", "replace"), word)
-    return bool(word.encode() in data or _SEAM_BYTES.search(data)) and SourceFile.of(data).has_word(word)
+    return bool(word.encode() in data or _has_seams(data)) and SourceFile.of(data).has_word(word)
 
 
 def words_in(data: bytes, sieve: bool) -> bytes:
     """Each word of a file once: a small text in which to search for a name."""
-    if not sieve or not data.isascii() or _SEAM_BYTES.search(data):
+    if not sieve or not data.isascii() or _has_seams(data):
         data = SourceFile.of(data, sieve=sieve).spelt_out().encode("utf-8", "replace")
     return b" ".join(set(data.translate(_NAMES_ONLY).split()))
 
@@ -259,6 +275,10 @@ def listed_names(data: bytes) -> list[str]:
 def shares_its_path(file: Index) -> bool:
     """Whether an `__init__.py` makes a namespace package in one of the ways from before PEP 420."""
     return bool(file.calls("extend_path", "declare_namespace"))
+
+
+def _has_seams(data: bytes) -> bool:
+    return any(seam.search(data) for seam in _SEAMS_IN_BYTES)
 
 
 def _spelt_both_ways(joints: re.Match[str]) -> str:

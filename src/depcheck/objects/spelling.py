@@ -72,8 +72,8 @@ class Spelling:
 
     def scopes_reading(self, module: Module, name: str) -> Iterator[Scope]:
         """Those that have an attribute of this name."""
-        found = self._sources.file(module).spelling(name) if not module.is_stubbed else ()
-        return self.scopes_at(module, [node.lineno for node in found if isinstance(node, ast.Attribute)])
+        found = self._sources.file(module).attributes(name) if not module.is_stubbed else ()
+        return self.scopes_at(module, [node.lineno for node in found])
 
     def scopes_setting(self, module: Module, name: str) -> Iterator[Scope]:
         """Those that assign an attribute of this name, or quote the name."""
