@@ -165,3 +165,23 @@ def test_an_operator_that_leaves_the_middle_of_a_library(tmp_path):
     request, site = scanned_and_copied(tmp_path, {"app 1.0": app, "lib 1.0": quant(b"unpack"), "torch 2.0": torch})
     (site / "quant/kernels.so").write_bytes(quant(b"repack")["quant/kernels.so"])
     assert "missing-operator" in {finding.rule for finding in pipeline.scan(request).findings}
+
+
+def test_a_folder_that_is_swapped_after_the_reading_ahead_does_not_speak_for_the_old_one(tmp_path, monkeypatch):
+    request, site = scanned_and_copied(tmp_path, SOURCES)
+    (site / "lib/__init__.py").write_text("gone = 1\n")
+    (other := tmp_path / "other").mkdir()
+    (other / "__init__.py").write_text("name = 2\n")
+    take = read_ahead.ReadAhead.take
+
+    def take_and_swap(ahead):
+        take(ahead)
+        (site / "lib").rename(tmp_path / "aside")
+        other.rename(site / "lib")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(read_ahead.ReadAhead, "take", take_and_swap)
+        pipeline.scan(request)
+    (site / "lib").rename(other)
+    (tmp_path / "aside").rename(site / "lib")
+    assert [error.symbol for error in pipeline.scan(request).errors] == ["name"]

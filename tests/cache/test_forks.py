@@ -16,6 +16,7 @@ from support.use_graphs import use_graph
 
 from depcheck import limits, pipeline
 from depcheck.checks import run
+from depcheck.graph.routes import Routes
 from depcheck.queries import forks
 from depcheck.queries.forks import Claims, can_fork
 from depcheck.request import Request
@@ -175,3 +176,15 @@ def test_each_item_is_claimed_once():
     taken = [next(first), *(next(second) for _ in range(3))]
     assert taken == [0, 8, 9, 4]
     assert sorted([*taken, *first, *second]) == list(range(10))
+
+
+def test_a_question_that_a_fork_has_asked_again_is_not_asked_here(request_, tmp_path, monkeypatch):
+    (site_packages(tmp_path / request_.target) / "lib/late.py").write_text("other = 1\n")
+    first, here, find = pipeline.scan(request_), [], Routes._find_route
+    monkeypatch.setattr(limits, "LARGE_PROGRAM_MODULES", 1)
+    monkeypatch.setattr(Routes, "_find_route", lambda *given: here.append(given[1]) or find(*given))
+    twin = shutil.copytree(request_.target, tmp_path / "twin", symlinks=True)
+    assert pipeline.scan(replace(request_, target=str(twin))).errors == first.errors != ()
+    assert not here
+    pipeline.scan(replace(request_, target=str(shutil.copytree(twin, tmp_path / "third", symlinks=True)), jobs=1))
+    assert here

@@ -55,19 +55,9 @@ def _check_modules(context: Context, progress: Progress) -> list[_Checked]:
         refused = refusals.get(module.name, lambda: _compile(context, module)) if module in starting else []
         return _Checked([*checked.findings, *refused], checked.edges)
 
-    def is_known(module: Module) -> bool:
-        return bool(results.recall(module.name) and (module not in starting or refusals.recall(module.name)))
-
     _ = context.objects  # it answers some of the questions that earlier results rest on
-    stale = dict.fromkeys(module for module in modules if results.is_stale(module.name))
-    others: list[Module] = []
-
-    def meanwhile() -> None:
-        _ = context.native
-        others.extend(module for module in modules if module not in stale and not is_known(module))
-
-    share_out(program.linker, list(stale), check, meanwhile, partial(progress, "Checking"))
-    share_out(program.linker, others, check, lambda: None, partial(progress, "Checking"))
+    stale = sum(results.is_stale(module.name) for module in modules)
+    share_out(program.linker, modules, stale, check, lambda: context.native, partial(progress, "Checking"))
     return list(map(check, modules))
 
 

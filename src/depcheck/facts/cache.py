@@ -146,7 +146,7 @@ class FactCache:
         if digest and (known := self._cached(digest, asked)):
             return known
         data = tree.read(path, limits.SOURCE_FILE_BYTES)
-        digest = self.digests.of_data(path, info, data) if info else b""
+        digest = self.digests.of_data(tree, path, info, data) if info else b""
         known = self._cached(digest, asked) if info else None
         return known or _Found(digest, Job(data, asked))
 

@@ -20,7 +20,7 @@ def is_library(path: str) -> bool:
 
 
 class Digests:
-    """That of an unreadable file is empty. One that changes as it is read never has its old stamp again."""
+    """That of an unreadable file is empty."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -28,8 +28,8 @@ class Digests:
     def known(self, path: str, info: FileInfo) -> bytes | None:
         return self._store.get(_key(path, info))
 
-    def of_data(self, path: str, info: FileInfo, data: bytes) -> bytes:
-        return self._noted(path, info, hashlib.sha256(data).digest())
+    def of_data(self, tree: Tree, path: str, info: FileInfo, data: bytes) -> bytes:
+        return self._noted(tree, path, info, hashlib.sha256(data).digest())
 
     def of_file(self, tree: Tree, path: str, info: FileInfo) -> bytes:
         return self.known(path, info) or self._read(tree, path, info)
@@ -45,7 +45,7 @@ class Digests:
             digest = self._of_library(tree, path, info) if is_library(path) else tree.digest(path)
         except OSError:
             return b""
-        return self._noted(path, info, digest)
+        return self._noted(tree, path, info, digest)
 
     def _of_library(self, tree: Tree, path: str, info: FileInfo) -> bytes:
         """Of the parts that depcheck ever reads, which in a GPU library are a hundredth of the file."""
@@ -60,8 +60,8 @@ class Digests:
                 self._store.encode(likeness, (spans, digest))
         return digest
 
-    def _noted(self, path: str, info: FileInfo, digest: bytes) -> bytes:
-        if is_settled(info.stamp):
+    def _noted(self, tree: Tree, path: str, info: FileInfo, digest: bytes) -> bytes:
+        if is_settled(info.stamp) and tree.info(path) == info:  # or else another file may have taken its place
             self._store.put(_key(path, info), digest)
         return digest
 

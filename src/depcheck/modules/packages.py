@@ -68,8 +68,12 @@ class Packages:
 
     def seen(self) -> dict[str | None, Observations]:
         """What was looked at in each package, and under None in the whole target."""
-        trees = [(None, self._environment.tree), *self._trees.items()]
-        return {top: tree.seen for top, tree in trees if isinstance(tree, WatchedTree)}
+        return {top: tree.seen for top, tree in self._watched_trees().items()}
+
+    def set_aside(self) -> None:
+        """In a forked process: its parent has what was looked at so far."""
+        for tree in self._watched_trees().values():
+            tree.seen = Observations()
 
     def add_seen(self, seen: Mapping[str | None, Observations]) -> None:
         for top, observations in seen.items():
@@ -111,6 +115,10 @@ class Packages:
                 if self._add_observations(record, self._trees.get(top)):
                     encoded[top.encode().decode()] = msgspec.Raw(msgspec.msgpack.encode(record))
         return encoded
+
+    def _watched_trees(self) -> dict[str | None, WatchedTree]:
+        trees = [(None, self._environment.tree), *self._trees.items()]
+        return {top: tree for top, tree in trees if isinstance(tree, WatchedTree)}
 
     def _is_kept(self, top: str) -> bool:
         module = self._tops.get(top)

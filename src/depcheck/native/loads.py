@@ -7,8 +7,9 @@ import hashlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from packaging.utils import canonicalize_name
 
@@ -21,8 +22,10 @@ from depcheck.model import Location, When
 from depcheck.modules.module import Module, ancestors
 from depcheck.native.calls import Calls, Opening
 from depcheck.native.shipped import Shipped
+from depcheck.queries.results import Kept
 from depcheck.settings.native import is_base_library
 
+_Borrowing = tuple[list[str], int]  # the helpers that a module names, and the first line that uses one, if any
 _SONAME = re.compile(r"lib[\w+.-]+\.so(\.\d+)*")
 _CTYPES_OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen")
 
@@ -169,19 +172,28 @@ class LoadSearch:
 
     def _borrowers(self, home: Module) -> Iterator[tuple[Module, tuple[int, frozenset[str]]]]:
         """The other modules that use a helper which sets flags, each with the first such line and the flags."""
-        helpers, file = self._calls.facts(home).helpers, self._program.linker.sources.file
+        helpers = self._calls.facts(home).helpers
+        kept: Kept[_Borrowing] = self._program.linker.archive.kept("borrowings", _Borrowing)
         pending, seen = [home] if helpers else [], {home}
         while pending:
-            for user in (edge.importer for edge in self._program.reach.importers.get(pending.pop(), ())):
-                names = {name for name in helpers if user not in seen and file(user).mentions(name)}
+            importers = dict.fromkeys(edge.importer for edge in self._program.reach.importers.get(pending.pop(), ()))
+            for user in (one for one in importers if one not in seen):
                 seen.add(user)
+                names, line = kept.get(ascii((user.name, sorted(helpers))), partial(self._borrowing, user, helpers))
                 if names:
                     pending.append(user)  # it may hand the helper on
-                    bound = self._program.linker.sources.facts(user).scope.bindings.items()
-                    aliases = (alias for alias, bindings in bound if any(one.symbol in names for one in bindings))
-                    uses = (node for name in (*names, *aliases) for node in file(user).named(name))
-                    if lines := [node.lineno for node in uses if isinstance(node, ast.Name | ast.Attribute)]:
-                        yield user, (min(lines), frozenset[str]().union(*map(helpers.__getitem__, names)))
+                if line:
+                    yield user, (line, frozenset[str]().union(*map(helpers.__getitem__, names)))
+
+    def _borrowing(self, user: Module, helpers: Iterable[str]) -> _Borrowing:
+        linker = self._program.linker
+        linker.finder.note(user)
+        file = linker.sources.file(user)
+        names = sorted(filter(file.mentions, helpers))
+        bound = linker.sources.facts(user).scope.bindings.items() if names else ()
+        aliases = (alias for alias, bindings in bound if any(one.symbol in names for one in bindings))
+        uses = (node for name in (*names, *aliases) for node in file.named(name))
+        return names, min((node.lineno for node in uses if isinstance(node, ast.Name | ast.Attribute)), default=0)
 
     def _flags_at(self, edge: Edge) -> frozenset[str]:
         line, borrowed = self._borrowed.get(edge.importer, (0, frozenset()))

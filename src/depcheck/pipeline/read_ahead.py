@@ -14,7 +14,7 @@ from depcheck.facts.digests import Digests, is_library
 from depcheck.queries.forks import Forks, can_fork, usable_cores
 from depcheck.queries.store import Store
 from depcheck.request import Request
-from depcheck.trees.base import Kind
+from depcheck.trees.base import Kind, is_settled
 from depcheck.trees.local import LocalTree
 from depcheck.trees.watched import Observations
 
@@ -36,14 +36,13 @@ class ReadAhead:
         likeness = sorted(environment.installed), replace(request, target=None, jobs=None, cache_dir=None)
         self._key = f"paths {hashlib.sha256(ascii(likeness).encode()).hexdigest()}"
         if self._tree and (request.jobs or usable_cores()) > 1 and can_fork() and store.view(self._key):
-            store.close()
-            self._forks.start(self._read)
-            store.reopen()
+            with store.closed():
+                self._forks.start(self._read)
 
     def take(self) -> None:
-        for listings, digests in self._forks.results():
+        for listings, infos, digests in self._forks.results():
             assert self._tree
-            self._tree.add_listings(listings)
+            self._tree.take_over(listings, infos)
             for key, digest in digests.items():
                 self._store.put(key, digest)
 
@@ -60,13 +59,18 @@ class ReadAhead:
     def close(self) -> None:
         self._forks.close()
 
-    def _read(self) -> tuple[dict[str, dict[str, Kind]], dict[str, bytes]]:
+    def _read(self) -> tuple[dict[str, dict[str, Kind]], dict[str, tuple[int, str]], dict[str, bytes]]:
         self._store.reopen()
         tree, listings = LocalTree(), {}
         paths = self._store.decoded(self._key, _Paths) or _Paths([], {})
         for folder in (self._prefix + short for short in paths.folders):
             with suppress(OSError):
                 listings[folder] = dict(tree.entries(folder))
-        infos = ((self._prefix + short, tree.info(self._prefix + short), old) for short, old in paths.stamps.items())
-        Digests(self._store).learn(tree, {path: info for path, info, old in infos if info and info.stamp != old})
-        return listings, self._store.pending
+        infos, changed = {}, {}
+        for short, old in paths.stamps.items():
+            if (info := tree.info(path := self._prefix + short)) and is_settled(info.stamp):
+                infos[path] = info.size, info.stamp  # a plain tuple is quicker to hand over
+                if info.stamp != old:
+                    changed[path] = info
+        Digests(self._store).learn(tree, changed)
+        return listings, infos, self._store.pending

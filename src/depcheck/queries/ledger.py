@@ -115,9 +115,11 @@ class Ledger:
     def adopt(self, inputs: Sequence[Input | None]) -> Callable[[int], int]:
         """Take on the inputs of a forked process. The result turns a set of its bits into a set of ours."""
         ours = {found: slot for slot, found in enumerate(self.inputs()) if found}
-        for found in filter(None, inputs):
-            if found not in ours:
-                ours[found] = self._new_slot()
+        unasked = self._questions & ~self._holding & ~self._failed
+        for slot, found in enumerate(inputs):
+            if found and found not in ours:
+                # An earlier question that the fork has asked again need not be asked here too.
+                ours[found] = slot if unasked >> slot & 1 and found == self._earlier[slot] else self._new_slot()
                 self._fill(ours[found], found.key, partial(bytes, found.state))
         moved = {slot: 1 << ours[found] for slot, found in enumerate(inputs) if found and ours[found] != slot}
         any_moved = sum(1 << slot for slot in moved)

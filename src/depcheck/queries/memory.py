@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar
 from depcheck import limits
 
 Result = TypeVar("Result")
+_GROWTH = 1.25
 
 
 class _Holder(Protocol):
@@ -38,9 +39,9 @@ class Memory:
     def limit(self) -> None:
         """Call it between modules. The limit grows while a few suffice to reach it, or work would only repeat."""
         self._modules += 1
-        allowed = limits.HELD_OBJECTS * 2 ** max(self._quick_refills - 1, 0)
+        allowed = limits.HELD_OBJECTS * _GROWTH ** max(self._quick_refills - 1, 0)
         if self._modules % limits.MODULES_BETWEEN_COUNTS == 0 and sys.getallocatedblocks() - self._floor > allowed:
-            self._quick_refills = self._quick_refills + 1 if self._modules < limits.MODULES_TO_REFILL else 0
+            self._quick_refills = max(self._quick_refills + (1 if self._modules < limits.MODULES_TO_REFILL else -1), 0)
             self.free()
 
     def free(self) -> None:

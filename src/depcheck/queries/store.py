@@ -7,8 +7,8 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -135,8 +135,14 @@ class Store:
             self._database.close()
             self._database = None
 
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """A connection must not be carried across a fork. The fork calls `reopen`."""
+        self.close()
+        yield
+        self.reopen()
+
     def reopen(self) -> None:
-        """A connection must not be carried across a fork: close it before, and call this on both sides."""
         self._database = self._database or self._connect()
 
     def _name(self, key: str) -> bytes:
@@ -154,6 +160,7 @@ class Store:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 database = sqlite3.connect(self._path, timeout=5, check_same_thread=False)
                 database.execute("PRAGMA synchronous = OFF")
+                database.execute("PRAGMA page_size = 16384")  # a scan's results are one entry of tens of megabytes
                 database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB UNIQUE, value BLOB)")
             except (OSError, sqlite3.OperationalError):
                 return None

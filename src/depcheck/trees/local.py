@@ -24,6 +24,7 @@ class LocalTree(Tree):
     def __init__(self) -> None:
         self._listings: dict[str, dict[str, Kind]] = {}
         self._real_folders: dict[str, str] = {}
+        self._infos: dict[str, tuple[int, str]] = {}
 
     def entries(self, path: str) -> Mapping[str, Kind]:
         listing = self._listings.get(path)
@@ -31,9 +32,9 @@ class LocalTree(Tree):
             listing = self._listings[path] = _list(path)
         return listing
 
-    def add_listings(self, listings: dict[str, dict[str, Kind]]) -> None:
-        """Those that another process has just made."""
-        self._listings = listings | self._listings
+    def take_over(self, listings: dict[str, dict[str, Kind]], infos: dict[str, tuple[int, str]]) -> None:
+        """What another process has just read. An info serves once, so that a later look still shows a change."""
+        self._listings, self._infos = listings | self._listings, infos
 
     def open(self, path: str) -> BinaryIO:
         return os.fdopen(_open_regular(path)[0], "rb")
@@ -57,6 +58,8 @@ class LocalTree(Tree):
         return hashed.digest()
 
     def info(self, path: str) -> FileInfo | None:
+        if taken := self._infos.pop(path, None):
+            return FileInfo(*taken)
         try:
             status = os.stat(path)
         except (OSError, ValueError):

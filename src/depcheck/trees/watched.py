@@ -20,7 +20,7 @@ class Observations(msgspec.Struct, array_like=True):
     listings: dict[str, bytes] = {}
     stamps: dict[str, str] = {}  # empty for a file that is not there
     links: dict[str, str] = {}
-    met_trouble: bool = False  # a file could not be read, or had only just been written: no stamp may show a change
+    met_trouble: bool = False  # a file was unreadable, changed, or had only just been written: no stamp is enough
 
     def add(self, other: Observations) -> None:
         """What another process saw. If that differs, the tree changed in between."""
@@ -74,6 +74,8 @@ class WatchedTree(Tree):
         if path not in self.seen.stamps:
             stamp = self.seen.stamps[path] = _stamp(info)
             self.seen.met_trouble |= not is_settled(stamp)
+        elif self.seen.stamps[path] != _stamp(info):
+            self.seen.met_trouble = True
         return info
 
     def has_bytecode(self, path: str, python: tuple[int, int]) -> bool:
@@ -88,11 +90,13 @@ class WatchedTree(Tree):
         if path not in self.seen.stamps:
             self.info(path)
         try:
-            return read(path)
+            content = read(path)
         except OSError as problem:
             was_absent = problem.errno in ABSENT_ERRNOS and not self.seen.stamps[path]
             self.seen.met_trouble |= not was_absent and problem.errno not in _LASTING
             raise
+        self.info(path)  # another file may have taken its place since it was first seen
+        return content
 
 
 def _stamp(info: FileInfo | None) -> str:
