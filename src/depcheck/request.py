@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -10,9 +10,10 @@ class Focus:
     """Less than a whole scan, which proves nothing."""
 
     modules: tuple[str, ...]  # those whose code is checked
-    are_roots: bool = False  # in place of the request's own
     is_code_only: bool = True  # the checks of the whole target and of its binaries are left out
-    within: tuple[str, ...] = ()  # if any are named, imports lead into other distributions only near the roots
+
+    def covers(self, other: Focus | None) -> bool:
+        return other is not None and self.is_code_only == other.is_code_only and {*self.modules} >= {*other.modules}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +56,3 @@ class Request:
     jobs: int | None = None
     focus: Focus | None = None  # no option sets it: `fix` does, to screen a release
     sieve: bool = True  # no option sets it: tests switch the sieve off, to parse every function and compare
-
-    def with_roots_in_focus(self) -> Request:
-        if not (self.focus and self.focus.are_roots):
-            return self
-        rootless = replace(self, packages=(), sources=(), all=False, launch=None, launch_file=None, service=None)
-        return replace(rootless, model=None, entries=self.focus.modules)

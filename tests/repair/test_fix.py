@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from support.command import depcheck
@@ -203,21 +204,16 @@ def test_a_focused_scan_checks_only_its_entries(publish, installed):
     assert {error.symbol for error in scan(replace(request, focus=Focus(modules=request.entries))).errors} == {"second"}
 
 
-def test_a_near_focus_stops_short_and_leaves_out_the_checks_of_the_target(publish, installed, monkeypatch):
-    monkeypatch.setattr(limits, "SCREENED_MODULES", 4)
-    chain = {f"lib/m{number}.py": f"import lib.m{number + 1}" for number in range(9)}
-    publish("lib 1.0", {"lib/__init__.py": "", **chain, "lib/m9.py": ""})
-    publish("app 1.0", "import lib.m0\nfrom lib import gone", "lib", "absent")
+def test_a_focus_on_code_leaves_out_the_checks_of_the_target(publish, installed):
+    publish("lib 1.0")
+    publish("app 1.0", "from lib import gone", "lib", "absent")
     request = Request(target=str(installed("app 1.0", "lib 1.0")))
-    near = scan(replace(request, focus=Focus(modules=("app",), are_roots=True, within=("app",))))
-    far = scan(replace(request, focus=Focus(modules=("app",), are_roots=True, is_code_only=False)))
-    assert [finding.rule for finding in near.findings] == ["missing-name"]
-    assert [finding.rule for finding in far.findings] == ["missing-name", "unmet-requirement"]
-    assert (near.coverage.modules_reached, far.coverage.modules_reached) == (4, 12)
+    narrow, wide = (scan(replace(request, focus=Focus(modules=("app",), is_code_only=only))) for only in (True, False))
+    assert [finding.rule for finding in narrow.findings] == ["missing-name"]
+    assert [finding.rule for finding in wide.findings] == ["missing-name", "unmet-requirement"]
 
 
-def test_a_cure_by_a_patch_far_from_the_fault(publish, plan, monkeypatch):
-    monkeypatch.setattr(limits, "SCREENED_MODULES", 1)
+def test_a_cure_by_a_patch_far_from_the_fault(publish, plan):
     use = "import lib\nlib.old_name()"
     publish("app 1.0", use, "lib")
     patch = {"app/compat/__init__.py": "import shim.lib2", "app/__init__.py": f"import app.compat\n{use}"}
@@ -411,3 +407,11 @@ def test_the_ladder_finds_every_boundary_in_few_tests(length):
         place = first_passing(range(length), lambda rung, at=boundary, log=tested: log.append(rung) or rung >= at)
         assert place == (boundary if boundary < length else None)
         assert len(tested) <= 22
+
+
+@pytest.mark.parametrize("boundary", [0, 3, 9, 39, 40])
+def test_the_ladder_says_what_it_tests_next_for_as_long_as_each_fails(boundary):
+    told, tested = [], []
+    first_passing(range(40), lambda rung: tested.append(rung) or rung >= boundary, told.append)
+    assert [rungs[0] for rungs in told] == tested
+    assert all(now[1:] == after for now, after in pairwise(told) if now[0] < boundary)

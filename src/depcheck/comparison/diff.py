@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,6 +21,7 @@ from depcheck.model import NATIVE_RULES, STDLIB, Report, Unchecked
 from depcheck.progress import Progress, silent
 from depcheck.request import Request
 from depcheck.settings.engines import load_engines
+from depcheck.settings.locations import cache_for_one_run
 
 
 def diff(
@@ -35,8 +35,7 @@ def diff(
     if [old, new, request.launch_file].count("-") > 1:
         raise CannotCheck("standard input can stand for only one file")
     with ExitStack() as resources:
-        if request.no_cache:  # the second scan still reuses the first
-            request = replace(request, no_cache=False, cache_dir=resources.enter_context(tempfile.TemporaryDirectory()))
+        request = resources.enter_context(cache_for_one_run(request))
         requests = [_side(old, replace(request, with_requirements=())), _side(new, request)]
         environments = []
         for one in requests:

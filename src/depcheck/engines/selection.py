@@ -37,7 +37,6 @@ def select(request: Request, environment: Environment, launch: Launch | None) ->
         ruled_out=roots.ruled_out,
         idle_imports=tuple(sorted(roots.idle_imports)),
         everything=request.all,
-        within=request.focus.within if request.focus else (),
         always=_engines_and_plugins(environment),
         startup_groups=tuple(
             group

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Raw, Struct, msgpack
 
-from depcheck import limits
 from depcheck.facts.extract import Depth
 from depcheck.facts.model import Fact, ModuleFacts, Step, Tampering, line_of
 from depcheck.graph.roots import Roots
@@ -73,7 +72,6 @@ class Reach:
         self._linker, self._roots, self._ruled_out = linker, roots, selection.ruled_out
         self._idle_imports = frozenset(selection.idle_imports)
         self._is_selective = bool(selection.ruled_out or selection.idle_imports)
-        self._within = selection.within
         self.modules: dict[str, Module] = {}
         self.imports: dict[Module, list[Edge]] = {}
         self.importers: dict[Module, list[Edge]] = defaultdict(list)
@@ -166,16 +164,12 @@ class Reach:
             imported = reached.get(link.imported)
             if imported is None:
                 imported = self._linker.finder.locate(link.imported)
-                if imported is None or (self._within and self._is_too_far(imported, link)):
+                if imported is None:
                     continue
                 self._add(imported)
             if imported is not importer:
                 edges.append(edge := Edge(importer, imported, link.way, link.held))
                 importers[imported].append(edge)
-
-    def _is_too_far(self, module: Module, link: _Link) -> bool:
-        is_near = len(self.modules) < limits.SCREENED_MODULES or link.way is Way.PARENT
-        return not is_near and module.dist_name not in self._within and module.kind != "namespace"
 
     def _is_followed(self, importer: Module, link: _Link) -> bool:
         return link.way <= Way.TOP_LEVEL or not (

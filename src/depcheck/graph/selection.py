@@ -14,7 +14,6 @@ class Selection:
     later_entries: tuple[str, ...] = ()  # the same, for modules that load on first use
     sources: tuple[str, ...] = ()  # folders of the user's own code, in the environment's tree
     everything: bool = False
-    within: tuple[str, ...] = ()  # as `Focus` has it
     # Modules, and all below them, that an import in a function or a string does not lead to.
     ruled_out: frozenset[str] = frozenset()
     # The files and lines of imports in functions that a launch's options do not lead to.

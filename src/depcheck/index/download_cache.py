@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import mmap
 import os
 import re
 import tempfile
@@ -28,7 +29,7 @@ class DownloadCache:
     def __init__(self, folder: Path | None, limit: int = limits.DOWNLOAD_CACHE_BYTES) -> None:
         self._folder = folder
         self._limit = limit
-        self._has_grown = False
+        self._has_grown = mmap.mmap(-1, 1)  # shared, since a fork may be the one that writes
 
     def get(self, key: str, shape: type[Value]) -> Value | None:
         file = self.open(key)
@@ -77,10 +78,10 @@ class DownloadCache:
             path = self._folder / _name(key)
             path.unlink(missing_ok=True)
             os.link(file.name, path)
-            self._has_grown = True
+            self._has_grown[0] = 1
 
     def trim(self) -> None:
-        if self._folder is None or not self._has_grown:
+        if self._folder is None or not self._has_grown[0]:
             return
         entries = []
         with contextlib.suppress(OSError):

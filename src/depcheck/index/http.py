@@ -55,7 +55,7 @@ class Client:
         self._trusted = {entry.rpartition("://")[2].rstrip("/").lower() for entry in trusted_hosts}
         self._known = [url for url in known_urls if _has_credentials(url)]
         self._cancelled = threading.Event()
-        self._adapter = HTTPAdapter(pool_connections=_CONNECTIONS, pool_maxsize=_CONNECTIONS)
+        self._adapters: dict[int, HTTPAdapter] = {}
         if self._trusted:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
@@ -79,6 +79,13 @@ class Client:
         """Also ends the transfers that other threads have under way."""
         self._cancelled.set()
         self._adapter.close()
+
+    @property
+    def _adapter(self) -> HTTPAdapter:
+        """A fork must not speak on its parent's connections."""
+        return self._adapters.get(os.getpid()) or self._adapters.setdefault(
+            os.getpid(), HTTPAdapter(pool_connections=_CONNECTIONS, pool_maxsize=_CONNECTIONS)
+        )
 
     def _follow(self, url: str, headers: Mapping[str, str], body: IO[bytes], limits: Mapping[int, int]) -> Reply:
         known = [url, *self._known] if _has_credentials(url) else self._known

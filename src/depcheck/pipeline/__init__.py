@@ -50,7 +50,6 @@ def open_target(request: Request, progress: Progress = silent) -> Environment:
 
 
 def check_environment(environment: Environment, request: Request, progress: Progress = silent) -> Report:
-    request = request.with_roots_in_focus()
     with closing(Store(cache_folder(request))) as store, closing(ReadAhead(store, environment, request)) as ahead:
         launch = read_launch(request, environment)
         selection = select(request, environment, launch)

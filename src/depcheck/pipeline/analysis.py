@@ -39,7 +39,7 @@ def analyse(
         context = Context(environment, request, program, launch)
         findings, coverage = run_checks(context, progress)
         report = Report(target=_target(context), findings=findings, coverage=coverage, unchecked=unchecked(context))
-        if not request.focus or request.focus.are_roots:  # or else these few would replace a whole scan's results
+        if not request.focus:  # or else these few would replace a whole scan's results
             program.keep_results()
         return report, program
 

@@ -12,10 +12,10 @@ from depcheck.index.releases import Release
 from depcheck.model import STDLIB, Finding
 from depcheck.repair.consequences import is_preferred, sides, unmet_needs
 from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, signature, signatures, subject
+from depcheck.repair.glances import Glances
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.protection import Protection
 from depcheck.repair.rejections import Journal
-from depcheck.repair.screening import Screen
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import GaveUp, Workbench
 
@@ -50,9 +50,9 @@ class _Adviser:
     def sentences(self, fault: Fault) -> Iterator[str]:
         """The most useful first."""
         what = subject(fault.findings[0])
-        screen = Screen(fault, self._standing, self._workbench)
+        glances = Glances(fault, self._standing, self._workbench)
         if fault.provider == STDLIB and not fault.is_native:
-            yield from self._other_python(Fault(tuple(screen.first_choices)), subject(screen.first_choices[0]))
+            yield from self._other_python(Fault(tuple(glances.first_choices)), subject(glances.first_choices[0]))
         for other, tempting, blocked in self._journal.blocked:
             if blocked.protected and signatures(other.findings) & signatures(fault.findings):
                 yield f"{tempting} cures {what}, but it {blocked.reason}. {self._new_image(blocked.protected)}"
@@ -62,35 +62,46 @@ class _Adviser:
             if name and self._standing.version(name) and self._protection.reason(name)
         ]
         if fault.provider in kept and not fault.is_damage:
-            yield from self._other_provider(fault, what, screen)
+            yield from self._other_provider(fault, what, glances)
         if fault.findings[0].rule in LAUNCH_RULES:
             return
         if fault.importer in kept and all(finding.rule in NAME_RULES for finding in fault.findings):
-            release = self._first(fault.importer, 0, lambda release: not screen.still_mentions(release))
+            release = self._first(fault.importer, 0, lambda release: not glances.still_mentions(release))
             if release:
                 yield f"{release} no longer names {what} there{self._forces(release)}. {self._new_image(release.name)}"
         if kept:
             yield f"No change that is allowed cures {what}. {self._new_image(kept[0], 'may need')}"
 
-    def _other_provider(self, fault: Fault, what: str, screen: Screen) -> Iterator[str]:
+    def _other_provider(self, fault: Fault, what: str, glances: Glances) -> Iterator[str]:
+        def has_it(release: Release) -> bool:
+            return glances.at(release) is True
+
         name = fault.provider
         assert name is not None
         if not all(finding.rule in (*NAME_RULES, *LAUNCH_RULES) for finding in fault.findings):
             return
-        if release := self._first(name, 0, lambda release: screen.glance(release) is True):
+        if release := self._first(name, 0, has_it, glances.expect):
             yield f"{release} is the first release that has {what}{self._forces(release)}. {self._new_image(name)}"
-        elif release := self._first(name, 1, lambda release: screen.glance(release) is True):
+        elif release := self._first(name, 1, has_it, glances.expect):
             image = self._new_image(name, age="an older")
             yield f"{release} is the last release that has {what}{self._forces(release)}. {image}"
         elif fault.findings[0].rule in LAUNCH_RULES:
             yield f"None of the releases of {name} that were read has {what}: check its spelling, and the plugins."
 
-    def _first(self, name: str, side: int, passes: Callable[[Release], bool]) -> Release | None:
+    def _first(
+        self,
+        name: str,
+        side: int,
+        passes: Callable[[Release], bool],
+        expect: Callable[[list[Release]], None] = lambda releases: None,
+    ) -> Release | None:
         rungs = [release for release in sides(self._standing, name)[side] if is_preferred(release)]
-        if side == 0 and rungs and not passes(rungs[-1]):
-            rungs = rungs[:3]  # it is not in the newest, so a long climb would most likely be wasted
+        if side == 0 and rungs:
+            expect([rungs[-1], *rungs[:-1]])
+            if not passes(rungs[-1]):
+                rungs = rungs[:3]  # it is not in the newest, so a long climb would most likely be wasted
         rungs = rungs[:16] if side else rungs
-        place = first_passing(rungs, passes)
+        place = first_passing(rungs, passes, expect)
         return None if place is None else rungs[place]
 
     def _forces(self, release: Release) -> str:
@@ -131,7 +142,7 @@ class _Adviser:
         )
         if all(names := [dotted_name(finding) for finding in fault.findings]):
             # That a scan stays silent proves little here: with no standard library at hand, much is unknown.
-            return set(self._workbench.statuses(other, names).values()) == {"present"}
+            return all(answer.status == "present" for answer in self._workbench.look_up(other, names).values())
         if fault.findings[0].rule == "syntax-error" and minor < environment.python.version[1]:
             return False
         try:

@@ -75,11 +75,13 @@ class Options:
             return [route for route in every_route if (route.name, route.is_retreat) not in self.spent]
 
         def offer(wanted: Callable[[Option], bool]) -> Iterator[Option]:
-            for release, option in sorted(pool.items(), key=lambda entry: entry[1].rank):
-                if release not in offered and option.route not in self.spent and wanted(option):
-                    offered.add(release)
-                    if self._cures(release):
-                        yield option
+            ranked = sorted(pool, key=lambda release: pool[release].rank)
+            due = [release for release in ranked if release not in offered and wanted(pool[release])]
+            while due := [release for release in due if pool[release].route not in self.spent]:
+                self._expect(due)
+                offered.add(release := due.pop(0))
+                if self._cures(release):
+                    yield pool[release]
 
         # For several providers at once, only a newer importer that breaks nothing beats curing them one by one.
         is_speculative = self._fault.provider is None and len(self._fault.findings) > 1
@@ -143,7 +145,7 @@ class Options:
                 return provider
         listed = {
             package_rules().distribution_of(finding.module or "") if finding.rule == "missing-module" else None
-            for finding in (*self._fault.findings, *self._screen.first_choices)
+            for finding in (*self._fault.findings, *self._screen.glances.first_choices)
         } - {None}
         name = listed.pop() if len(listed) == 1 else None
         return None if name is None or self._standing.version(name) else name
@@ -166,9 +168,9 @@ class Options:
         allowed = list(filter(allows, rungs))
         installer = self._standing.start.catalogue.installer
         fitting = self._fitting_foundations(route.name, [one for one in allowed if not installer.limit_against(one)])
-        place = first_passing(fitting, self._cures)
+        place = first_passing(fitting, self._cures, self._expect)
         if place is None and self._is_cheap(route, allowed):
-            first_passing(allowed, self._cures)  # to be able to say what stands in the way
+            first_passing(allowed, self._cures, self._expect)  # to be able to say what stands in the way
         return {} if place is None else self._options(route, rungs, fitting[place : place + _WINDOW])
 
     def _options(self, route: _Route, rungs: Sequence[Release], chosen: Sequence[Release]) -> dict[Release, Option]:
@@ -194,7 +196,7 @@ class Options:
 
     def _is_cheap(self, route: _Route, rungs: Sequence[Release]) -> bool:
         """Whether a glance tells, as for a provider's names."""
-        return bool(rungs) and route.name == self._fault.provider and self._screen.glance(rungs[0]) is not None
+        return bool(rungs) and route.name == self._fault.provider and self._screen.glances.at(rungs[0]) is not None
 
     def _is_single(self, option: Option) -> bool:
         return sum(self._standing.moves.get(name) is not one for name, one in option.standing.moves.items()) == 1
@@ -204,9 +206,12 @@ class Options:
             self._outcomes[release] = with_consequences(self._standing, release, self._protection, self._frozen)
         return self._outcomes[release]
 
+    def _expect(self, releases: Sequence[Release]) -> None:
+        self._screen.expect(releases, self._outcome)
+
     def _cures(self, release: Release) -> bool:
         if release not in self._verdicts:
-            verdict = self._screen.glance(release)
+            verdict = self._screen.glances.at(release)
             outcome = None if verdict is False else self._outcome(release)
             if verdict is None and isinstance(outcome, Standing):
                 verdict = self._screen.scan(outcome)

@@ -22,7 +22,7 @@ from depcheck.queries.forks import in_a_fork
 from depcheck.repair.advice import advise
 from depcheck.repair.commands import install_command
 from depcheck.repair.edits import lasting_edits, line_edits
-from depcheck.repair.faults import Fault, Signature, dotted_name, faults_in, signature, signatures
+from depcheck.repair.faults import Fault, Signature, faults_in, signature, signatures
 from depcheck.repair.governing import GoverningFile, governing_file
 from depcheck.repair.options import Option, Options
 from depcheck.repair.plan import Plan
@@ -33,6 +33,7 @@ from depcheck.repair.screening import Screen
 from depcheck.repair.standing import Standing, Start
 from depcheck.repair.workbench import GaveUp, Review, Workbench
 from depcheck.request import Request
+from depcheck.settings.locations import cache_for_one_run
 
 Level = Literal["error", "warning"]
 
@@ -54,6 +55,11 @@ def fix(request: Request, progress: Progress = silent, fail_on: Level = "error",
 def fix_environment(
     environment: Environment, request: Request, progress: Progress, fail_on: Level, review: Review
 ) -> Plan:
+    with cache_for_one_run(request) as request:
+        return _plan(environment, request, progress, fail_on, review)
+
+
+def _plan(environment: Environment, request: Request, progress: Progress, fail_on: Level, review: Review) -> Plan:
     progress("Scanning", 0, None)
     first = review(in_a_fork(lambda: pipeline.check_environment(environment, request)))
     if not _at_level(first, fail_on):
@@ -62,7 +68,7 @@ def fix_environment(
         governing = governing_file(environment, request, catalogue.platform)
         start = Start(environment, catalogue, governing.given.wanted if governing else ())
         _require_index(start, _at_level(first, fail_on))
-        search = _Search(start, first, fail_on, Workbench(request, progress, review, first))
+        search = _Search(start, first, fail_on, Workbench(start, request, progress, review, first))
         return _with_instructions(search.run(), start, request, governing)
 
 
@@ -177,19 +183,23 @@ class _Search:
             for option in chain(mends, () if fault.is_damage else options):
                 if option.route in options.spent:
                     continue
-                if harm := self._repeated_harm(option, harmful):
+                if harm := screen.still_lacks(option.standing, _between(option, harmful)):
                     self._journal.note_lack(option, harm)
                     continue
-                if again := screen.still_fails(option.standing, _between(option, harmful)):
+                if lack := screen.still_lacks(option.standing, _between(option, worsening), were_warnings=True):
+                    self._journal.note_lack(option, lack)
+                elif again := screen.still_fails(option.standing, _between(option, harmful)):
                     self._journal.note_harm(option, again)
                 elif again := screen.still_fails(option.standing, _between(option, worsening)):
                     self._journal.note_worsening(option, again)
                 elif (report := self._scan(option, fault)) and signatures(report.findings).isdisjoint(wanted):
                     if introduced := self._introduced(standing, report, fault):
                         harmful.append((option, introduced))
+                        screen.watch_for(introduced)
                         self._journal.note_harm(option, introduced[0])
                     elif worse := _worsened(self._workbench.scan(standing), report):
                         worsening.append((option, worse))
+                        screen.watch_for(worse)
                         self._journal.note_worsening(option, worse[0])
                     else:
                         self._journal.note_choice(option, fault, options.useless)
@@ -260,13 +270,6 @@ class _Search:
         across = [one for one in new if one.rule != "unmet-requirement" and one.importer != one.provider]
         is_no_gain = fault.is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings))
         return harm + (across if is_no_gain else [])
-
-    def _repeated_harm(self, option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> Finding | None:
-        """A name that an earlier finalist took away, and that this one lacks too. That saves a scan."""
-        if not (suspects := _between(option, earlier)):
-            return None
-        statuses = self._workbench.statuses(self._workbench.environment(option.standing), map(dotted_name, suspects))
-        return next((one for one in suspects if statuses.get(dotted_name(one) or "") == "missing"), None)
 
 
 def _between(option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> list[Finding]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
+import tempfile
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import TypeVar
 
@@ -18,16 +20,18 @@ from depcheck.index.releases import Release
 from depcheck.model import Report, Unchecked
 from depcheck.modules.claimants import Claimants
 from depcheck.progress import Progress
-from depcheck.queries.forks import in_a_fork
+from depcheck.queries.forks import Forks, can_fork, in_a_fork, usable_cores
 from depcheck.queries.memory import trim_heap
 from depcheck.queries.store import Store
-from depcheck.repair.standing import Standing
+from depcheck.repair.standing import Standing, Start
 from depcheck.request import Focus, Request
+from depcheck.resolve.answers import Answer
 from depcheck.resolve.linker import Linker
 from depcheck.settings.locations import cache_folder
 
 Result = TypeVar("Result")
 Review = Callable[[Report], Report]
+_Screened = tuple[object, int, Focus | None]  # the moves, the largest wheel whose binaries are read, and the focus
 _RELEASES_KEPT = 4  # the others are read from the download cache again. Each may take tens of megabytes
 
 
@@ -36,7 +40,10 @@ class GaveUp(Exception):
 
 
 class Workbench:
-    def __init__(self, request: Request, progress: Progress, review: Review, first: Report) -> None:
+    def __init__(self, start: Start, request: Request, progress: Progress, review: Review, first: Report) -> None:
+        # Every fork needs these. They stay with the distributions, and so are worked out only once.
+        import_module("depcheck.pipeline.analysis")
+        _ = start.environment.requirements, Claimants(start.environment)
         self.request = request
         self._progress = progress
         self._review = review
@@ -44,7 +51,8 @@ class Workbench:
         with closing(Store(folder := cache_folder(request))) as store:
             self._cache_folder = folder if store.is_open else None  # one that is locked is waited for only once
         self._reports: dict[object, Report] = {(): first}
-        self._focused: dict[object, list[tuple[set[str], Report]]] = {}
+        self._focused: dict[_Screened, Report] = {}
+        self._is_a_fork = False
         self._tried = self._scans = 0
         self._all_binaries = request.fetch_native
         self._deadline = time.monotonic() + limits.SEARCH_SECONDS
@@ -62,27 +70,27 @@ class Workbench:
         base = standing.start.environment
         if not standing.moves:
             return base
-
-        def arrival(release: Release) -> Arrival:
-            size = (release.file.size or 0) if release.file else 0
-            return self._fetch(release, standing.start.catalogue, binaries=base.has_binaries and size < binaries_up_to)
-
-        arrivals = in_parallel(arrival, [release for release in standing.moves.values() if release])
+        releases = [release for release in standing.moves.values() if release]
+        arrivals = in_parallel(lambda release: self.arrival(standing, release, binaries_up_to), releases)
         after = install(base, arrivals, standing.moves.keys())
         reason = "its wheel is large, so native checks did not run on it; pass --fetch-native"
         skipped = [Unchecked(one.name, reason) for one in arrivals if one.lacks_binaries and base.has_binaries]
         return replace(after, unchecked=(*after.unchecked, *skipped))
 
-    def statuses(self, environment: Environment, names: Iterable[str | None]) -> dict[str, str]:
-        """Whether each dotted name is present, missing or unknown."""
+    def arrival(self, standing: Standing, release: Release, binaries_up_to: int = 0) -> Arrival:
+        start, size = standing.start, (release.file.size or 0) if release.file else 0
+        return self._fetch(release, start.catalogue, binaries=start.environment.has_binaries and size < binaries_up_to)
+
+    def look_up(self, environment: Environment, names: Iterable[str | None]) -> dict[str, Answer]:
+        """Whether each dotted name is there, and how surely."""
         wanted = list(filter(None, names))
 
-        def resolve() -> dict[str, str]:
+        def resolve() -> dict[str, Answer]:
             with closing(Store(self._cache_folder)) as store:
-                linker = Linker(environment, store)
-                return {name: linker.resolve_dotted(name).status for name in wanted}
+                answers = zip(wanted, map(Linker(environment, store).resolve_dotted, wanted), strict=True)
+                return {name: Answer(one.status, certain=one.certain) for name, one in answers}
 
-        return _apart(environment, resolve) if wanted else {}
+        return self._apart(resolve) if wanted else {}
 
     def scan(self, standing: Standing, *, all_binaries: bool = False) -> Report:
         """The scan that the user asked for, on the changed environment."""
@@ -97,27 +105,47 @@ class Workbench:
             environment = self.environment(
                 standing, limits.WHEEL_BYTES if self._all_binaries else limits.SEARCH_WHEEL_BYTES
             )
+            if self._cache_folder:  # a whole scan needs the memory, and the others can be read again
+                self._fetch.cache_clear()
             self._reports[standing.key] = self.check(environment, self.request)
         return self._reports[standing.key]
 
     def focused(self, standing: Standing, focus: Focus | None, binaries_up_to: int) -> Report:
         """A scan of some modules. An earlier one of more modules will do, as when a fault is split into parts."""
-        modules = set(focus.modules if focus else ())
-        earlier = self._focused.setdefault((standing.key, binaries_up_to, focus and replace(focus, modules=())), [])
-        report = next((report for checked, report in earlier if checked >= modules), None)
-        if report is None:
-            report = self.check(self.environment(standing, binaries_up_to), replace(self.request, focus=focus))
-            earlier.append((modules, report))
+        for (key, size, earlier), report in self._focused.items():
+            if (key, size) == (standing.key, binaries_up_to) and (earlier.covers(focus) if earlier else not focus):
+                return report
+        report = self.check(self.environment(standing, binaries_up_to), replace(self.request, focus=focus))
+        self._focused[standing.key, binaries_up_to, focus] = report
         return report
 
     def check(self, environment: Environment, request: Request) -> Report:
-        return self._review(_apart(environment, lambda: pipeline.check_environment(environment, request)))
+        return self._review(self._apart(lambda: pipeline.check_environment(environment, request)))
 
+    def at_once(self, work: Callable[[Release], Result], releases: Sequence[Release]) -> dict[Release, Result]:
+        """For as many of the first as there are cores, each in a fork. The caller does whatever has no result."""
+        count = min(len(releases), self.request.jobs or usable_cores(), limits.SCREENS_AT_ONCE)
+        if count < 2 or self.request.allow_build or not can_fork():  # a fork would keep no build
+            return {}
 
-def _apart(environment: Environment, work: Callable[[], Result]) -> Result:
-    """In a fork, since Python would keep most of the memory."""
-    # Every fork needs these. They stay with the distributions, and so are worked out only once.
-    import_module("depcheck.pipeline.analysis")
-    _ = environment.requirements, Claimants(environment)
-    trim_heap()
-    return in_a_fork(work)
+        def in_the_fork(place: int) -> tuple[int, Result, dict[_Screened, Report]]:
+            gc.disable()
+            tempfile.tempdir = folder  # a fork cleans nothing up
+            self.request, self._is_a_fork, known = replace(self.request, jobs=1), True, len(self._focused)
+            return place, work(releases[place]), dict([*self._focused.items()][known:])
+
+        results = {}
+        with suppress(OSError), tempfile.TemporaryDirectory(prefix="depcheck-") as folder, closing(Forks()) as forks:
+            for place in range(count):
+                forks.start(partial(in_the_fork, place))
+            for place, result, reports in forks.results():
+                results[releases[place]] = result
+                self._focused |= reports
+        return results
+
+    def _apart(self, work: Callable[[], Result]) -> Result:
+        """In a fork, since Python would keep most of the memory."""
+        if self._is_a_fork:
+            return work()
+        trim_heap()
+        return in_a_fork(work)

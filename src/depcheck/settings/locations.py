@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from depcheck.request import Request
@@ -24,3 +27,16 @@ def cache_folder(request: Request) -> Path | None:
     import platformdirs
 
     return platformdirs.user_cache_path("depcheck")
+
+
+@contextmanager
+def cache_for_one_run(request: Request) -> Iterator[Request]:
+    """Under `no_cache`, the scans of one command still share their work, in a temporary folder."""
+    import tempfile
+
+    with ExitStack() as stack:
+        if request.no_cache:
+            with suppress(OSError):
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="depcheck-"))
+                request = replace(request, no_cache=False, cache_dir=folder)
+        yield request
