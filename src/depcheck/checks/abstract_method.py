@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
-from depcheck.objects.linked import Class, Exposure, Function, lineage_of
+from depcheck.objects.linked import Exposure, lineage_of
+from depcheck.objects.scopes import Class, Function
 
 RULE = "abstract-method"
 _CONDITIONAL = "is instantiated only under a condition"

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
-from depcheck.objects.linked import ModuleValue, Scope, lineage_of
+from depcheck.objects.linked import ModuleValue, lineage_of
+from depcheck.objects.scopes import Scope
 from depcheck.objects.syntax import last_name
 
 RULE = "broken-reference"
@@ -18,7 +19,7 @@ _SETTINGS = ("cls", "class", "backend")
 
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
     linked = objects.linked
-    for text, line in linked.class_strings(module) if linked.is_root(module) else ():
+    for text, line in objects.names.class_strings(module) if linked.is_root(module) else ():
         top, *path = text.split(".")
         if ":" in text or not objects.crossing.names_foreign(module, text):  # `module:Class` counts as an import
             continue

@@ -12,7 +12,8 @@ from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.hierarchy import Field
 from depcheck.objects.kinds import NONE
-from depcheck.objects.linked import Class, Function, lineage_of
+from depcheck.objects.linked import lineage_of
+from depcheck.objects.scopes import Class, Function
 from depcheck.objects.syntax import body_of, is_constant, is_own_object, last_name
 
 RULE = "class-definition"
@@ -181,7 +182,7 @@ def _base_is_no_class(objects: Objects, cls: Class) -> Iterator[Evidence]:
             continue
         owner, _, name = spelling.rpartition(".")
         provider, kinds = linked.module(owner), inference.of(header.scope, node)
-        is_gone = kinds == (NONE,) and linked.has(owner, name).status == "missing"
+        is_gone = kinds == (NONE,) and objects.names.has(owner, name).status == "missing"
         function = kinds[0] if len(kinds) == 1 and isinstance(kinds[0], Function) else None
         is_function = function and not (
             linked.header(function).decorators or objects.spelling.mentions(linked.home(function), "__mro_entries__")

@@ -17,7 +17,7 @@ RULE = "generated-code"
 
 def check(objects: Objects, module: Module) -> Iterator[Evidence]:
     for rule in object_rules().generated:
-        if any(origin == rule.module for _, origin in objects.linked.imports(module)):
+        if any(origin == rule.module for _, origin in objects.names.imports(module)):
             yield from _judge(objects, module, rule)
 
 
@@ -27,7 +27,7 @@ def _judge(objects: Objects, module: Module, rule: Generated) -> Iterator[Eviden
     if runtime is None or runtime.dist_name == module.dist_name or not linked.module(rule.compiled):
         return
     guarded = _guarded(objects, runtime, rule)
-    called = {name.rpartition(".")[2] for name in linked.callees_on_import(module, guarded)}
+    called = {name.rpartition(".")[2] for name in objects.names.callees_on_import(module, guarded)}
     if linked.variable(rule.variable) == "python" or guarded.isdisjoint(called):
         return
     scope = linked.top_level(module)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
-from depcheck.objects.linked import Function, lineage_of
+from depcheck.objects.linked import lineage_of
+from depcheck.objects.scopes import Function
 from depcheck.settings.object_rules import Hooks, object_rules
 
 RULE = "hook-mismatch"
@@ -25,10 +26,10 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
 
 def _judge(objects: Objects, hooks: Hooks, host: Module, hook: Function, is_entry: bool) -> Iterator[Evidence]:
     linked, user = objects.linked, objects.linked.home(hook)
-    specification = next(iter(linked.exported(host.name, hook.name)), None)
+    specification = next(iter(objects.names.exported(host.name, hook.name)), None)
     if not isinstance(specification, Function) or set(objects.decorators.names(hook)) - {"hookimpl", "staticmethod"}:
         return
-    if hook.owner is None and hook not in linked.global_(user, hook.name):  # deleted, or defined again
+    if hook.owner is None and hook not in objects.names.global_(user, hook.name):  # deleted, or defined again
         return
     options = (item.arg for one in linked.header(hook).decorators for item in getattr(one, "keywords", ()))
     if "specname" in options:

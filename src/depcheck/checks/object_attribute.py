@@ -11,7 +11,8 @@ from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.kinds import Basis, Kind, Kinds, Object, Plain, Super, present
-from depcheck.objects.linked import ModuleValue, Scope, lineage_of
+from depcheck.objects.linked import ModuleValue, lineage_of
+from depcheck.objects.scopes import Scope
 from depcheck.objects.suppliers import Absence
 from depcheck.objects.syntax import is_probed, last_name
 
@@ -42,10 +43,10 @@ def _lookups(scope: Scope) -> Iterator[tuple[ast.expr, ast.expr, str]]:
 
 def _on_module(objects: Objects, scope: Scope, node: ast.expr, owner: str, name: str) -> Evidence | None:
     linked, user = objects.linked, scope.module
-    provider, answer = linked.module(owner), linked.has(owner, name)
+    provider, answer = linked.module(owner), objects.names.has(owner, name)
     if provider is None or answer.status != "missing" or not objects.crossing.is_foreign(user, provider):
         return None
-    if linked.fails_to_load(provider) or objects.suppliers.is_asked_for(user, name):
+    if objects.names.fails_to_load(provider) or objects.suppliers.is_asked_for(user, name):
         return None
     return Evidence(
         rule=RULE,

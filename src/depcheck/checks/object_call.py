@@ -11,8 +11,9 @@ from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.calls import Callee
 from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Object, Partial, present
-from depcheck.objects.linked import Mismatch, Scope, Shape, lineage_of
+from depcheck.objects.linked import Mismatch, Shape, lineage_of
 from depcheck.objects.openness import Level
+from depcheck.objects.scopes import Scope
 from depcheck.objects.syntax import is_probed
 
 RULE = "call-mismatch"

@@ -9,7 +9,8 @@ from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.callers import Call, takes_all
 from depcheck.objects.kinds import Basis, Method, Object, only, union
-from depcheck.objects.linked import Class, Function, Mismatch, Signature, lineage_of
+from depcheck.objects.linked import Mismatch, Signature, lineage_of
+from depcheck.objects.scopes import Class, Function
 
 RULE = "override-mismatch"
 

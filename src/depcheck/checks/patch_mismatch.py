@@ -13,7 +13,9 @@ from depcheck.objects.callers import Call, takes_all
 from depcheck.objects.calls import signature_of
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Inner, Kind, Method, Object, only
-from depcheck.objects.linked import Exposure, Function, ModuleValue, Scope, Signature, builtin, lineage_of
+from depcheck.objects.linked import Exposure, ModuleValue, Signature, lineage_of
+from depcheck.objects.names import builtin
+from depcheck.objects.scopes import Function, Scope
 from depcheck.objects.syntax import is_probed, last_name
 from depcheck.settings.object_rules import Patcher, object_rules
 
@@ -77,7 +79,7 @@ def _misfit(
         calls = objects.callers.of_function(
             function, (one for one in packages if one.dist_name != user.dist_name), name
         )
-    replaced = {target.rpartition(".")[2] for target in linked.patched_names(user)}
+    replaced = {target.rpartition(".")[2] for target in objects.names.patched_names(user)}
     replaced.discard(name)
     calls = (
         one for one in calls if not (one.scope.module is home and getattr(one.scope.function, "name", "") in replaced)
@@ -157,7 +159,7 @@ def _idle(
         return
     if isinstance(owner, ModuleValue):
         provider, symbol = linked.module(owner.name), name
-        if provider is None or not linked.lacks_natively(provider, name):
+        if provider is None or not objects.names.lacks_natively(provider, name):
             return
     else:
         provider, symbol = linked.home(owner.cls), f"{owner.cls.name}.{name}"

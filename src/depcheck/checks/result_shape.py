@@ -10,7 +10,8 @@ from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
 from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Object, Plain, only, present, union
-from depcheck.objects.linked import Function, Scope, lineage_of
+from depcheck.objects.linked import lineage_of
+from depcheck.objects.scopes import Function, Scope
 from depcheck.objects.syntax import is_probed
 
 RULE = "result-shape"

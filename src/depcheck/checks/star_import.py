@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from depcheck.grading.evidence import Evidence
 from depcheck.modules.module import Module
 from depcheck.objects.analysis import Objects
-from depcheck.objects.linked import Scope, Star, lineage_of
+from depcheck.objects.linked import lineage_of
+from depcheck.objects.scopes import Scope, Star
 
 RULE = "missing-name"
 
@@ -18,16 +19,16 @@ def check(objects: Objects, module: Module) -> Iterator[Evidence]:
     for star in stars:
         yield from _listed_in_vain(objects, module, star)
     # With several, nothing tells whose name it was.
-    if len(stars) == 1 and objects.linked.is_root(module) and not objects.linked.fails_to_load(stars[0].provider):
+    if len(stars) == 1 and objects.linked.is_root(module) and not objects.names.fails_to_load(stars[0].provider):
         for scope in objects.crossing.scopes(module):
             yield from _not_brought(objects, scope, stars[0].provider)
 
 
 def _listed_in_vain(objects: Objects, user: Module, star: Star) -> Iterator[Evidence]:
-    linked, provider = objects.linked, star.provider
-    for name in linked.listed_names(provider):
-        answer = linked.has(provider.name, name)
-        if answer.status == "missing" and not answer.only_with and not linked.fails_to_load(provider):
+    provider = star.provider
+    for name in objects.names.listed_names(provider):
+        answer = objects.names.has(provider.name, name)
+        if answer.status == "missing" and not answer.only_with and not objects.names.fails_to_load(provider):
             yield Evidence(
                 rule=RULE,
                 site=star.site,
@@ -44,7 +45,9 @@ def _listed_in_vain(objects: Objects, user: Module, star: Star) -> Iterator[Evid
 
 def _not_brought(objects: Objects, scope: Scope, provider: Module) -> Iterator[Evidence]:
     linked, user = objects.linked, scope.module
-    free = [node for node in scope.flow.names if node not in scope.flow.reaching and linked.is_unbound(user, node.id)]
+    free = [
+        node for node in scope.flow.names if node not in scope.flow.reaching and objects.names.is_unbound(user, node.id)
+    ]
     bound = _bound_names(scope.flow.root) if free else set()
     for node in (node for node in free if node.id not in bound):
         yield Evidence(

@@ -13,6 +13,7 @@ from depcheck.objects.inference import Inference
 from depcheck.objects.likeness import Likeness
 from depcheck.objects.linked import Linked
 from depcheck.objects.members import Members
+from depcheck.objects.names import ModuleNames
 from depcheck.objects.openness import Openness
 from depcheck.objects.operators import Operators
 from depcheck.objects.parameters import Parameters
@@ -27,6 +28,7 @@ from depcheck.objects.uses import Uses
 class Objects:
     def __init__(self, program: Program, sieve: bool) -> None:
         self.linked = Linked(program, sieve)
+        self.names = ModuleNames(self.linked, program.linker)
         self.spelling = Spelling(self.linked, program.linker.sources, sieve)
         self.inference = Inference(self)
         self.annotations = Annotations(self)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from depcheck.facts.parsing import parse_expression
 from depcheck.objects.kinds import NONE, Basis, Kinds, Object, Plain, union
-from depcheck.objects.linked import Scope, Variable, builtin
+from depcheck.objects.names import builtin
+from depcheck.objects.scopes import Scope, Variable
 from depcheck.objects.syntax import last_name
 from depcheck.settings.object_rules import object_rules
 

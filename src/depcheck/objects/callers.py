@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Basis, Method, Object, only, present
-from depcheck.objects.linked import Class, Exposure, Function, Mismatch, Scope, Shape, Signature
+from depcheck.objects.linked import Exposure, Mismatch, Shape, Signature
+from depcheck.objects.scopes import Class, Function, Scope
 from depcheck.objects.syntax import arguments, is_parameter, is_probed, last_name
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Callers:
             names, seen = [name], {name}
             for word in names:
                 for module in linked.search.modules_with(member, word):
-                    for alias in linked.aliases(module, word):
+                    for alias in self._objects.names.aliases(module, word):
                         if alias not in seen and function in inference.of(
                             Scope(module), ast.Name(alias, lineno=0, col_offset=0)
                         ):

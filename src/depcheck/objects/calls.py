@@ -10,7 +10,8 @@ from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Basis, Kind, Method, Object
-from depcheck.objects.linked import Class, Function, Scope, Shape, Signature
+from depcheck.objects.linked import Shape, Signature
+from depcheck.objects.scopes import Class, Function, Scope
 from depcheck.objects.syntax import is_constant, last_name
 
 if TYPE_CHECKING:

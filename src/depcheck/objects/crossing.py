@@ -16,7 +16,8 @@ from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module, ancestors
 from depcheck.objects.flow import Flow
 from depcheck.objects.kinds import Awaitable, Kind, Kinds, Method, Object, Plain, only
-from depcheck.objects.linked import Class, Function, ModuleValue, Scope, Star
+from depcheck.objects.linked import ModuleValue
+from depcheck.objects.scopes import Class, Function, Scope, Star
 from depcheck.objects.syntax import last_name
 from depcheck.settings.object_rules import object_rules
 
@@ -51,12 +52,15 @@ class Crossing:
         return True  # a namespace may hold any distribution's packages
 
     def stars(self, module: Module) -> list[Star]:
-        return [star for star in self._linked.stars(module) if self.is_foreign(module, star.provider)]
+        return [star for star in self._objects.names.stars(module) if self.is_foreign(module, star.provider)]
 
     def namespaces(self, module: Module, root: str) -> list[str]:
         """The words that follow a dotted root in a module, and that name another distribution's package."""
-        linked = self._linked
-        bases = ((name, origin) for name, origin in linked.imports(module) if f"{root}.".startswith(f"{origin}."))
+        bases = (
+            (name, origin)
+            for name, origin in self._objects.names.imports(module)
+            if f"{root}.".startswith(f"{origin}.")
+        )
         chains = (origin + chain for name, origin in bases for chain in self._spelling.chains(module, name))
         words = {chain[len(root) + 1 :].partition(".")[0] for chain in chains if chain.startswith(f"{root}.")}
         return sorted(word for word in words if self.names_foreign(module, word))
@@ -100,8 +104,10 @@ class Crossing:
             found.update(dict.fromkeys([scope for scope in nominated if not fresh.isdisjoint(_words(scope.flow))]))
 
     def _calls_across_on_import(self, module: Module) -> bool:
-        origins = {name: origin for name, origin in self._linked.imports(module) if self.names_foreign(module, origin)}
-        for callee in sorted(self._linked.callees_on_import(module, origins)):
+        origins = {
+            name: origin for name, origin in self._objects.names.imports(module) if self.names_foreign(module, origin)
+        }
+        for callee in sorted(self._objects.names.callees_on_import(module, origins)):
             root, dot, rest = callee.partition(".")
             dotted = origins[root] + dot + rest if root in origins else ""
             kinds = (self._named(one, False) for one in (dotted, dotted.rpartition(".")[0]) if one)
@@ -115,7 +121,7 @@ class Crossing:
         words: set[str] = set()
         functions: set[str] = set()
         modules: set[str] = set()
-        for name, origin in self._linked.imports(module):
+        for name, origin in self._objects.names.imports(module):
             # A file of its own may hand another distribution's names on.
             kind = None if self._is_standard(origin) else self._named(origin, self.names_foreign(module, origin))
             if kind is None or not self._is_foreign_object(module, kind):
@@ -148,7 +154,9 @@ class Crossing:
         if self._linked.module(dotted):
             return ModuleValue(dotted)
         owner = self._named(parent, with_variables) if parent else None
-        if not isinstance(owner, ModuleValue) or not (with_variables or self._linked.is_definition(owner.name, name)):
+        if not isinstance(owner, ModuleValue) or not (
+            with_variables or self._objects.names.is_definition(owner.name, name)
+        ):
             return None
         kind = only(objects.inference.attribute(owner, name))
         return None if isinstance(kind, Function) and not objects.decorators.keep_the_parameters(kind) else kind
@@ -158,7 +166,7 @@ class Crossing:
         linked = self._linked
         for cls in self.subclasses(module):
             yield from filter(None, map(linked.scope_of, linked.methods(cls) if self._is_telling(module, cls) else ()))
-        later = [line for name, line in linked.later_imports(module) if self.names_foreign(module, name)]
+        later = [line for name, line in self._objects.names.later_imports(module) if self.names_foreign(module, name)]
         yield from filter(self._imports_foreign, self._spelling.scopes_at(module, later))
         for scope in self._spelling.scopes_with_bare(module, modules):
             owners = {node.value for node in (*scope.flow.attributes, *(one.target for one in scope.flow.stores))}
@@ -195,11 +203,10 @@ class Crossing:
 
     def _patching_words(self, module: Module) -> Iterator[str]:
         """The standard library has callers in other distributions, and helpers that patch by a string."""
-        linked = self._linked
-        for target in linked.patched_names(module):
+        for target in self._objects.names.patched_names(module):
             if self._is_standard(target) or self.names_foreign(module, target):
                 yield target.rpartition(".")[2]
-        for name, origin in linked.imports(module):
+        for name, origin in self._objects.names.imports(module):
             if any(helper.startswith(f"{origin}.") for helper in self._helpers):
                 yield name
 
@@ -210,7 +217,9 @@ class Crossing:
     def _imports_foreign(self, scope: Scope) -> bool:
         for statement in scope.flow.imports:
             prefix = (
-                f"{self._linked.absolute(scope.module, statement)}." if isinstance(statement, ast.ImportFrom) else ""
+                f"{self._objects.names.absolute(scope.module, statement)}."
+                if isinstance(statement, ast.ImportFrom)
+                else ""
             )
             if any(self.names_foreign(scope.module, prefix + alias.name) for alias in statement.names):
                 return True

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.objects.flow import Def, Flow
 from depcheck.objects.kinds import Inner, Method, Object, only
-from depcheck.objects.linked import Class, Function, Scope
+from depcheck.objects.scopes import Class, Function, Scope
 from depcheck.objects.syntax import body_of, is_parameter, last_name, positional
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.objects.kinds import Basis, Object
-from depcheck.objects.linked import Class, Function, Scope, Shape, Variable
+from depcheck.objects.linked import Shape
+from depcheck.objects.scopes import Class, Function, Scope, Variable
 from depcheck.objects.syntax import is_constant, is_own_object, last_name
 from depcheck.settings.object_rules import object_rules
 

@@ -26,7 +26,9 @@ from depcheck.objects.kinds import (
     union,
     weakened,
 )
-from depcheck.objects.linked import Class, Function, ModuleValue, Named, Scope, Variable, builtin
+from depcheck.objects.linked import ModuleValue
+from depcheck.objects.names import builtin
+from depcheck.objects.scopes import Class, Function, Named, Scope, Variable
 from depcheck.objects.syntax import last_name
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ class Inference:
         if type(node) is ast.Name:
             if found := scope.flow.reaching.get(node):
                 return union([self.defined(scope, definition) for definition in found])
-            return self._global(scope.module, node.id, self._linked.place(scope, node))
+            return self._global(scope.module, node.id, self._objects.names.place(scope, node))
         if type(node) is ast.Attribute:
             return union([self.attribute(kind, node.attr) for kind in present(self.of(scope, node.value))])
         match node:
@@ -84,7 +86,7 @@ class Inference:
 
     def attribute(self, owner: Kind, name: str) -> Kinds:
         if isinstance(owner, ModuleValue):
-            return self._kinds_of(self._linked.exported(owner.name, name))
+            return self._kinds_of(self._objects.names.exported(owner.name, name))
         if isinstance(owner, Object):
             if name == "__class__" and not owner.is_class:
                 return (Object(owner.cls, owner.basis, True),)
@@ -99,20 +101,22 @@ class Inference:
             return ""
         if found := scope.flow.reaching.get(node):
             return ".".join(self._imported(scope, found[0])) if found[0].how == "import" else ""
-        if origins := self._linked.origins(scope.module, node.id):
+        if origins := self._objects.names.origins(scope.module, node.id):
             return origins[0]
-        return f"builtins.{node.id}" if builtin(node.id) and not self._linked.binds(scope.module, node.id) else ""
+        return (
+            f"builtins.{node.id}" if builtin(node.id) and not self._objects.names.binds(scope.module, node.id) else ""
+        )
 
     def meanings(self, scope: Scope, node: ast.expr) -> tuple[Named | Variable, ...]:
         """What a module binds, for a name that leads to a module's top level."""
         if isinstance(node, ast.Attribute) and isinstance(owner := only(self.of(scope, node.value)), ModuleValue):
-            return self._linked.exported(owner.name, node.attr)
+            return self._objects.names.exported(owner.name, node.attr)
         if not isinstance(node, ast.Name):
             return ()
         if found := scope.flow.reaching.get(node):
             origin = self._imported(scope, found[0]) if len(found) == 1 and found[0].how == "import" else ()
-            return self._linked.exported(*origin) if len(origin) == 2 else ()
-        return self._linked.global_(scope.module, node.id, self._linked.place(scope, node))
+            return self._objects.names.exported(*origin) if len(origin) == 2 else ()
+        return self._objects.names.global_(scope.module, node.id, self._objects.names.place(scope, node))
 
     def is_static(self, scope: Scope, node: ast.expr) -> bool:
         """Whether it is an imported or global name of a module, a class or a function, which the linker knows too."""
@@ -160,7 +164,7 @@ class Inference:
         return self._objects.annotations.read(Scope(scope.module, scope.function, scope.flow), annotation)
 
     def _read_global(self, module: Module, name: str, at: int) -> Kinds:
-        return self._kinds_of(self._linked.global_(module, name, at))
+        return self._kinds_of(self._objects.names.global_(module, name, at))
 
     def _kinds_of(self, meanings: Iterable[Named | Variable]) -> Kinds:
         return union(
@@ -183,7 +187,11 @@ class Inference:
                 return (Inner(node),) if isinstance(node, Def) and is_plain else ()
             case "import":
                 origin = self._imported(scope, definition)
-                return (ModuleValue(origin[0]),) if len(origin) == 1 else self._kinds_of(self._linked.exported(*origin))
+                return (
+                    (ModuleValue(origin[0]),)
+                    if len(origin) == 1
+                    else self._kinds_of(self._objects.names.exported(*origin))
+                )
             case "value":
                 kinds = self._assigned(scope, node, definition.annotation)
             case "element":
@@ -199,7 +207,7 @@ class Inference:
         alias, statement = definition.node, definition.holder
         assert isinstance(alias, ast.alias)
         if isinstance(statement, ast.ImportFrom):
-            return self._linked.absolute(scope.module, statement), alias.name
+            return self._objects.names.absolute(scope.module, statement), alias.name
         return (alias.name if alias.asname else alias.name.partition(".")[0],)
 
     def _elements(self, scope: Scope, node: ast.AST | None) -> Kinds:

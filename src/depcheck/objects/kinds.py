@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from depcheck.objects.flow import Def
-from depcheck.objects.linked import Class, Function, ModuleValue, Scope
+from depcheck.objects.linked import ModuleValue
+from depcheck.objects.scopes import Class, Function, Scope
 
 _MOST_ALTERNATIVES = 8
 

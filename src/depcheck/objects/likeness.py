@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.objects.flow import Definition
 from depcheck.objects.kinds import Basis, Kinds, Object
-from depcheck.objects.linked import Class, Scope
+from depcheck.objects.scopes import Class, Scope
 
 if TYPE_CHECKING:
     from depcheck.objects.analysis import Objects
@@ -37,7 +37,9 @@ class Likeness:
     def _only_match(self, scope: Scope, names: set[str]) -> Kinds:
         """Among the other distributions' classes that the module imports."""
         linked, module = self._linked, scope.module
-        imported = dict.fromkeys(one for name, _ in linked.imports(module) for one in linked.global_(module, name))
+        imported = dict.fromkeys(
+            one for name, _ in self._objects.names.imports(module) for one in self._objects.names.global_(module, name)
+        )
         matches = [
             cls
             for cls in imported

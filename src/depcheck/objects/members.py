@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Store
 from depcheck.objects.kinds import Basis, Kind, Kinds, Method, Object, Plain, present, union, weakened
-from depcheck.objects.linked import Class, Function, Scope, Variable
+from depcheck.objects.scopes import Class, Function, Scope, Variable
 from depcheck.objects.syntax import body_of, is_constant, is_own_object
 
 if TYPE_CHECKING:

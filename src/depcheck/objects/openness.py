@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Flow
-from depcheck.objects.linked import Class, Function, Scope, Variable
+from depcheck.objects.scopes import Class, Function, Scope, Variable
 from depcheck.objects.syntax import is_own_object, is_parameter, last_name, positional, sources_of
 from depcheck.settings.object_rules import object_rules
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from depcheck.objects.flow import Def, Definition
 from depcheck.objects.kinds import Basis, Inner, Kind, Kinds, Method, Object, only, present, union, weakened
-from depcheck.objects.linked import Function, Scope
+from depcheck.objects.scopes import Function, Scope
 from depcheck.objects.syntax import arguments, last_name, positional
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Parameters:
     def _has_all_its_callers_here(self, function: Function, is_first: bool) -> bool:
         """A private function; or for the first parameter, one that a patch may make a method."""
         is_private = function.name.startswith("_") and not function.name.endswith("__")
-        return is_private or (is_first and bool(self._linked.patched_names(self._linked.home(function))))
+        return is_private or (is_first and bool(self._objects.names.patched_names(self._linked.home(function))))
 
     def _inherited(self, function: Function, node: Def | ast.Lambda, parameter: ast.arg) -> Kinds:
         base = self._objects.members.overridden(function)

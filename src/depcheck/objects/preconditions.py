@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from depcheck.facts.summary import string_of
 from depcheck.objects.flow import Def
 from depcheck.objects.kinds import Basis, Inner, Method, Object, only
-from depcheck.objects.linked import Function, Scope
+from depcheck.objects.scopes import Function, Scope
 from depcheck.objects.syntax import arguments, defaults, is_own_object, is_parameter, is_probed, last_name, unpacks
 
 if TYPE_CHECKING:

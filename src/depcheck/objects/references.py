@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Kind, Object, only
-from depcheck.objects.linked import ModuleValue, Scope
+from depcheck.objects.linked import ModuleValue
+from depcheck.objects.scopes import Scope
 from depcheck.objects.syntax import last_name, sources_of
 
 if TYPE_CHECKING:
@@ -59,12 +60,20 @@ class References:
     def _in_module(self, user: Module, owner: str, name: str, is_module: bool) -> Gap | None:
         linked = self._linked
         provider = linked.module(owner)
-        if provider is None or not self._objects.crossing.is_foreign(user, provider) or linked.fails_to_load(provider):
+        if (
+            provider is None
+            or not self._objects.crossing.is_foreign(user, provider)
+            or self._objects.names.fails_to_load(provider)
+        ):
             return None
-        answer = linked.has(owner, name)
-        if answer.status != "missing" or answer.only_with or linked.dotted(f"{owner}.{name}").status != "missing":
+        answer = self._objects.names.has(owner, name)
+        if (
+            answer.status != "missing"
+            or answer.only_with
+            or self._objects.names.dotted(f"{owner}.{name}").status != "missing"
+        ):
             return None
-        if is_module and not linked.lacks_module(user, f"{owner}.{name}"):
+        if is_module and not self._objects.names.lacks_module(user, f"{owner}.{name}"):
             return None
         exception = "ModuleNotFoundError" if is_module else "AttributeError"
         detail = f"No module named '{owner}.{name}'" if is_module else f"module {owner!r} has no attribute {name!r}"

@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.flow import Def
-from depcheck.objects.linked import Class, Function, Linked, Scope
+from depcheck.objects.linked import Linked
+from depcheck.objects.scopes import Class, Function, Scope
 from depcheck.resolve.sources import Sources
 
 

@@ -6,7 +6,7 @@ import ast
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from depcheck.objects.linked import Scope
+from depcheck.objects.scopes import Scope
 from depcheck.objects.syntax import sources_of
 
 if TYPE_CHECKING:

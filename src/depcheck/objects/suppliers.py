@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Basis, Kinds, Method, Object, Plain, present
-from depcheck.objects.linked import Class, Scope, Shape
+from depcheck.objects.linked import Shape
 from depcheck.objects.openness import Level
+from depcheck.objects.scopes import Class, Scope
 from depcheck.objects.syntax import last_name
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from depcheck.facts.summary import string_of
 from depcheck.modules.module import Module
 from depcheck.objects.kinds import Basis, Kind, Method, Object
-from depcheck.objects.linked import Class, Exposure, Function, ModuleValue, Scope, Variable
+from depcheck.objects.linked import Exposure, ModuleValue
+from depcheck.objects.scopes import Class, Function, Scope, Variable
 from depcheck.objects.syntax import last_name, root_of, sources_of
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Uses:
             return None
         points = home.owner.entry_points if home.owner else ()
         if any("register" in name for name in self._objects.decorators.names(cls)) or any(
-            one.attribute == cls.name and cls in linked.exported(one.module, cls.name) for one in points
+            one.attribute == cls.name and cls in self._objects.names.exported(one.module, cls.name) for one in points
         ):
             return "is registered, and fails when something instantiates it"
         for scope in self._scopes(home, cls.name):
@@ -66,7 +67,9 @@ class Uses:
             if any(self._is(scope, one, cls) for one in given) or f"{home.name}.{cls.name}" in texts:
                 return "is handed on, and fails when something instantiates it"
         packages = (module for module in users if module.locations or "." not in module.name)
-        is_exported = not cls.name.startswith("_") and any(cls in linked.global_(one, cls.name) for one in packages)
+        is_exported = not cls.name.startswith("_") and any(
+            cls in self._objects.names.global_(one, cls.name) for one in packages
+        )
         return "is exported, and fails when someone instantiates it" if is_exported else None
 
     def calls_method(self, cls: Class, method: Function) -> bool:
