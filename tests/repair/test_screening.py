@@ -1,6 +1,7 @@
 """The cheap tests of releases save scans, and lead to the plan that whole scans would."""
 
 import os
+import signal
 import tempfile
 from dataclasses import replace
 
@@ -16,15 +17,6 @@ from depcheck.repair.glances import Glances
 from depcheck.repair.search import fix
 from depcheck.request import Request
 
-SERVES_OLD_MODULES = """
-import sys
-from importlib.util import spec_from_loader
-MOVED = {"old": "new"}
-class Finder:
-    def find_spec(self, name, path, target=None):
-        return spec_from_loader(name, self) if name.rpartition(".")[2] in MOVED else None
-sys.meta_path.append(Finder())
-"""
 needs_forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
@@ -60,33 +52,11 @@ def moves(plan):
     return {change.name: change.after for change in plan.changes}
 
 
-def test_a_release_that_differs_only_after_the_failing_import_is_not_scanned(publish, plan, scans):
+def test_a_release_whose_failing_line_is_the_same_may_still_cure(publish, plan):
     publish("lib 1.0")
-    publish("app 1.0", "from lib import gone\nfirst = 1", "lib")
-    publish("app 1.1", "# a remark\nfrom lib import gone\nsecond = 1", "lib")
-    publish("app 1.2", "import lib\nlib.gone = 1\nfrom lib import gone\nfirst = 1", "lib")
-    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.2"}
-    assert "1.1" not in {versions["app"] for versions, _ in scans}
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        (
-            "try:\n    from lib import gone\nexcept ImportError:\n    raise",
-            "try:\n    from lib import gone\nexcept ImportError:\n    gone = None",
-        ),
-        (
-            "def run():\n    if OLD:\n        from lib import gone\nOLD = True\nrun()",
-            "def run():\n    if OLD:\n        from lib import gone\nOLD = False\nrun()",
-        ),
-    ],
-    ids=["its handler", "a function's guard"],
-)
-def test_what_follows_a_failing_line_and_can_mend_it(publish, plan, before, after):
-    publish("lib 1.0")
-    publish("app 1.0", before, "lib")
-    publish("app 1.1", after, "lib")
+    for version, shim in (("1.0", ""), ("1.1", "import lib\nlib.gone = 1")):
+        start = f"from app import _compat\nfrom lib import gone\n__version__ = {version!r}"
+        publish(f"app {version}", {"app/__init__.py": start, "app/_compat.py": shim}, "lib")
     assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.1"}
 
 
@@ -107,17 +77,6 @@ def test_one_scan_looks_for_the_fault_and_for_an_earlier_finalist_s_harm(publish
     publish("lib 4.0", "def f(new): ...\ndef g(old): ...")
     assert moves(plan("app 1.0", "lib 1.0")) == {"lib": "4.0"}
     assert [is_whole for versions, is_whole in scans if versions["lib"] == "3.0"] == [False]
-
-
-def test_a_name_that_was_in_doubt_and_is_surely_gone_needs_no_scan(publish, plan, scans):
-    publish("app 1.0", "from lib import name\nimport other", "lib", "other")
-    publish("other 1.0", "from lib.old import thing", "lib")
-    publish("lib 1.0", {"lib/__init__.py": SERVES_OLD_MODULES, "lib/new.py": ""})
-    for number in (2, 3):
-        publish(f"lib {number}.0", {"lib/__init__.py": "name = 1", "lib/old.py": ""})
-    publish("lib 4.0", {"lib/__init__.py": "name = 1", "lib/old.py": "thing = 1"})
-    assert moves(plan("app 1.0", "lib 1.0", "other 1.0")) == {"lib": "4.0"}
-    assert {versions["lib"] for versions, _ in scans} == {"1.0", "2.0", "4.0"}
 
 
 def test_without_a_cache_the_scans_of_a_search_still_share_their_work(publish, plan, scans, monkeypatch, tmp_path):
@@ -168,6 +127,30 @@ def test_the_release_of_a_fork_that_dies_is_screened_here(many_releases, forking
     monkeypatch.setattr(Glances, "_glance", dying)
     assert moves(fix(many_releases)) == {"lib": "7.0"}
     assert not list(scratch.iterdir())
+
+
+@needs_forks
+def test_a_release_that_proves_needless_is_not_waited_for(publish, plan, forking, monkeypatch):
+    glance = Glances._glance
+
+    def hanging(glances, release):
+        return signal.pause() if release.version == "3.0" else glance(glances, release)
+
+    monkeypatch.setattr(Glances, "_glance", hanging)
+    publish("app 1.0", "from lib import name", "lib")
+    for number in (1, 2, 3):
+        publish(f"lib {number}.0", "name = 1" * (number > 1))
+    assert moves(plan("app 1.0", "lib 1.0", jobs=2)) == {"lib": "2.0"}
+
+
+@needs_forks
+def test_forks_leave_no_partial_download(publish, plan, forking, tmp_path):
+    publish("lib 1.0")
+    for number in range(1, 5):
+        source = f"from lib import gone\nnumber = {number}" * (number < 4)
+        publish(f"app {number}.0", {"app/__init__.py": source, "app/data.dll": ""}, "lib")
+    assert moves(plan("app 1.0", "lib 1.0", jobs=3, cache_dir=str(tmp_path / "kept"))) == {"app": "4.0"}
+    assert not list((tmp_path / "kept").rglob("*.part"))
 
 
 @needs_forks

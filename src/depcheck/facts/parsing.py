@@ -114,16 +114,6 @@ def parse_statement(text: str, line: int = 1) -> tuple[ast.stmt, str]:
     return (first.body[0] if indented and isinstance(first, ast.If) else first), parsed
 
 
-def start_alike(first: bytes, second: bytes, line: int) -> bool:
-    """Whether two files have the same top-level statements, through the one that holds a line of the first."""
-    try:
-        ours, theirs = (parse(decode_source(data)).body for data in (first, second))
-        count = 1 + sum((statement.end_lineno or 0) < line for statement in ours)
-        return list(map(ast.dump, ours[:count])) == list(map(ast.dump, theirs[:count]))
-    except (Unparsable, RecursionError):
-        return False
-
-
 def dotted_name(node: ast.AST) -> str | None:
     """The text of `a.b.c`; None for any other expression."""
     parts = []

@@ -248,12 +248,12 @@ def holds_word(tree: Tree, path: str, word: str) -> bool:
         return True
     if not path.endswith((".py", ".pyi")):
         return word.encode() in data and _has_whole(data.decode("utf-8", "replace"), word)
-    return bool(word.encode() in data or _has_seams(data)) and SourceFile.of(data).has_word(word)
+    return bool(word.encode() in data or _holds_a_seam(data)) and SourceFile.of(data).has_word(word)
 
 
 def words_in(data: bytes, sieve: bool) -> bytes:
     """Each word of a file once: a small text in which to search for a name."""
-    if not sieve or not data.isascii() or _has_seams(data):
+    if not sieve or not data.isascii() or _holds_a_seam(data):
         data = SourceFile.of(data, sieve=sieve).spelt_out().encode("utf-8", "replace")
     return b" ".join(set(data.translate(_NAMES_ONLY).split()))
 
@@ -277,7 +277,7 @@ def shares_its_path(file: Index) -> bool:
     return bool(file.calls("extend_path", "declare_namespace"))
 
 
-def _has_seams(data: bytes) -> bool:
+def _holds_a_seam(data: bytes) -> bool:
     return any(seam.search(data) for seam in _SEAMS_IN_BYTES)
 
 

@@ -96,8 +96,10 @@ class Downloads:
             stamp = file.sha256 or sha256_of(body)
             if not is_cached:
                 self._cache.keep(key, body)
-        with _as_unavailable("wheel"):
-            return WholeWheel(body, zip_directory.read_directory(remote.read, remote.size), stamp)
+        with _as_unavailable("wheel"), closing(remote):
+            directory = zip_directory.read_directory(remote.read, remote.size)
+            # It outlives the temporary name, which a fork would otherwise remove too soon, or never.
+            return WholeWheel(os.fdopen(os.dup(body.fileno()), "rb"), directory, stamp)
 
     def sdist(self, file: IndexFile, subdirectory: str | None) -> Pack:
         key = f"sdist:{file.identity}:{subdirectory}"

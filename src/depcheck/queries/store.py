@@ -139,8 +139,10 @@ class Store:
     def closed(self) -> Iterator[None]:
         """A connection must not be carried across a fork. The fork calls `reopen`."""
         self.close()
-        yield
-        self.reopen()
+        try:
+            yield
+        finally:
+            self.reopen()
 
     def reopen(self) -> None:
         self._database = self._database or self._connect()

@@ -142,7 +142,7 @@ class _Adviser:
         )
         if all(names := [dotted_name(finding) for finding in fault.findings]):
             # That a scan stays silent proves little here: with no standard library at hand, much is unknown.
-            return all(answer.status == "present" for answer in self._workbench.look_up(other, names).values())
+            return set(self._workbench.statuses(other, names).values()) == {"present"}
         if fault.findings[0].rule == "syntax-error" and minor < environment.python.version[1]:
             return False
         try:

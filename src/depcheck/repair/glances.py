@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cached_property
 
 from depcheck import limits
 from depcheck.engines.knowledge import knows_subject
 from depcheck.environment.model import Environment
-from depcheck.facts.parsing import start_alike
 from depcheck.index.installing import install
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
@@ -44,18 +44,24 @@ class Glances:
             self._verdicts[release] = self._glance(release)
         return self._verdicts[release]
 
-    def expect(self, releases: Sequence[Release], if_open: Callable[[Release], None] = lambda release: None) -> None:
-        """The first is about to be asked for, and the others may be. Idle cores look at those meanwhile."""
+    def expect(self, releases: Sequence[Release], fails: Callable[[Release], bool] = lambda release: False) -> None:
+        """The first is about to be asked for, and each of the others if those before it fail. Idle cores start on them.
 
-        def glance(release: Release) -> bool | None:
-            if (verdict := self._glance(release)) is None:
-                if_open(release)
-            return verdict
+        `fails` goes on with a release of which a glance cannot tell.
+        """
+
+        def glance(release: Release) -> tuple[bool | None, bool]:
+            verdict = self._glance(release)
+            return verdict, fails(release) if verdict is None else not verdict
 
         if releases[0] not in self._verdicts and not self._is_about_metadata:
             _ = self._provably_missing  # or else each fork would work it out
             unseen = [release for release in releases if release not in self._verdicts]
-            self._verdicts |= self._workbench.at_once(glance, unseen)
+            with closing(self._workbench.at_once(glance, unseen)) as results:
+                for release, (verdict, has_failed) in results:
+                    self._verdicts[release] = verdict
+                    if not has_failed:
+                        break
 
     @cached_property
     def first_choices(self) -> list[Finding]:
@@ -98,7 +104,7 @@ class Glances:
         name = dotted_name(finding)
         if name is None or signature(finding).provider == STDLIB or name not in self._provably_missing:
             return None
-        status = self._workbench.look_up(environment, [name])[name].status
+        status = self._workbench.statuses(environment, [name])[name]
         if status == "missing" and "." in (finding.symbol or ""):
             return None  # the class's instances may have it
         return {"present": True, "missing": False}.get(status)
@@ -113,11 +119,7 @@ class Glances:
         # The cure for these may lie in another of the importer's files, such as a vendored finder.
         may_be_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
         is_in_this_file = rule in (*NAME_RULES, "call-mismatch", "syntax-error") and not may_be_elsewhere
-        if not is_in_this_file or before is None or after is None:
-            return None
-        # A module runs from the top, so what follows a failing statement cannot mend it.
-        line = finding.line if rule in NAME_RULES and finding.function is None else None
-        return False if before == after or (line and start_alike(before, after, line)) else None
+        return False if is_in_this_file and before is not None and before == after else None
 
     def _with(self, release: Release) -> Environment:
         return install(self._environment, [self._workbench.arrival(self._standing, release)])
@@ -132,8 +134,8 @@ class Glances:
 
     @cached_property
     def _provably_missing(self) -> set[str]:
-        answers = self._workbench.look_up(self._environment, map(dotted_name, self._fault.findings))
-        return {name for name, answer in answers.items() if answer.status == "missing"}
+        statuses = self._workbench.statuses(self._environment, map(dotted_name, self._fault.findings))
+        return {name for name, status in statuses.items() if status == "missing"}
 
 
 def _is_met(standing: Standing, finding: Finding) -> bool:

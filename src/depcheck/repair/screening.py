@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
 
 from depcheck import limits
 from depcheck.errors import CannotCheck
@@ -35,7 +34,6 @@ class Screen:
         self._workbench = workbench
         self.glances = Glances(fault, standing, workbench)
         self._wanted = signatures(fault.findings)
-        self._is_in_doubt = cache(self._look_for_doubt)
         self._binaries_up_to = _binaries_up_to(fault)
         self._foci = _foci(fault)
         self._shown: set[Signature] = set()  # what scans with the first focus have shown of the fault
@@ -43,22 +41,24 @@ class Screen:
     def expect(self, releases: Sequence[Release], outcome: Callable[[Release], object]) -> None:
         """As `Glances.expect`, with the scan that an open verdict calls for. A wider one would take too much memory."""
 
-        def scan(release: Release) -> None:
-            if self._foci[0] and self._foci[0].is_code_only and isinstance(moved := outcome(release), Standing):
-                self._left(moved)
+        def fails(release: Release) -> bool:
+            if not isinstance(moved := outcome(release), Standing):
+                return True
+            return bool(self._foci[0] and self._foci[0].is_code_only and self._left(moved))
 
-        self.glances.expect(releases, scan)
+        self.glances.expect(releases, fails)
 
     def scan(self, moved: Standing) -> bool:
         """Whether the fault is gone from the narrowest scan that can show all of it."""
         try:
-            while not self._left(moved):
-                if self._foci[0] is None or self._shown == self._wanted or self._left(self._standing) == self._wanted:
+            while not (left := self._left(moved)):
+                if self._can_show_all():
+                    self._shown = set(self._wanted)
                     return True
-                self._foci.pop(0)
-                self._shown.clear()
+                self._foci, self._shown = self._foci[1:], set()
         except CannotCheck:  # an entry was renamed, and the whole scan will judge
             return True
+        self._shown |= left
         return False
 
     def watch_for(self, errors: list[Finding]) -> None:
@@ -66,16 +66,12 @@ class Screen:
         more, self._binaries_up_to = _modules_of(errors), max(self._binaries_up_to, _SMALL_WHEEL)
         self._foci = [one and replace(one, modules=tuple(sorted({*one.modules, *more}))) for one in self._foci]
 
-    def still_lacks(self, moved: Standing, errors: list[Finding], *, were_warnings: bool = False) -> Finding | None:
-        """One of another finalist's errors, about a name that this one lacks too.
-
-        For a warning that became an error, that tells only where the name was in doubt before, and no longer is.
-        """
-        names = [name for name in map(dotted_name, errors) if name and (not were_warnings or self._is_in_doubt(name))]
-        answers = self._workbench.look_up(self._workbench.environment(moved), names) if names else {}
-        missing = {name: answer.certain for name, answer in answers.items() if answer.status == "missing"}
-        lacking = {name for name, is_certain in missing.items() if is_certain or not were_warnings}
-        return next((one for one in errors if dotted_name(one) in lacking), None)
+    def still_lacks(self, moved: Standing, errors: list[Finding]) -> Finding | None:
+        """One of another finalist's errors, about a name that this one lacks too. That takes no scan."""
+        if not errors:
+            return None
+        statuses = self._workbench.statuses(self._workbench.environment(moved), map(dotted_name, errors))
+        return next((one for one in errors if statuses.get(dotted_name(one) or "") == "missing"), None)
 
     def still_fails(self, moved: Standing, errors: list[Finding]) -> Finding | None:
         """One of another finalist's errors that this one has too, by a check of just the modules that have them."""
@@ -86,14 +82,13 @@ class Screen:
             return None
         return next((one for one in found if signature(one) in signatures(errors)), None)
 
-    def _look_for_doubt(self, name: str) -> bool:
-        return not self._workbench.look_up(self._workbench.environment(self._standing), [name])[name].certain
+    def _can_show_all(self) -> bool:
+        """Whether the focus in use can. Releases that failed have often shown that already."""
+        return self._foci[0] is None or self._shown == self._wanted or self._left(self._standing) == self._wanted
 
     def _left(self, standing: Standing) -> set[Signature]:
         report = self._workbench.focused(standing, self._foci[0], self._binaries_up_to)
-        left = self._wanted & signatures(report.findings)
-        self._shown |= left
-        return left
+        return self._wanted & signatures(report.findings)
 
 
 def _binaries_up_to(fault: Fault) -> int:

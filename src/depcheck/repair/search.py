@@ -186,9 +186,7 @@ class _Search:
                 if harm := screen.still_lacks(option.standing, _between(option, harmful)):
                     self._journal.note_lack(option, harm)
                     continue
-                if lack := screen.still_lacks(option.standing, _between(option, worsening), were_warnings=True):
-                    self._journal.note_lack(option, lack)
-                elif again := screen.still_fails(option.standing, _between(option, harmful)):
+                if again := screen.still_fails(option.standing, _between(option, harmful)):
                     self._journal.note_harm(option, again)
                 elif again := screen.still_fails(option.standing, _between(option, worsening)):
                     self._journal.note_worsening(option, again)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import gc
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import import_module
@@ -25,7 +25,6 @@ from depcheck.queries.memory import trim_heap
 from depcheck.queries.store import Store
 from depcheck.repair.standing import Standing, Start
 from depcheck.request import Focus, Request
-from depcheck.resolve.answers import Answer
 from depcheck.resolve.linker import Linker
 from depcheck.settings.locations import cache_folder
 
@@ -47,11 +46,13 @@ class Workbench:
         self.request = request
         self._progress = progress
         self._review = review
-        self._fetch = lru_cache(None if request.no_cache else _RELEASES_KEPT)(fetch)
         with closing(Store(folder := cache_folder(request))) as store:
             self._cache_folder = folder if store.is_open else None  # one that is locked is waited for only once
+        self._fetch = lru_cache(_RELEASES_KEPT if self._cache_folder else None)(fetch)
         self._reports: dict[object, Report] = {(): first}
         self._focused: dict[_Screened, Report] = {}
+        # Those of forks wait apart until they are asked for, or else the plan could depend on the number of cores.
+        self._expected: dict[_Screened, Report] = {}
         self._is_a_fork = False
         self._tried = self._scans = 0
         self._all_binaries = request.fetch_native
@@ -81,14 +82,14 @@ class Workbench:
         start, size = standing.start, (release.file.size or 0) if release.file else 0
         return self._fetch(release, start.catalogue, binaries=start.environment.has_binaries and size < binaries_up_to)
 
-    def look_up(self, environment: Environment, names: Iterable[str | None]) -> dict[str, Answer]:
-        """Whether each dotted name is there, and how surely."""
+    def statuses(self, environment: Environment, names: Iterable[str | None]) -> dict[str, str]:
+        """Whether each dotted name is present, missing or unknown."""
         wanted = list(filter(None, names))
 
-        def resolve() -> dict[str, Answer]:
+        def resolve() -> dict[str, str]:
             with closing(Store(self._cache_folder)) as store:
-                answers = zip(wanted, map(Linker(environment, store).resolve_dotted, wanted), strict=True)
-                return {name: Answer(one.status, certain=one.certain) for name, one in answers}
+                linker = Linker(environment, store)
+                return {name: linker.resolve_dotted(name).status for name in wanted}
 
         return self._apart(resolve) if wanted else {}
 
@@ -115,33 +116,41 @@ class Workbench:
         for (key, size, earlier), report in self._focused.items():
             if (key, size) == (standing.key, binaries_up_to) and (earlier.covers(focus) if earlier else not focus):
                 return report
-        report = self.check(self.environment(standing, binaries_up_to), replace(self.request, focus=focus))
-        self._focused[standing.key, binaries_up_to, focus] = report
-        return report
+        asked = standing.key, binaries_up_to, focus
+        if asked not in self._expected:
+            environment = self.environment(standing, binaries_up_to)
+            self._expected[asked] = self.check(environment, replace(self.request, focus=focus))
+        return self._focused.setdefault(asked, self._expected.pop(asked))
 
     def check(self, environment: Environment, request: Request) -> Report:
         return self._review(self._apart(lambda: pipeline.check_environment(environment, request)))
 
-    def at_once(self, work: Callable[[Release], Result], releases: Sequence[Release]) -> dict[Release, Result]:
-        """For as many of the first as there are cores, each in a fork. The caller does whatever has no result."""
+    def at_once(
+        self, work: Callable[[Release], Result], releases: Sequence[Release]
+    ) -> Generator[tuple[Release, Result]]:
+        """In order, for as many as there are cores, each from a fork. The caller does whatever has no result."""
         count = min(len(releases), self.request.jobs or usable_cores(), limits.SCREENS_AT_ONCE)
-        if count < 2 or self.request.allow_build or not can_fork():  # a fork would keep no build
-            return {}
+        # A fork's downloads are lost without a cache, and its builds always are.
+        if count < 2 or not self._cache_folder or self.request.allow_build or not can_fork():
+            return
 
         def in_the_fork(place: int) -> tuple[int, Result, dict[_Screened, Report]]:
             gc.disable()
-            tempfile.tempdir = folder  # a fork cleans nothing up
-            self.request, self._is_a_fork, known = replace(self.request, jobs=1), True, len(self._focused)
-            return place, work(releases[place]), dict([*self._focused.items()][known:])
+            tempfile.tempdir = folder  # a fork ends without cleaning up
+            self.request, self._is_a_fork, earlier = replace(self.request, jobs=1), True, set(self._focused)
+            result = work(releases[place])
+            return place, result, {key: report for key, report in self._focused.items() if key not in earlier}
 
-        results = {}
-        with suppress(OSError), tempfile.TemporaryDirectory(prefix="depcheck-") as folder, closing(Forks()) as forks:
+        try:
+            scratch = tempfile.TemporaryDirectory(prefix="depcheck-", ignore_cleanup_errors=True)
+        except OSError:
+            return
+        with scratch as folder, closing(Forks()) as forks:
             for place in range(count):
                 forks.start(partial(in_the_fork, place))
             for place, result, reports in forks.results():
-                results[releases[place]] = result
-                self._focused |= reports
-        return results
+                self._expected |= reports
+                yield releases[place], result
 
     def _apart(self, work: Callable[[], Result]) -> Result:
         """In a fork, since Python would keep most of the memory."""

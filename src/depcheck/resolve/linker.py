@@ -68,12 +68,4 @@ class Linker:
 
     def resolve_dotted(self, dotted: str) -> Answer:
         """`Names.qualified`, for callers outside a scan."""
-
-        def resolve() -> Answer:
-            answer, (module, _, name) = self.names.qualified(dotted), dotted.rpartition(".")
-            if answer.status == "unknown" and module and not self.finder.find(module):
-                aliased = self.names.lookup(module, name)  # a module with no file may stand for another
-                return answer if aliased.status == "unknown" else aliased
-            return answer
-
-        return with_deep_stack(resolve)
+        return with_deep_stack(lambda: self.names.qualified(dotted))
