@@ -19,6 +19,7 @@ from depcheck.index.parallel import in_parallel
 from depcheck.index.releases import Release
 from depcheck.model import Report, Unchecked
 from depcheck.modules.claimants import Claimants
+from depcheck.pipeline.read_ahead import ReadAhead
 from depcheck.progress import Progress
 from depcheck.queries.forks import Forks, can_fork, in_a_fork, usable_cores
 from depcheck.queries.memory import trim_heap
@@ -48,6 +49,8 @@ class Workbench:
         self._review = review
         with closing(Store(folder := cache_folder(request))) as store:
             self._cache_folder = folder if store.is_open else None  # one that is locked is waited for only once
+            with closing(ReadAhead(store, start.environment, request)) as ahead:
+                ahead.take()  # each fork inherits what it read
         self._fetch = lru_cache(_RELEASES_KEPT if self._cache_folder else None)(fetch)
         self._reports: dict[object, Report] = {(): first}
         self._focused: dict[_Screened, Report] = {}

@@ -30,6 +30,7 @@ class OverlayTree(Tree):
         self._real_site = base.resolve(site)
         self._new_entries = _entries_of(added)
         self._gone: dict[str, set[str]] = {}
+        self._is_folder_gone: dict[str, bool] = {}
         self._listings: dict[str, dict[str, Kind]] = {}
         self._remove(removed)
 
@@ -86,6 +87,14 @@ class OverlayTree(Tree):
         return self._base.listing(folder).keys() - self._gone[folder] <= {"__pycache__"}
 
     def _is_gone(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        if name in self._gone.get(folder or "/", ()):
+            return True
+        if folder not in self._is_folder_gone:
+            self._is_folder_gone[folder] = self._lies_in_what_is_gone(folder)
+        return self._is_folder_gone[folder]
+
+    def _lies_in_what_is_gone(self, path: str) -> bool:
         while self._gone and len(path) > 1:
             path, _, name = path.rpartition("/")
             if name in self._gone.get(path or "/", ()):
