@@ -13,14 +13,7 @@ from depcheck.environment.model import Environment
 from depcheck.index.installing import install
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
-from depcheck.repair.faults import (
-    LAUNCH_RULES,
-    NAME_RULES,
-    Fault,
-    dotted_name,
-    first_choice,
-    signature,
-)
+from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, first_choice, signature
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
 

@@ -9,14 +9,7 @@ from depcheck import limits
 from depcheck.errors import CannotCheck
 from depcheck.index.releases import Release
 from depcheck.model import Finding
-from depcheck.repair.faults import (
-    NAME_RULES,
-    Fault,
-    Signature,
-    dotted_name,
-    signature,
-    signatures,
-)
+from depcheck.repair.faults import NAME_RULES, Fault, Signature, dotted_name, signature, signatures
 from depcheck.repair.glances import Glances
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
@@ -29,7 +22,6 @@ class Screen:
     """For one fault of the environment at `standing`."""
 
     def __init__(self, fault: Fault, standing: Standing, workbench: Workbench) -> None:
-        self._fault = fault
         self._standing = standing
         self._workbench = workbench
         self.glances = Glances(fault, standing, workbench)
