@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import base64
 import os
+import ssl
 import threading
 import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urljoin
 
 import requests
@@ -47,6 +49,19 @@ class Reply:
     headers: Mapping[str, str]
 
 
+class _Adapter(HTTPAdapter):
+    """Its verified connections share one TLS context."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__(pool_connections=_CONNECTIONS, pool_maxsize=_CONNECTIONS)
+        self._context = context
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        # urllib3 would turn verification off in a context that it is given for a trusted host.
+        return host, {**pool, "ssl_context": self._context} if verify and not cert else pool
+
+
 class Client:
     """Credentials go only to the scheme, host and port that they were given for."""
 
@@ -56,6 +71,7 @@ class Client:
         self._known = [url for url in known_urls if _has_credentials(url)]
         self._cancelled = threading.Event()
         self._adapters: dict[int, HTTPAdapter] = {}
+        self._context = _context_that_loads_once()
         if self._trusted:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
@@ -83,9 +99,7 @@ class Client:
     @property
     def _adapter(self) -> HTTPAdapter:
         """A fork must not speak on its parent's connections."""
-        return self._adapters.get(os.getpid()) or self._adapters.setdefault(
-            os.getpid(), HTTPAdapter(pool_connections=_CONNECTIONS, pool_maxsize=_CONNECTIONS)
-        )
+        return self._adapters.get(os.getpid()) or self._adapters.setdefault(os.getpid(), _Adapter(self._context))
 
     def _follow(self, url: str, headers: Mapping[str, str], body: IO[bytes], limits: Mapping[int, int]) -> Reply:
         known = [url, *self._known] if _has_credentials(url) else self._known
@@ -157,6 +171,19 @@ class Client:
             raise _Transient("its reply was cut short") from None
         if stated.isdecimal() and response.raw.tell() < int(stated):
             raise _Transient("its reply was cut short")
+
+
+def _context_that_loads_once() -> ssl.SSLContext:
+    """urllib3 loads the certificates for each new connection, which takes longer than most downloads."""
+    context, lock = urllib3.util.create_urllib3_context(), threading.Lock()
+    load = cache(context.load_verify_locations)
+
+    def load_once(*places: str | None) -> None:
+        with lock:
+            load(*places)
+
+    context.load_verify_locations = load_once  # type: ignore[assignment, method-assign]
+    return context
 
 
 def _has_credentials(url: str) -> bool:
