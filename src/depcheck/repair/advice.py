@@ -12,7 +12,7 @@ from depcheck.index.releases import Release
 from depcheck.model import STDLIB, Finding
 from depcheck.repair.consequences import is_preferred, sides, unmet_needs
 from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, signature, signatures, subject
-from depcheck.repair.glances import Glances
+from depcheck.repair.glances import Glance, Glances
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.protection import Protection
 from depcheck.repair.rejections import Journal
@@ -74,7 +74,7 @@ class _Adviser:
 
     def _other_provider(self, fault: Fault, what: str, glances: Glances) -> Iterator[str]:
         def has_it(release: Release) -> bool:
-            return glances.at(release) is True
+            return glances.at(release) is Glance.CURES
 
         name = fault.provider
         assert name is not None
@@ -140,9 +140,9 @@ class _Adviser:
             search_path=tuple(entry for entry in environment.search_path if not _is_stdlib(entry, stdlib)),
             has_binaries=False,
         )
-        if all(names := [dotted_name(finding) for finding in fault.findings]):
+        if all(map(dotted_name, fault.findings)):
             # That a scan stays silent proves little here: with no standard library at hand, much is unknown.
-            return set(self._workbench.statuses(other, names).values()) == {"present"}
+            return set(self._workbench.statuses(other, fault.findings).values()) == {"present"}
         if fault.findings[0].rule == "syntax-error" and minor < environment.python.version[1]:
             return False
         try:

@@ -5,17 +5,36 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from enum import Enum, auto
 from functools import cached_property
 
 from depcheck import limits
 from depcheck.engines.knowledge import knows_subject
 from depcheck.environment.model import Environment
+from depcheck.facts.alike import keeps_statement
 from depcheck.index.installing import install
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
-from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, dotted_name, first_choice, signature
+from depcheck.repair.faults import LAUNCH_RULES, NAME_RULES, Fault, Signature, dotted_name, first_choice, signature
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
+
+
+class Glance(Enum):
+    """The worst first."""
+
+    FAILS = auto()
+    ALIKE = auto()  # an importer's release keeps the failing statement. Another of its files may still cure it
+    OPEN = auto()
+    CURES = auto()
+
+    @property
+    def takes_a_scan(self) -> bool:
+        return self in (Glance.ALIKE, Glance.OPEN)
+
+
+_RULES_OF_ONE_STATEMENT = (*NAME_RULES, "call-mismatch", "syntax-error")
+_BY_STATUS = {"present": Glance.CURES, "missing": Glance.FAILS}
 
 
 class Glances:
@@ -25,36 +44,43 @@ class Glances:
         self._fault = fault
         self._standing = standing
         self._workbench = workbench
-        self._verdicts: dict[Release, bool | None] = {}
+        self.known: dict[Release, Glance] = {}
         self._counted: set[Release] = set()
 
-    def at(self, release: Release) -> bool | None:
-        """None when it takes a scan to tell."""
+    def at(self, release: Release) -> Glance:
         if release not in self._counted:
             self._workbench.count_candidate(release)
             self._counted.add(release)
-        if release not in self._verdicts:
-            self._verdicts[release] = self._glance(release)
-        return self._verdicts[release]
+        if release not in self.known:
+            self.known[release] = self._glance(release)
+        return self.known[release]
 
-    def expect(self, releases: Sequence[Release], fails: Callable[[Release], bool] = lambda release: False) -> None:
+    def expect(self, releases: Sequence[Release], failure: Glance | None = None) -> None:
         """The first is about to be asked for, and each of the others if those before it fail. Idle cores start on them.
 
-        `fails` goes on with a release of which a glance cannot tell.
+        To fail is to give `failure`, or by default anything but a cure.
         """
+        if releases[0] not in self.known:
+            unseen = [release for release in releases if release not in self.known]
+            self.at_once(unseen, lambda _, glance: glance is failure if failure else glance is not Glance.CURES)
 
-        def glance(release: Release) -> tuple[bool | None, bool]:
-            verdict = self._glance(release)
-            return verdict, fails(release) if verdict is None else not verdict
+    def at_once(self, releases: Sequence[Release], fails: Callable[[Release, Glance], bool]) -> list[Release]:
+        """Glance at the first few side by side, and go on with `fails`. It gives those that were waited for."""
 
-        if releases[0] not in self._verdicts and not self._is_about_metadata:
+        def work(release: Release) -> tuple[Glance, bool]:
+            glance = self.known.get(release) or self._glance(release)
+            return glance, fails(release, glance)
+
+        done: list[Release] = []
+        if not self._is_about_metadata:
             _ = self._provably_missing  # or else each fork would work it out
-            unseen = [release for release in releases if release not in self._verdicts]
-            with closing(self._workbench.at_once(glance, unseen)) as results:
-                for release, (verdict, has_failed) in results:
-                    self._verdicts[release] = verdict
+            with closing(self._workbench.at_once(work, releases)) as results:
+                for release, (glance, has_failed) in results:
+                    self.known[release] = glance
+                    done.append(release)
                     if not has_failed:
                         break
+        return done
 
     @cached_property
     def first_choices(self) -> list[Finding]:
@@ -71,48 +97,48 @@ class Glances:
                 return True
         return False
 
-    def _glance(self, release: Release) -> bool | None:
+    def _glance(self, release: Release) -> Glance:
         moved = self._standing.moved(release.name, release)
         if self._is_about_metadata:
-            return all(_is_met(moved, finding) for finding in self._fault.findings)
+            return _decided(all(_is_met(moved, finding) for finding in self._fault.findings))
         environment = self._with(release)
         if environment.installed[release.name].unreadable:
-            return False
+            return Glance.FAILS
         is_older = release.number < (parse_version(self._standing.version(release.name) or "") or release.number)
-        answers: set[bool | None] = set()
+        answers: set[Glance] = set()
         for finding in self._fault.findings:
             if finding.rule == "unmet-requirement":
-                answers.add(_is_met(moved, finding))
+                answers.add(_decided(_is_met(moved, finding)))
             elif finding.rule in LAUNCH_RULES and signature(finding).provider == release.name:
-                answers.add(knows_subject(environment, finding) is True)
+                answers.add(_decided(knows_subject(environment, finding) is True))
             elif signature(finding).importer == release.name:
                 answers.add(self._as_importer(environment, finding, is_older))
             else:
                 answers.add(self._as_provider(environment, finding))
-            if False in answers:
-                return False
-        return None if None in answers else True
+            if Glance.FAILS in answers:
+                break
+        return next(glance for glance in Glance if glance in answers)
 
-    def _as_provider(self, environment: Environment, finding: Finding) -> bool | None:
-        name = dotted_name(finding)
-        if name is None or signature(finding).provider == STDLIB or name not in self._provably_missing:
-            return None
-        status = self._workbench.statuses(environment, [name])[name]
+    def _as_provider(self, environment: Environment, finding: Finding) -> Glance:
+        if signature(finding).provider == STDLIB or signature(finding) not in self._provably_missing:
+            return Glance.OPEN
+        status = self._workbench.statuses(environment, [finding])[signature(finding)]
         if status == "missing" and "." in (finding.symbol or ""):
-            return None  # the class's instances may have it
-        return {"present": True, "missing": False}.get(status)
+            return Glance.OPEN  # the class's instances may have it
+        return _BY_STATUS.get(status, Glance.OPEN)
 
-    def _as_importer(self, environment: Environment, finding: Finding, is_older: bool) -> bool | None:
+    def _as_importer(self, environment: Environment, finding: Finding, is_older: bool) -> Glance:
         before, after = _source(self._environment, finding), _source(environment, finding)
         if before is not None and after is None:
             # A release from before the feature cures nothing. Nor, for a mere warning, does one that drops it.
             is_dropped = finding.severity == "warning" and not _has_folder(environment, finding)
-            return False if is_older or is_dropped else None
+            return Glance.FAILS if is_older or is_dropped else Glance.OPEN
         rule, importer, provider, _, _ = signature(finding)
-        # The cure for these may lie in another of the importer's files, such as a vendored finder.
-        may_be_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
-        is_in_this_file = rule in (*NAME_RULES, "call-mismatch", "syntax-error") and not may_be_elsewhere
-        return False if is_in_this_file and before is not None and before == after else None
+        # The cure for these often lies in another of the importer's files, such as a vendored finder.
+        is_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
+        if before is None or after is None or is_elsewhere or rule not in _RULES_OF_ONE_STATEMENT:
+            return Glance.OPEN
+        return Glance.ALIKE if before == after or keeps_statement(before, after, finding.line or 0) else Glance.OPEN
 
     def _with(self, release: Release) -> Environment:
         return install(self._environment, [self._workbench.arrival(self._standing, release)])
@@ -126,9 +152,13 @@ class Glances:
         return self._workbench.environment(self._standing)
 
     @cached_property
-    def _provably_missing(self) -> set[str]:
-        statuses = self._workbench.statuses(self._environment, map(dotted_name, self._fault.findings))
-        return {name for name, status in statuses.items() if status == "missing"}
+    def _provably_missing(self) -> set[Signature]:
+        statuses = self._workbench.statuses(self._environment, self._fault.findings)
+        return {key for key, status in statuses.items() if status == "missing"}
+
+
+def _decided(cures: bool) -> Glance:
+    return Glance.CURES if cures else Glance.FAILS
 
 
 def _is_met(standing: Standing, finding: Finding) -> bool:

@@ -11,22 +11,27 @@ _ONE_BY_ONE = 4
 
 
 def first_passing(
-    rungs: Sequence[Rung], passes: Callable[[Rung], bool], expect: Callable[[list[Rung]], None] = lambda rungs: None
+    rungs: Sequence[Rung],
+    passes: Callable[[Rung], bool],
+    expect: Callable[[list[Rung]], None] = lambda rungs: None,
+    start: int = 0,
 ) -> int | None:
     """The place of a rung that passes while the one before it fails.
 
     Strides grow, so a short run of passing rungs far out can be missed. What is returned was itself tested.
+    The rungs before `start` are tested only if that one passes.
     Before each test, `expect` is given its rung, and then those that come next for as long as each fails.
     """
     failed, passed = -1, None
-    while places := list(_next_places(failed, passed, len(rungs))):
+    while places := list(_next_places(failed, passed, len(rungs), start)):
         expect([rungs[place] for place in places])
         failed, passed = (failed, places[0]) if passes(rungs[places[0]]) else (places[0], passed)
     return passed
 
 
-def _next_places(place: int, passed: int | None, count: int) -> Iterator[int]:
+def _next_places(place: int, passed: int | None, count: int, start: int) -> Iterator[int]:
     while place + 1 < (count if passed is None else passed):
-        stride = min(place + 1 if place < _ONE_BY_ONE else place * 3 // 2 + 1, count - 1)
+        gone = max(place - start, -1)
+        stride = min(start + 1 + (gone if gone < _ONE_BY_ONE else gone * 3 // 2), count - 1)
         place = stride if passed is None else (place + passed) // 2
         yield place

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from packaging.utils import canonicalize_name
 
 from depcheck.index.releases import Release, parse_version
-from depcheck.model import STDLIB
+from depcheck.model import STDLIB, Finding
 from depcheck.repair.consequences import Blocked, is_preferred, read_ahead, sides, unmet_needs, with_consequences
-from depcheck.repair.faults import Fault
+from depcheck.repair.faults import Fault, signature
+from depcheck.repair.glances import Glance
 from depcheck.repair.ladder import first_passing
 from depcheck.repair.protection import Protection
 from depcheck.repair.screening import Screen
@@ -55,6 +57,7 @@ class Options:
         self, fault: Fault, standing: Standing, screen: Screen, protection: Protection, frozen: Collection[str]
     ) -> None:
         self.blocked: dict[Release, Blocked] = {}  # releases that look like a cure, but cannot be taken
+        self.lacking: dict[Option, Finding] = {}  # those that lack a name for which a finalist was refused
         self.useless: list[Release] = []
         self.spent: set[tuple[str | None, bool]] = set()  # the routes of which no further option is wanted
         self._fault = fault
@@ -78,8 +81,14 @@ class Options:
             ranked = sorted(pool, key=lambda release: pool[release].rank)
             due = [release for release in ranked if release not in offered and wanted(pool[release])]
             while due := [release for release in due if pool[release].route not in self.spent]:
-                self._expect(due)
                 offered.add(release := due.pop(0))
+                if self._verdicts.get(release) is False:
+                    continue
+                if lack := self._screen.still_lacks(pool[release].standing):
+                    self.lacking[pool[release]] = lack
+                    continue
+                hopeful = [one for one in (release, *due) if self._verdicts.get(one) is not False]
+                self._screen.expect(hopeful, self._outcome, as_finalists=True)
                 if self._cures(release):
                     yield pool[release]
 
@@ -168,10 +177,19 @@ class Options:
         allowed = list(filter(allows, rungs))
         installer = self._standing.start.catalogue.installer
         fitting = self._fitting_foundations(route.name, [one for one in allowed if not installer.limit_against(one)])
-        place = first_passing(fitting, self._cures, self._expect)
+        place = first_passing(fitting, self._cures, self._expect, self._last_alike(route, fitting))
         if place is None and self._is_cheap(route, allowed):
             first_passing(allowed, self._cures, self._expect)  # to be able to say what stands in the way
         return {} if place is None else self._options(route, rungs, fitting[place : place + _WINDOW])
+
+    def _last_alike(self, route: _Route, rungs: Sequence[Release]) -> int:
+        """Of the nearest releases that keep the failing statement. If another file cured it, that one would show it."""
+        if all(signature(finding).importer != route.name for finding in self._fault.findings):
+            return 0
+        glances = self._screen.glances
+        expect = partial(glances.expect, failure=Glance.ALIKE)
+        unlike = first_passing(rungs, lambda release: glances.at(release) is not Glance.ALIKE, expect)
+        return max((len(rungs) if unlike is None else unlike) - 1, 0)
 
     def _options(self, route: _Route, rungs: Sequence[Release], chosen: Sequence[Release]) -> dict[Release, Option]:
         read_ahead(self._standing, chosen)
@@ -196,7 +214,7 @@ class Options:
 
     def _is_cheap(self, route: _Route, rungs: Sequence[Release]) -> bool:
         """Whether a glance tells, as for a provider's names."""
-        return bool(rungs) and route.name == self._fault.provider and self._screen.glances.at(rungs[0]) is not None
+        return bool(rungs) and route.name == self._fault.provider and not self._screen.glances.at(rungs[0]).takes_a_scan
 
     def _is_single(self, option: Option) -> bool:
         return sum(self._standing.moves.get(name) is not one for name, one in option.standing.moves.items()) == 1
@@ -207,11 +225,14 @@ class Options:
         return self._outcomes[release]
 
     def _expect(self, releases: Sequence[Release]) -> None:
-        self._screen.expect(releases, self._outcome)
+        if releases[0] not in self._verdicts:
+            untested = [release for release in releases if release not in self._verdicts]
+            self._screen.expect(untested, self._outcome, as_finalists=False)
 
     def _cures(self, release: Release) -> bool:
         if release not in self._verdicts:
-            verdict = self._screen.glances.at(release)
+            glance = self._screen.glances.at(release)
+            verdict = None if glance.takes_a_scan else glance is Glance.CURES
             outcome = None if verdict is False else self._outcome(release)
             if verdict is None and isinstance(outcome, Standing):
                 verdict = self._screen.scan(outcome)

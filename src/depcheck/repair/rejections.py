@@ -43,10 +43,11 @@ class Journal:
         if option.release:
             self._reasons[option.release] = f"turns a warning into an error: {finding.message}"
 
-    def note_lack(self, option: Option, finding: Finding) -> None:
-        """The finding is from the scan of another release, so its message would name that one."""
-        if option.release:
-            self._reasons[option.release] = f"would leave {finding.importer} without {subject(finding)}"
+    def note_lacks(self, lacking: Mapping[Option, Finding]) -> None:
+        """Each finding is from the scan of another release, so its message would name that one."""
+        for option, finding in lacking.items():
+            if option.release:
+                self._reasons[option.release] = f"would leave {finding.importer} without {subject(finding)}"
 
     def note_blocked(self, fault: Fault, blocked: Mapping[Release, Blocked]) -> None:
         self.blocked += [(fault, release, why) for release, why in blocked.items()]

@@ -9,8 +9,8 @@ from depcheck import limits
 from depcheck.errors import CannotCheck
 from depcheck.index.releases import Release
 from depcheck.model import Finding
-from depcheck.repair.faults import NAME_RULES, Fault, Signature, dotted_name, signature, signatures
-from depcheck.repair.glances import Glances
+from depcheck.repair.faults import NAME_RULES, Fault, Signature, signature, signatures
+from depcheck.repair.glances import Glance, Glances
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
 from depcheck.request import Focus
@@ -29,16 +29,36 @@ class Screen:
         self._binaries_up_to = _binaries_up_to(fault)
         self._foci = _foci(fault)
         self._shown: set[Signature] = set()  # what scans with the first focus have shown of the fault
+        self._cures: set[object] = set()  # the moves that a scan has passed
+        self._harm: list[Finding] = []  # the errors that finalists brought
+        self._worse: list[Finding] = []  # those that were warnings before
+        self._lacks: dict[object, Finding | None] = {}
+        self._ready: set[tuple[Release, bool]] = set()  # scanned ahead of time, and whether for harm too
 
-    def expect(self, releases: Sequence[Release], outcome: Callable[[Release], object]) -> None:
-        """As `Glances.expect`, with the scan that an open verdict calls for. A wider one would take too much memory."""
+    def expect(self, releases: Sequence[Release], outcome: Callable[[Release], object], as_finalists: bool) -> None:
+        """As `Glances.expect`, with the narrow scans that follow. A wider one would take too much memory."""
+        for_harm = as_finalists and bool(self._harm or self._worse)
 
-        def fails(release: Release) -> bool:
-            if not isinstance(moved := outcome(release), Standing):
+        def is_due(release: Release) -> bool:
+            glance = self.glances.known.get(release)
+            needs_a_scan = glance is not Glance.FAILS and (for_harm or glance is not Glance.CURES)
+            return needs_a_scan and (release, for_harm) not in self._ready
+
+        def fails(release: Release, glance: Glance) -> bool:
+            if glance is Glance.FAILS or not isinstance(moved := outcome(release), Standing):
+                return glance is not Glance.CURES
+            if for_harm and self.still_lacks(moved):
                 return True
-            return bool(self._foci[0] and self._foci[0].is_code_only and self._left(moved))
+            if glance.takes_a_scan and moved.key not in self._cures:
+                if not (self._foci[0] and self._foci[0].is_code_only):
+                    return False
+                if self._left(moved):
+                    return True
+            return for_harm and bool(self.still_harms(moved) or self.still_worsens(moved))
 
-        self.glances.expect(releases, fails)
+        if is_due(releases[0]):
+            done = self.glances.at_once(list(filter(is_due, releases)), fails)
+            self._ready.update((release, for_harm) for release in done)
 
     def scan(self, moved: Standing) -> bool:
         """Whether the fault is gone from the narrowest scan that can show all of it."""
@@ -46,6 +66,7 @@ class Screen:
             while not (left := self._left(moved)):
                 if self._can_show_all():
                     self._shown = set(self._wanted)
+                    self._cures.add(moved.key)
                     return True
                 self._foci, self._shown = self._foci[1:], set()
         except CannotCheck:  # an entry was renamed, and the whole scan will judge
@@ -53,19 +74,28 @@ class Screen:
         self._shown |= left
         return False
 
-    def watch_for(self, errors: list[Finding]) -> None:
-        """A finalist's errors. Later scans check their modules too, which spares `still_fails` a scan of its own."""
+    def watch_for(self, errors: list[Finding], *, were_warnings: bool = False) -> None:
+        """A finalist's errors. Later scans check their modules too, which spares `still_harms` a scan of its own."""
+        (self._worse if were_warnings else self._harm).extend(errors)
         more, self._binaries_up_to = _modules_of(errors), max(self._binaries_up_to, _SMALL_WHEEL)
         self._foci = [one and replace(one, modules=tuple(sorted({*one.modules, *more}))) for one in self._foci]
+        self._lacks.clear()
+        self._ready.clear()
 
-    def still_lacks(self, moved: Standing, errors: list[Finding]) -> Finding | None:
-        """One of another finalist's errors, about a name that this one lacks too. That takes no scan."""
-        if not errors:
-            return None
-        statuses = self._workbench.statuses(self._workbench.environment(moved), map(dotted_name, errors))
-        return next((one for one in errors if statuses.get(dotted_name(one) or "") == "missing"), None)
+    def still_lacks(self, moved: Standing) -> Finding | None:
+        """One of another finalist's new errors, about a name that this one lacks too. That takes no scan."""
+        if (errors := _by_way_of(moved, self._harm)) and moved.key not in self._lacks:
+            statuses = self._workbench.statuses(self._workbench.environment(moved), errors)
+            self._lacks[moved.key] = next((one for one in errors if statuses.get(signature(one)) == "missing"), None)
+        return self._lacks.get(moved.key)
 
-    def still_fails(self, moved: Standing, errors: list[Finding]) -> Finding | None:
+    def still_harms(self, moved: Standing) -> Finding | None:
+        return self._repeated(moved, _by_way_of(moved, self._harm))
+
+    def still_worsens(self, moved: Standing) -> Finding | None:
+        return self._repeated(moved, _by_way_of(moved, self._worse))
+
+    def _repeated(self, moved: Standing, errors: list[Finding]) -> Finding | None:
         """One of another finalist's errors that this one has too, by a check of just the modules that have them."""
         modules = _modules_of(errors)
         try:
@@ -81,6 +111,12 @@ class Screen:
     def _left(self, standing: Standing) -> set[Signature]:
         report = self._workbench.focused(standing, self._foci[0], self._binaries_up_to)
         return self._wanted & signatures(report.findings)
+
+
+def _by_way_of(moved: Standing, errors: list[Finding]) -> list[Finding]:
+    """Those in an importer that these moves leave alone, about a provider that they move."""
+    moves = moved.moves
+    return [one for one in errors if signature(one).provider in moves and signature(one).importer not in moves]
 
 
 def _binaries_up_to(fault: Fault) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
@@ -183,12 +183,9 @@ class _Search:
             for option in chain(mends, () if fault.is_damage else options):
                 if option.route in options.spent:
                     continue
-                if harm := screen.still_lacks(option.standing, _between(option, harmful)):
-                    self._journal.note_lack(option, harm)
-                    continue
-                if again := screen.still_fails(option.standing, _between(option, harmful)):
+                if again := screen.still_harms(option.standing):
                     self._journal.note_harm(option, again)
-                elif again := screen.still_fails(option.standing, _between(option, worsening)):
+                elif again := screen.still_worsens(option.standing):
                     self._journal.note_worsening(option, again)
                 elif (report := self._scan(option, fault)) and signatures(report.findings).isdisjoint(wanted):
                     if introduced := self._introduced(standing, report, fault):
@@ -197,7 +194,7 @@ class _Search:
                         self._journal.note_harm(option, introduced[0])
                     elif worse := _worsened(self._workbench.scan(standing), report):
                         worsening.append((option, worse))
-                        screen.watch_for(worse)
+                        screen.watch_for(worse, were_warnings=True)
                         self._journal.note_worsening(option, worse[0])
                     else:
                         self._journal.note_choice(option, fault, options.useless)
@@ -212,6 +209,7 @@ class _Search:
                 raise
             depth = 0  # what is verified so far is better than nothing
         finally:
+            self._journal.note_lacks(options.lacking)
             self._journal.note_blocked(fault, options.blocked)
         if worsening:
             self._journal.note_choice(worsening[0][0], fault, options.useless)
@@ -268,9 +266,3 @@ class _Search:
         across = [one for one in new if one.rule != "unmet-requirement" and one.importer != one.provider]
         is_no_gain = fault.is_mere_warning and len(signatures(across)) >= len(signatures(fault.findings))
         return harm + (across if is_no_gain else [])
-
-
-def _between(option: Option, earlier: Iterable[tuple[Option, list[Finding]]]) -> list[Finding]:
-    """What earlier finalists did to an importer that this one leaves alone, by way of a provider that it moves."""
-    moved, harm = option.standing.moves, (finding for _, findings in earlier for finding in findings)
-    return [one for one in harm if signature(one).provider in moved and signature(one).importer not in moved]

@@ -14,18 +14,21 @@ from typing import TypeVar
 
 from depcheck import limits, pipeline
 from depcheck.environment.model import Environment
+from depcheck.facts.deep_stack import with_deep_stack
 from depcheck.index.installing import Arrival, fetch, install
 from depcheck.index.parallel import in_parallel
 from depcheck.index.releases import Release
-from depcheck.model import Report, Unchecked
+from depcheck.model import Finding, Report, Unchecked
 from depcheck.modules.claimants import Claimants
 from depcheck.pipeline.read_ahead import ReadAhead
 from depcheck.progress import Progress
 from depcheck.queries.forks import Forks, can_fork, in_a_fork, usable_cores
 from depcheck.queries.memory import trim_heap
 from depcheck.queries.store import Store
+from depcheck.repair.faults import Signature, dotted_name, signature
 from depcheck.repair.standing import Standing, Start
 from depcheck.request import Focus, Request
+from depcheck.resolve.answers import Answer
 from depcheck.resolve.linker import Linker
 from depcheck.settings.locations import cache_folder
 
@@ -85,14 +88,14 @@ class Workbench:
         start, size = standing.start, (release.file.size or 0) if release.file else 0
         return self._fetch(release, start.catalogue, binaries=start.environment.has_binaries and size < binaries_up_to)
 
-    def statuses(self, environment: Environment, names: Iterable[str | None]) -> dict[str, str]:
-        """Whether each dotted name is present, missing or unknown."""
-        wanted = list(filter(None, names))
+    def statuses(self, environment: Environment, findings: Iterable[Finding]) -> dict[Signature, str]:
+        """Whether what each finding misses is present, missing or unknown. Those not about a name are left out."""
+        wanted = {signature(finding): finding for finding in findings if dotted_name(finding)}
 
-        def resolve() -> dict[str, str]:
+        def resolve() -> dict[Signature, str]:
             with closing(Store(self._cache_folder)) as store:
                 linker = Linker(environment, store)
-                return {name: linker.resolve_dotted(name).status for name in wanted}
+                return with_deep_stack(lambda: {key: _look_up(linker, one).status for key, one in wanted.items()})
 
         return self._apart(resolve) if wanted else {}
 
@@ -161,3 +164,11 @@ class Workbench:
             return work()
         trim_heap()
         return in_a_fork(work)
+
+
+def _look_up(linker: Linker, finding: Finding) -> Answer:
+    """An import reaches a module that is no attribute of its package, such as an alias in `sys.modules`."""
+    module, name = finding.module or "", finding.symbol or ""
+    if finding.rule == "missing-name" and name.isidentifier() and linker.modules.status(module).status == "present":
+        return linker.names.lookup(module, name)
+    return linker.names.qualified(dotted_name(finding) or "")
