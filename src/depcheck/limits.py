@@ -20,6 +20,10 @@ WHEEL_BYTES = 8192 * MEBIBYTE
 WHEEL_DIRECTORY_BYTES = 32 * MEBIBYTE  # a zip's list of members
 WHEEL_SOURCES_BYTES = 1024 * MEBIBYTE  # one wheel's or sdist's Python sources and metadata, expanded
 WHEEL_BINARY_BYTES = 4096 * MEBIBYTE  # one member, expanded
+SPARSE_WHEEL_BYTES = (
+    MEBIBYTE  # of compressed sources. In a larger wheel, a look-up fetches only the files that it reads
+)
+SPARSE_WHEEL_READS = 24  # such files, before the rest come together after all
 SDIST_BYTES = 512 * MEBIBYTE
 SDIST_EXPANDED_BYTES = 2048 * MEBIBYTE
 SDIST_MEMBERS = 200_000

@@ -32,7 +32,7 @@ from depcheck.index.source_metadata import headers_of
 from depcheck.index.source_project import pack_of_sources
 from depcheck.request import Request
 from depcheck.settings.locations import cache_folder
-from depcheck.trees.wheel import Pack, WholeWheel, content
+from depcheck.trees.wheel import Pack, SparseWheel, WholeWheel, content
 from depcheck.trees.zip_directory import BadArchive
 
 
@@ -48,6 +48,7 @@ class Metadata:
 class Contents(NamedTuple):
     pack: Pack
     whole: WholeWheel | None = None
+    sparse: SparseWheel | None = None
 
 
 class Catalogue:
@@ -100,16 +101,20 @@ class Catalogue:
             self._metadata[key] = _checked(_parse(data), release)
         return self._metadata[key]
 
-    def contents(self, release: Release, *, binaries: bool = False) -> Contents:
+    def contents(self, release: Release, *, binaries: bool = False, sparse: bool = False) -> Contents:
+        """`sparse` is for a look at a few source files."""
         if release.file is None:
             raise Unavailable(f"it {release.obstacle}")
-        pack = self._downloads.wheel(release.file) if release.has_wheel else self._sources(release)
+        if release.has_wheel and sparse:
+            pack, rest = self._downloads.sparse_wheel(release.file)
+        else:
+            pack, rest = self._downloads.wheel(release.file) if release.has_wheel else self._sources(release), None
         try:
             _checked(_parse(pack.metadata()), release)
         except BadArchive as problem:
             raise Unavailable(f"its wheel {problem}") from problem
         wants_whole = binaries and release.has_wheel and pack.has_binaries
-        return Contents(pack, self._downloads.whole_wheel(release.file) if wants_whole else None)
+        return Contents(pack, self._downloads.whole_wheel(release.file) if wants_whole else None, rest)
 
     def files(self, release: Release, paths: Collection[str]) -> dict[str, bytes]:
         """A few source files, by their installed paths. From a wheel, nothing else is downloaded."""

@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from depcheck import limits
@@ -13,19 +14,14 @@ from depcheck.errors import CannotCheck
 from depcheck.index import addresses
 from depcheck.index.download_cache import DownloadCache
 from depcheck.index.http import Client, TooLarge
+from depcheck.index.members import MemberReader, expanded_members, packed_members
 from depcheck.index.pages import IndexFile
-from depcheck.index.parallel import in_parallel
 from depcheck.index.remote_file import RemoteFile, Unavailable, sha256_of
 from depcheck.index.source_files import read_archive
 from depcheck.index.source_project import pack_of_sources
 from depcheck.trees import zip_directory
-from depcheck.trees.wheel import Pack, WholeWheel, entries_to_keep, metadata_path, pack_of_zip
+from depcheck.trees.wheel import Pack, SparseWheel, WholeWheel, entries_to_keep, metadata_path, pack_of_zip
 from depcheck.trees.zip_directory import BadArchive, Directory, Entry
-
-# One more request costs about as much as this many unwanted bytes.
-_GAP = 96 * 1024
-_LONGEST_READ = 8 * limits.MEBIBYTE
-_READS_AT_ONCE = 3
 
 
 class _Opened(NamedTuple):
@@ -63,6 +59,27 @@ class Downloads:
             with closing(opened.remote):
                 return self._pack(file, opened)
 
+    def sparse_wheel(self, file: IndexFile) -> tuple[Pack, SparseWheel | None]:
+        """For a look at a few files. One that is small, cached or not served by ranges has all its sources."""
+        if pack := self._packs.pop(file.identity, None) or self._cached_pack(file):
+            return pack, None
+        key = f"sparse:{file.identity}"
+        found = self._cache.get(key, tuple[Pack, Directory]) if self._trusts_cache(file) else None
+        if found is None:
+            with _as_unavailable("wheel"):
+                opened = self._opened.pop(file.identity, None) or self._open(file)
+                with closing(opened.remote):
+                    kept = entries_to_keep(opened.directory)
+                    if opened.remote.whole or sum(entry.packed_size for entry in kept) < limits.SPARSE_WHEEL_BYTES:
+                        return self._pack(file, opened), None
+                    metadata = [entry for entry in kept if entry.path.partition("/")[0].endswith(".dist-info")]
+                    found = pack_of_zip(opened.directory, packed_members(opened.remote, metadata)), opened.directory
+            self._cache.put(key, found)
+        pack, directory = found
+        stamp = f"{file.identity}:{directory.digest}"
+        reader = MemberReader(directory, partial(self._member, file, stamp), partial(self.wheel, file))
+        return pack, SparseWheel(reader, stamp)
+
     def members(self, file: IndexFile, paths: Collection[str]) -> dict[str, bytes]:
         """Some source files of a wheel, without the rest. Those that it lacks are left out."""
         key = f"members:{file.identity}:{sorted(paths)}"
@@ -72,11 +89,7 @@ class Downloads:
                 opened = self._open(file)
                 with closing(opened.remote):
                     wanted = [entry for entry in entries_to_keep(opened.directory) if entry.path in paths]
-                    packed = _fetch(opened.remote, wanted)
-                found = {
-                    one.path: b"".join(zip_directory.expand([packed[one.path]], one.method, one.size, one.crc))
-                    for one in wanted
-                }
+                    found = expanded_members(opened.remote, wanted)
             if not addresses.is_local(file.url):
                 self._cache.put(key, found)
         return found
@@ -114,6 +127,15 @@ class Downloads:
     def whole_sdist(self, file: IndexFile) -> closing[RemoteFile]:
         self._require_network(file)
         return closing(RemoteFile(file, self._client, self._cache))
+
+    def _member(self, file: IndexFile, stamp: str, entry: Entry) -> bytes:
+        key = f"member:{stamp}:{entry.path}"
+        data = self._cache.get(key, bytes)
+        if data is None:
+            self._require_network(file)
+            with closing(RemoteFile(file, self._client, self._cache)) as remote:
+                self._cache.put(key, data := expanded_members(remote, [entry])[entry.path])
+        return data
 
     def _trusts_cache(self, file: IndexFile) -> bool:
         """A file with no hash may have been replaced."""
@@ -160,41 +182,22 @@ class Downloads:
         path = metadata_path(entry.path for entry in opened.directory.entries)
         wanted = [entry for entry in entries_to_keep(opened.directory) if entry.path == path]
         with closing(opened.remote):
-            found = pack_of_zip(opened.directory, _fetch(opened.remote, wanted)).metadata()
+            found = pack_of_zip(opened.directory, packed_members(opened.remote, wanted)).metadata()
         if opened.remote.whole is None:
             self._opened[file.identity] = opened
         return found
 
     def _pack(self, file: IndexFile, opened: _Opened) -> Pack:
         if addresses.is_local(file.url):
-            return pack_of_zip(opened.directory, _fetch(opened.remote, entries_to_keep(opened.directory)))
+            return pack_of_zip(opened.directory, packed_members(opened.remote, entries_to_keep(opened.directory)))
         key = f"wheel:{file.identity}:{'' if file.sha256 else opened.directory.digest}"
         pack = None if file.sha256 else self._cache.get(key, Pack)
         if pack is None:
-            pack = pack_of_zip(opened.directory, _fetch(opened.remote, entries_to_keep(opened.directory)))
+            pack = pack_of_zip(opened.directory, packed_members(opened.remote, entries_to_keep(opened.directory)))
             self._cache.put(key, pack)
         if not file.sha256:
             self._cache.put(f"directory:{file.identity}", opened.directory.digest)
         return pack
-
-
-def _fetch(remote: RemoteFile, entries: list[Entry]) -> dict[str, bytes]:
-    """Each member's data, still compressed."""
-
-    def fetch_run(run: list[Entry]) -> dict[str, bytes]:
-        start, last = run[0].start, run[-1]
-        # A header's name and extra field take at most 128 KiB, whatever padding follows the member.
-        data = remote.read(start, min(last.end, last.start + last.packed_size + 129 * 1024))
-        found = {}
-        for entry in run:
-            header = data[entry.start - start : entry.start - start + zip_directory.LOCAL_HEADER_BYTES]
-            offset = zip_directory.data_offset(entry, header) - start
-            found[entry.path] = data[offset : offset + entry.packed_size]
-        return found
-
-    runs = zip_directory.merged_spans(entries, _GAP, _LONGEST_READ)
-    fetched = map(fetch_run, runs) if remote.whole else in_parallel(fetch_run, runs, threads=_READS_AT_ONCE)
-    return {path: data for found in fetched for path, data in found.items()}
 
 
 @contextmanager

@@ -35,14 +35,16 @@ class Arrival:
         return self.contents.whole is None and self.contents.pack.has_binaries
 
 
-def fetch(release: Release, catalogue: Catalogue, *, binaries: bool = False, is_listed: bool = False) -> Arrival:
+def fetch(
+    release: Release, catalogue: Catalogue, *, binaries: bool = False, sparse: bool = False, is_listed: bool = False
+) -> Arrival:
     """A release that cannot be had or read arrives as a name and a version alone.
 
     That is essential for one that the user listed, and for a file on which the installer would fail too.
     """
     is_essential = is_listed and not release.is_local_build
     try:
-        arrival = Arrival(release.name, catalogue.contents(release, binaries=binaries))
+        arrival = Arrival(release.name, catalogue.contents(release, binaries=binaries, sparse=sparse))
     except Unavailable as problem:
         arrival = stand_in(release.name, release.version, str(problem))
         is_essential |= release.has_wheel or isinstance(problem, NotServed)
@@ -93,7 +95,7 @@ def _paths(distribution: Distribution) -> list[str]:
 
 def _placed(arrival: Arrival, site: str, environment: Environment) -> Iterator[tuple[str, WheelFile]]:
     """Each member at its installed path, and a RECORD of those paths."""
-    pack, whole = arrival.contents
+    pack, whole, sparse = arrival.contents
     record = f"{site}/{_metadata_folder(arrival)}/RECORD"
     prefix = environment.prefix or posixpath.normpath(f"{site}/../../..")
     schemes = {"purelib": site, "platlib": site, "data": prefix, "scripts": f"{prefix}/bin"}
@@ -107,7 +109,7 @@ def _placed(arrival: Arrival, site: str, environment: Environment) -> Iterator[t
             path = posixpath.normpath(f"{schemes.get(scheme, f'{prefix}/include/{arrival.name}')}/{rest}")
         if path != record:
             writer.writerow([path.removeprefix(f"{site}/"), member.digest, member.size if member.digest else ""])
-            yield path, WheelFile(member, whole)
+            yield path, WheelFile(member, whole, sparse)
     writer.writerow([record.removeprefix(f"{site}/"), "", ""])
     yield record, WheelFile(member_of(record, rows.getvalue().encode("utf-8", "surrogateescape")))
 

@@ -141,7 +141,8 @@ class Glances:
         return Glance.ALIKE if before == after or keeps_statement(before, after, finding.line or 0) else Glance.OPEN
 
     def _with(self, release: Release) -> Environment:
-        return install(self._environment, [self._workbench.arrival(self._standing, release)])
+        reads_few = all(finding.rule not in LAUNCH_RULES for finding in self._fault.findings)
+        return install(self._environment, [self._workbench.arrival(self._standing, release, sparse=reads_few)])
 
     @cached_property
     def _is_about_metadata(self) -> bool:

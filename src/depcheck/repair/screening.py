@@ -85,7 +85,7 @@ class Screen:
     def still_lacks(self, moved: Standing) -> Finding | None:
         """One of another finalist's new errors, about a name that this one lacks too. That takes no scan."""
         if (errors := _by_way_of(moved, self._harm)) and moved.key not in self._lacks:
-            statuses = self._workbench.statuses(self._workbench.environment(moved), errors)
+            statuses = self._workbench.statuses(self._workbench.environment(moved, sparse=True), errors)
             self._lacks[moved.key] = next((one for one in errors if statuses.get(signature(one)) == "missing"), None)
         return self._lacks.get(moved.key)
 

@@ -72,21 +72,24 @@ class Workbench:
         self._tried += 1
         self._progress(f"Trying {release}", self._tried, None)
 
-    def environment(self, standing: Standing, binaries_up_to: int = 0) -> Environment:
+    def environment(self, standing: Standing, binaries_up_to: int = 0, *, sparse: bool = False) -> Environment:
         """Binaries are fetched from wheels of at most that size, where the scan reads binaries at all."""
         base = standing.start.environment
         if not standing.moves:
             return base
         releases = [release for release in standing.moves.values() if release]
-        arrivals = in_parallel(lambda release: self.arrival(standing, release, binaries_up_to), releases)
+        arrivals = in_parallel(lambda release: self.arrival(standing, release, binaries_up_to, sparse=sparse), releases)
         after = install(base, arrivals, standing.moves.keys())
         reason = "its wheel is large, so native checks did not run on it; pass --fetch-native"
         skipped = [Unchecked(one.name, reason) for one in arrivals if one.lacks_binaries and base.has_binaries]
         return replace(after, unchecked=(*after.unchecked, *skipped))
 
-    def arrival(self, standing: Standing, release: Release, binaries_up_to: int = 0) -> Arrival:
+    def arrival(
+        self, standing: Standing, release: Release, binaries_up_to: int = 0, *, sparse: bool = False
+    ) -> Arrival:
         start, size = standing.start, (release.file.size or 0) if release.file else 0
-        return self._fetch(release, start.catalogue, binaries=start.environment.has_binaries and size < binaries_up_to)
+        binaries = start.environment.has_binaries and size < binaries_up_to
+        return self._fetch(release, start.catalogue, binaries=binaries, sparse=sparse)
 
     def statuses(self, environment: Environment, findings: Iterable[Finding]) -> dict[Signature, str]:
         """Whether what each finding misses is present, missing or unknown. Those not about a name are left out."""

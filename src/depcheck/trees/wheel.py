@@ -13,7 +13,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import IO, BinaryIO, NamedTuple
 
 import msgspec
@@ -131,17 +131,26 @@ def _discard(file: IO[bytes], folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+class SparseWheel(NamedTuple):
+    """A wheel whose sources are fetched as they are read."""
+
+    read: Callable[[str], bytes]  # raises BadArchive
+    stamp: str
+
+
 class WheelFile(NamedTuple):
     """A member as a file of an overlay."""
 
     member: Member
     whole: WholeWheel | None = None
+    sparse: SparseWheel | None = None
 
     def info(self) -> FileInfo:
         member = self.member
         if member.packed is not None:
             return FileInfo(member.size, f"zip{member.method}:{hashlib.sha256(member.packed).hexdigest()[:40]}")
-        source = self.whole.stamp if self.whole else "unfetched"
+        wheel = self.whole or self.sparse
+        source = wheel.stamp if wheel else "unfetched"
         return FileInfo(member.size, f"wheel:{source}:{member.crc}:{member.size}:{member.path}")
 
     def open(self) -> BinaryIO:
@@ -150,6 +159,8 @@ class WheelFile(NamedTuple):
                 return io.BytesIO(content(self.member))
             if self.whole:
                 return self.whole.open(self.member.path)
+            if self.sparse and is_kept(self.member.path, self.member.size):
+                return io.BytesIO(self.sparse.read(self.member.path))
         except BadArchive as problem:
             raise OSError(errno.EIO, f"its wheel {problem}") from problem
         if _KEPT.search(self.member.path):
