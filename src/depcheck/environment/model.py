@@ -36,6 +36,7 @@ class Environment:
     has_system_libraries: bool = True  # False when the tree is not the system that will run it
     notices: tuple[str, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    base: Environment | None = field(default=None, repr=False)  # one that has most of these distributions, to save work
 
     @cached_property
     def installed(self) -> Mapping[str, Distribution]:
@@ -97,10 +98,16 @@ class Environment:
 
     @cached_property
     def _recorded_owners(self) -> dict[str, tuple[Distribution, ...]]:
-        owners: dict[str, tuple[Distribution, ...]] = {}
-        for distribution in self.distributions:
-            shared = {path: (*owners[path], distribution) for path in owners.keys() & distribution.files.keys()}
-            owners.update(dict.fromkeys(distribution.files, (distribution,)))
+        owners = dict(self.base._recorded_owners) if self.base else {}
+        before = set(self.base.distributions if self.base else ())
+        for gone in before.difference(self.distributions):
+            for path in gone.files:
+                if others := tuple(one for one in owners.pop(path) if one is not gone):
+                    owners[path] = others
+        for new in (one for one in self.distributions if one not in before):
+            both = owners.keys() & new.files.keys()
+            shared = {path: tuple(sorted((*owners[path], new), key=self.distributions.index)) for path in both}
+            owners.update(dict.fromkeys(new.files, (new,)))
             owners.update(shared)
         return owners
 

@@ -78,6 +78,7 @@ def install(environment: Environment, arrivals: Sequence[Arrival], removed: Coll
         tree=tree,
         distributions=(*arrived, *(one for one in environment.distributions if one not in leaving)),
         unchecked=tuple(unchecked),
+        base=environment.base or environment,
     )
     changes_startup = any(path.endswith((".pth", ".egg-link")) for path in (*files, *gone))
     return _with_startup_read(after, environment) if changes_startup else after

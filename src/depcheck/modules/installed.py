@@ -20,12 +20,12 @@ class _Questions(NamedTuple):
 
 
 class _Noted(Mapping[str, Item]):
-    def __init__(self, items: Mapping[str, Item], questions: _Questions) -> None:
+    def __init__(self, items: Callable[[], Mapping[str, Item]], questions: _Questions) -> None:
         self._items, self._questions = items, questions
 
     def __getitem__(self, name: str) -> Item:
         self._questions.describe(name)
-        return self._items[name]
+        return self._items()[name]
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and self._questions.is_installed(name)
@@ -53,6 +53,7 @@ def noting(environment: Environment, ledger: Ledger, packages: Packages) -> Envi
     noted = Environment(**{field.name: getattr(environment, field.name) for field in fields(environment)})
     # Both are cached properties, which look here first.
     vars(noted).update(
-        installed=_Noted(environment.installed, questions), requirements=_Noted(environment.requirements, questions)
+        installed=_Noted(lambda: environment.installed, questions),
+        requirements=_Noted(lambda: environment.requirements, questions),
     )
     return noted

@@ -26,6 +26,7 @@ _METADATA_FILES = (
     "/requires.txt",
     "/installed-files.txt",
 )
+_NOT_DESCRIBED = ("tree", "distributions", "base")
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
@@ -67,9 +68,7 @@ class RememberedScan:
 
 
 def _key(environment: Environment, request: Request, choices: object) -> str:
-    described = [
-        getattr(environment, field.name) for field in fields(environment) if field.name not in ("tree", "distributions")
-    ]
+    described = [getattr(environment, field.name) for field in fields(environment) if field.name not in _NOT_DESCRIBED]
     installed = [
         (one.name, one.version, one.metadata_path, one.owned_paths, one.origin, one.installer, one.unreadable)
         for one in environment.distributions

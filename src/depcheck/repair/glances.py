@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from enum import Enum, auto
 from functools import cached_property
@@ -33,6 +33,7 @@ class Glance(Enum):
         return self in (Glance.ALIKE, Glance.OPEN)
 
 
+_NO_CURE = (Glance.FAILS, Glance.ALIKE, Glance.OPEN)
 _RULES_OF_ONE_STATEMENT = (*NAME_RULES, "call-mismatch", "syntax-error")
 _BY_STATUS = {"present": Glance.CURES, "missing": Glance.FAILS}
 
@@ -55,16 +56,15 @@ class Glances:
             self.known[release] = self._glance(release)
         return self.known[release]
 
-    def expect(self, releases: Sequence[Release], failure: Glance | None = None) -> None:
-        """The first is about to be asked for, and each of the others if those before it fail. Idle cores start on them.
-
-        To fail is to give `failure`, or by default anything but a cure.
-        """
+    def expect(self, releases: Sequence[Release], failures: Collection[Glance] = _NO_CURE) -> None:
+        """The first is about to be asked for, and each of the others if those before it fail. Forks start on them."""
         if releases[0] not in self.known:
             unseen = [release for release in releases if release not in self.known]
-            self.at_once(unseen, lambda _, glance: glance is failure if failure else glance is not Glance.CURES)
+            self.at_once(unseen, lambda _, glance: glance in failures, may_scan=False)
 
-    def at_once(self, releases: Sequence[Release], fails: Callable[[Release, Glance], bool]) -> list[Release]:
+    def at_once(
+        self, releases: Sequence[Release], fails: Callable[[Release, Glance], bool], *, may_scan: bool
+    ) -> list[Release]:
         """Glance at the first few side by side, and go on with `fails`. It gives those that were waited for."""
 
         def work(release: Release) -> tuple[Glance, bool]:
@@ -74,7 +74,7 @@ class Glances:
         done: list[Release] = []
         if not self._is_about_metadata:
             _ = self._provably_missing  # or else each fork would work it out
-            with closing(self._workbench.at_once(work, releases)) as results:
+            with closing(self._workbench.at_once(work, releases, may_scan=may_scan)) as results:
                 for release, (glance, has_failed) in results:
                     self.known[release] = glance
                     done.append(release)

@@ -187,7 +187,7 @@ class Options:
         if all(signature(finding).importer != route.name for finding in self._fault.findings):
             return 0
         glances = self._screen.glances
-        expect = partial(glances.expect, failure=Glance.ALIKE)
+        expect = partial(glances.expect, failures=[Glance.ALIKE])
         unlike = first_passing(rungs, lambda release: glances.at(release) is not Glance.ALIKE, expect)
         return max((len(rungs) if unlike is None else unlike) - 1, 0)
 

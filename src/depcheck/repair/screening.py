@@ -56,8 +56,9 @@ class Screen:
                     return True
             return for_harm and bool(self.still_harms(moved) or self.still_worsens(moved))
 
+        self.glances.expect(releases, [Glance.FAILS])
         if is_due(releases[0]):
-            done = self.glances.at_once(list(filter(is_due, releases)), fails)
+            done = self.glances.at_once(list(filter(is_due, releases)), fails, may_scan=True)
             self._ready.update((release, for_harm) for release in done)
 
     def scan(self, moved: Standing) -> bool:

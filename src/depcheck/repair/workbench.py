@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -46,7 +47,7 @@ class Workbench:
     def __init__(self, start: Start, request: Request, progress: Progress, review: Review, first: Report) -> None:
         # Every fork needs these. They stay with the distributions, and so are worked out only once.
         import_module("depcheck.pipeline.analysis")
-        _ = start.environment.requirements, Claimants(start.environment)
+        _ = start.environment.requirements, start.environment.shared_files, Claimants(start.environment)
         self.request = request
         self._progress = progress
         self._review = review
@@ -135,16 +136,20 @@ class Workbench:
         return self._review(self._apart(lambda: pipeline.check_environment(environment, request)))
 
     def at_once(
-        self, work: Callable[[Release], Result], releases: Sequence[Release]
+        self, work: Callable[[Release], Result], releases: Sequence[Release], *, may_scan: bool
     ) -> Generator[tuple[Release, Result]]:
-        """In order, for as many as there are cores, each from a fork. The caller does whatever has no result."""
-        count = min(len(releases), self.request.jobs or usable_cores(), limits.SCREENS_AT_ONCE)
+        """In order, for the first few, each from a fork. The caller does whatever has no result."""
+        jobs = self.request.jobs or usable_cores()
+        # Without a scan, the work takes little memory, and half of its time is spent waiting for the index.
+        most = min(jobs, limits.SCANS_AT_ONCE) if may_scan or jobs == 1 else min(2 * jobs, limits.GLANCES_AT_ONCE)
+        count = min(len(releases), most)
         # A fork's downloads are lost without a cache, and its builds always are.
         if count < 2 or not self._cache_folder or self.request.allow_build or not can_fork():
             return
 
         def in_the_fork(place: int) -> tuple[int, Result, dict[_Screened, Report]]:
             gc.disable()
+            os.nice(2 * place)  # a later one may prove needless
             tempfile.tempdir = folder  # a fork ends without cleaning up
             self.request, self._is_a_fork, earlier = replace(self.request, jobs=1), True, set(self._focused)
             result = work(releases[place])
