@@ -110,6 +110,15 @@ def test_a_copy_with_one_package_replaced_checks_only_what_uses_that(tmp_path, c
     assert sorted(checked) == ["app.uses_lib", "lib"]
 
 
+def test_a_change_that_was_only_tried_leaves_the_earlier_results(tmp_path, checked):
+    for number, (lib, other) in enumerate([("1.0", "1.0"), ("2.0", "1.0"), ("3.0", "1.0"), ("1.0", "2.0")]):
+        providers = {f"lib {lib}": {"lib.py": f"name = {lib}"}, f"other {other}": {"other.py": f"x = {other}"}}
+        venv = make_environment(tmp_path / str(number), {"app 1.0": APP, **providers}, requires=REQUIRES)
+        checked.clear()
+        assert_as_if_uncached(Request(target=str(venv), cache_dir=str(tmp_path / "cache")), checked)
+    assert sorted(checked) == ["app.uses_other", "other"]
+
+
 def test_a_patch_by_a_third_package_comes_and_goes(tmp_path, checked):
     patching = "x = 1\nimport lib\nlib.name = 1\n"
     for number, (other, errors) in enumerate([("x = 1\n", 1), (patching, 0), ("x = 1\n", 1)]):

@@ -1,6 +1,7 @@
 """The index client against real servers on loopback."""
 
 import base64
+import io
 import os
 import random
 import ssl
@@ -13,6 +14,8 @@ from support.package_index import serving
 
 from depcheck import limits
 from depcheck.errors import CannotCheck
+from depcheck.index.configuration import Connection
+from depcheck.index.http import Client
 
 BINARY = random.Random(0).randbytes(2_000_000)
 FILES = {"lib/__init__.py": "first = 1", "lib/_native.so": BINARY, "lib/zeta.py": "last = 1"}
@@ -215,3 +218,13 @@ def test_certificates(index, pins, tmp_path, monkeypatch):
         assert pins("--trusted-host 127.0.0.1\nlib", no_deps=True, index_url=secure.url) == {"lib": "1.0"}
         monkeypatch.setenv("PIP_CERT", os.fspath(certificate))
         assert pins("lib", no_deps=True, index_url=secure.url) == {"lib": "1.0"}
+        # Connections share a TLS context. To trust one host spares no other its check, and names are still compared.
+        client, page = Client(Connection(), (), ["localhost"]), f"{secure.url}/lib/"
+        for _ in range(2):
+            assert client.get(page.replace("127.0.0.1", "localhost"), {}, io.BytesIO(), 10_000).status == 200
+            with pytest.raises(CannotCheck, match="certificate"):
+                client.get(page, {}, io.BytesIO(), 10_000)
+        client = Client(Connection(certificates=os.fspath(certificate)), (), ())
+        assert client.get(page, {}, io.BytesIO(), 10_000).status == 200
+        with pytest.raises(CannotCheck, match="certificate"):
+            client.get(page.replace("127.0.0.1", "localhost"), {}, io.BytesIO(), 10_000)

@@ -76,6 +76,19 @@ def test_the_old_files_go_with_their_folders(venv, tmp_path):
     assert (site / "grammar/old/__init__.py").exists()
 
 
+def test_a_file_that_several_claim_has_the_owners_that_are_left(index, tmp_path):
+    shared = {"shared.py": ""}
+    venv = make_environment(tmp_path, {"a 1.0": {**shared, "a.py": ""}, "b 1.0": shared, "c 1.0": shared})
+    for label, files in (("a 2.0", {"other.py": ""}), ("b 2.0", shared), ("d 1.0", shared)):
+        index.add(label, files)
+    environment, site = open_environment(Request(target=str(venv))), site_packages(venv)
+    for wanted, owners in (("a==2.0", "b1 c1"), ("d", "d1 b1 c1"), ("b==2.0", "b2 d1 c1")):
+        request = Request(target=str(venv), with_requirements=(wanted,))
+        environment = apply_changes(environment, plan_install(environment, request), request)
+        assert [one.name + one.version[0] for one in environment.owners(f"{site}/shared.py")] == owners.split()
+        assert not environment.owners(f"{site}/a.py")
+
+
 def test_the_report_shows_what_is_cured_and_what_breaks(venv):
     careful = depcheck("scan", venv, "--with", "grammar==1.1", "--format", "json")
     assert (careful.code, [one["symbol"] for one in careful.json["what_if"]["cured"]]) == (0, ["normalize"])

@@ -409,6 +409,18 @@ def test_the_ladder_finds_every_boundary_in_few_tests(length):
         assert len(tested) <= 22
 
 
+@pytest.mark.parametrize("start", [0, 1, 7, 39])
+def test_the_ladder_looks_below_its_start_only_if_that_passes(start):
+    for boundary in range(41):
+        tested = []
+        place = first_passing(
+            range(40), lambda rung, at=boundary, log=tested: log.append(rung) or rung >= at, start=start
+        )
+        assert place == (boundary if boundary < 40 else None)
+        assert tested[0] == start
+        assert boundary <= start or min(tested) == start
+
+
 @pytest.mark.parametrize("boundary", [0, 3, 9, 39, 40])
 def test_the_ladder_says_what_it_tests_next_for_as_long_as_each_fails(boundary):
     told, tested = [], []

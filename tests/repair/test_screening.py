@@ -52,12 +52,58 @@ def moves(plan):
     return {change.name: change.after for change in plan.changes}
 
 
-def test_a_release_whose_failing_line_is_the_same_may_still_cure(publish, plan):
+@pytest.mark.parametrize("rest_changes", [True, False])
+@pytest.mark.parametrize("first_cure", [1, 3, 8])
+def test_a_release_whose_failing_line_is_the_same_may_still_cure(publish, plan, rest_changes, first_cure):
     publish("lib 1.0")
-    for version, shim in (("1.0", ""), ("1.1", "import lib\nlib.gone = 1")):
-        start = f"from app import _compat\nfrom lib import gone\n__version__ = {version!r}"
-        publish(f"app {version}", {"app/__init__.py": start, "app/_compat.py": shim}, "lib")
-    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.1"}
+    for minor in range(9):
+        start = f"from app import _compat\nfrom lib import gone\nnumber = {minor * rest_changes}"
+        shim = "import lib\nlib.gone = 1" * (minor >= first_cure)
+        publish(f"app 1.{minor}", {"app/__init__.py": start, "app/_compat.py": shim}, "lib")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"app": f"1.{first_cure}"}
+
+
+def test_of_the_releases_that_keep_the_failing_statement_only_the_last_is_scanned(publish, plan, scans):
+    publish("lib 1.0")
+    for minor in range(9):
+        imports = f"    from lib import gone\n    number = {minor}" if minor < 7 else "    pass"
+        publish(f"app 1.{minor}", f"try:\n{imports}\nexcept ImportError:\n    raise ImportError('no')", "lib")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.7"}
+    assert {versions["app"] for versions, _ in scans} == {"1.0", "1.6", "1.7"}
+
+
+@pytest.mark.parametrize(
+    "guarded",
+    [
+        "try:\n    from lib import gone\nexcept ImportError:\n    pass",
+        "if False:\n    try:\n        from lib import gone\n    except ImportError:\n        raise",
+    ],
+)
+def test_a_guard_that_only_one_release_has_is_found(publish, plan, guarded):
+    publish("lib 1.0")
+    plain = "try:\n    from lib import gone\nexcept ImportError:\n    raise"
+    for minor in range(9):
+        publish(f"app 1.{minor}", guarded if minor == 2 else plain, "lib")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.2"}
+
+
+def test_a_name_behind_an_alias_of_a_module_is_looked_up_with_no_scan(publish, plan, scans):
+    publish("app 1.0", "from lib.old import name", "lib")
+    start = "import sys\nfrom lib import new\nsys.modules['lib.old'] = new\ndef __getattr__(name): return table[name]"
+    for number in range(1, 5):
+        publish(f"lib {number}.0", {"lib/__init__.py": start, "lib/new.py": "name = 1" * (number == 4)})
+    assert moves(plan("app 1.0", "lib 1.0")) == {"lib": "4.0"}
+    assert [versions["lib"] for versions, _ in scans] == ["1.0", "4.0"]
+
+
+def test_a_release_that_lacks_what_a_finalist_lacked_is_not_scanned(publish, plan, scans):
+    publish("app 1.0", "from lib import f, kept\nf(new=1)", "lib")
+    for number in range(1, 6):
+        publish(f"lib {number}.0", f"def f({'new' * (number > 1)}): ...\n" + "kept = 1" * (number in (1, 5)))
+    found = plan("app 1.0", "lib 1.0")
+    assert moves(found) == {"lib": "5.0"}
+    assert {versions["lib"] for versions, _ in scans} == {"1.0", "2.0", "5.0"}
+    assert [one.version for one in found.rejected if "without lib.kept" in one.reason] == ["3.0", "4.0"]
 
 
 def test_a_fault_that_only_the_checks_of_the_target_show_is_screened_with_them(publish, plan, monkeypatch):
@@ -101,6 +147,25 @@ def test_releases_that_are_screened_at_once_give_the_plan_of_one_job(many_releas
     assert fix(many_releases) == alone
     assert moves(alone) == {"lib": "7.0"}
     assert len(here) < count / 2
+
+
+@needs_forks
+def test_finalists_are_screened_for_an_earlier_one_s_harm_at_once(publish, installed, forking, monkeypatch):
+    publish(
+        "app 1.0",
+        {"app/__init__.py": "from lib import name\nimport app.b", "app/b.py": "import lib\nlib.g(old=1)"},
+        "lib",
+    )
+    for number in range(1, 5):
+        publish(f"lib {number}.0", "name = 1\n" * (number > 1) + f"def g({'old' * (number in (1, 4))}): ...")
+    request = Request(target=str(installed("app 1.0", "lib 1.0")), jobs=2)
+    alone = fix(replace(request, jobs=1, no_cache=True))
+    screened_here, check = [], workbench.Workbench.check
+    monkeypatch.setattr(
+        workbench.Workbench, "check", lambda *given: screened_here.append(given[2].focus is not None) or check(*given)
+    )
+    assert fix(request) == alone
+    assert (moves(alone), screened_here) == ({"lib": "4.0"}, [False, False])
 
 
 @needs_forks

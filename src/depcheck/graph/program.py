@@ -43,7 +43,7 @@ class Program:
         chosen = choice.is_default, sorted(selection.ruled_out), selection.idle_imports, selection.startup_groups
         setting = setting_of(environment, (*chosen, sieve), variables, projects)
         likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
-        archive = Archive(store, setting, likeness)
+        archive = Archive(store, setting, likeness, [str(one.package) for one in environment.distributions])
         linker = self.linker = Linker(environment, store, jobs, projects, variables, archive, sieve)
         self.starts = choose_roots(environment, linker.finder, choice, selection, projects)
         roles, dist_names = self.starts.roles(), self.starts.dist_names

@@ -1,10 +1,10 @@
-"""One scan's results in the cache, for the next scan of an environment with the same roots."""
+"""A scan's results in the cache, for a later scan of an environment with the same roots."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -24,6 +24,13 @@ class _Contents(msgspec.Struct, array_like=True):
     packages: dict[str, msgspec.Raw] = {}
 
 
+class _Place(msgspec.Struct, array_like=True):
+    """Where the results of one scan lie. Two are kept, so that a change that is only tried does not cost the others."""
+
+    key: str
+    marks: set[int]
+
+
 class Fresh(NamedTuple):
     """The results that one process has worked out, by kind and key."""
 
@@ -32,15 +39,17 @@ class Fresh(NamedTuple):
 
 
 class Archive:
-    def __init__(self, store: Store, setting: str | None = None, likeness: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, store: Store, setting: str | None = None, likeness: tuple[str, ...] = (), marks: Collection[str] = ()
+    ) -> None:
         """`setting` is all that results rest on and that is no input; with none, nothing is kept.
 
-        `likeness` only helps to find a useful earlier scan, the best sign first.
+        `likeness` only helps to find earlier scans, the best sign first. Of those, the nearest in `marks` serves.
         """
-        self._store = store
+        self._store, self._marks = store, {zlib.crc32(ascii(mark).encode()) for mark in marks}
         signs = likeness if setting and store.is_open else ()
         self._keys = [f"results {hashlib.sha256(ascii((setting, sign)).encode()).hexdigest()}" for sign in signs]
-        self._earlier = self._load()
+        self._loaded, self._earlier = self._load()
         self._masks = [int.from_bytes(mask, "little") for mask in self._earlier.masks]
         self._kept: dict[str, Kept[Any]] = {}
         self.is_saved = False
@@ -87,19 +96,21 @@ class Archive:
 
         contents.results = {kind: kept.stored(number_of) for kind, kept in self._kept.items()}
         contents.packages = packages()
-        self._store.put(self._keys[0], msgspec.msgpack.encode(contents))
-        for key in self._keys[1:]:
-            self._store.put(key, self._keys[0].encode())
-
-    def _load(self) -> _Contents:
+        first, second = (f"{self._keys[0]} {number}" for number in (1, 2))
+        place = _Place(second if self._loaded and self._loaded.key == first else first, self._marks)
+        self._store.put(place.key, msgspec.msgpack.encode(contents))
         for key in self._keys:
-            data = self._store.view(key)
-            if data and key != self._keys[0]:
-                data = self._store.view(str(data, "ascii", "replace"))
-            with suppress(msgspec.DecodeError):
-                if data:
-                    return msgspec.msgpack.decode(data, type=_Contents)
-        return _Contents()
+            self._store.encode(key, [place, *filter(None, [self._loaded])])
+
+    def _load(self) -> tuple[_Place | None, _Contents]:
+        for key in self._keys:
+            places = self._store.decoded(key, list[_Place]) or []
+            # Of two that differ as much, the older stays: one release after another may be tried on it.
+            ordered = places if places and places[0].marks == self._marks else places[::-1]
+            for place in sorted(ordered, key=lambda place: len(place.marks ^ self._marks)):
+                if contents := self._store.decoded(place.key, _Contents):
+                    return place, contents
+        return None, _Contents()
 
 
 def _is_utf8(found: Input | None) -> bool:

@@ -176,7 +176,8 @@ class Workbench:
 
 def _look_up(linker: Linker, finding: Finding) -> Answer:
     """An import reaches a module that is no attribute of its package, such as an alias in `sys.modules`."""
-    module, name = finding.module or "", finding.symbol or ""
-    if finding.rule == "missing-name" and name.isidentifier() and linker.modules.status(module).status == "present":
-        return linker.names.lookup(module, name)
+    if finding.rule == "missing-name" and finding.module and finding.symbol and finding.symbol.isidentifier():
+        answer = linker.names.lookup(finding.module, finding.symbol)
+        if answer.status != "unknown":
+            return answer
     return linker.names.qualified(dotted_name(finding) or "")
