@@ -20,6 +20,7 @@ _ENCODINGS = (
 )
 # These are the same in every 8-bit encoding, and would drown a file's few Chinese or accented words.
 _LONG_ASCII = re.compile(rb"([ -~]{0,3})[\x01-\x7f]{7,}")
+_ALL_ASCII = re.compile(rb"\A[\t\n\r -~]+\Z")  # for any sample at all, chardet loads its models: 60 ms
 
 
 class _Piped(str):
@@ -68,7 +69,7 @@ def decode_as_saved(data: bytes, name: str) -> str:
     """With its own line ends and invisible characters, for a file that another program reads as it is."""
     import chardet  # only some scans read such a file
 
-    sample = _LONG_ASCII.sub(rb"\1 ", data.removesuffix(b"\x1a"))
+    sample = _LONG_ASCII.sub(rb"\1 ", _ALL_ASCII.sub(b"", data.removesuffix(b"\x1a")))
     encoding = chardet.detect(sample, max_bytes=METADATA_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise CannotCheck(f"{name} is not a text file: it holds null bytes or control characters")
