@@ -20,9 +20,7 @@ WHEEL_BYTES = 8192 * MEBIBYTE
 WHEEL_DIRECTORY_BYTES = 32 * MEBIBYTE  # a zip's list of members
 WHEEL_SOURCES_BYTES = 1024 * MEBIBYTE  # one wheel's or sdist's Python sources and metadata, expanded
 WHEEL_BINARY_BYTES = 4096 * MEBIBYTE  # one member, expanded
-SPARSE_WHEEL_BYTES = (
-    MEBIBYTE  # of compressed sources. In a larger wheel, a look-up fetches only the files that it reads
-)
+SPARSE_WHEEL_BYTES = MEBIBYTE  # of compressed sources. Past that, a look-up fetches only the files that it reads
 SPARSE_WHEEL_READS = 24  # such files, before the rest come together after all
 SDIST_BYTES = 512 * MEBIBYTE
 SDIST_EXPANDED_BYTES = 2048 * MEBIBYTE
@@ -79,7 +77,7 @@ LIBRARY_CALLS = 5000  # calls followed from one module in search of the librarie
 MODEL_ARCHITECTURES = 16  # names read from one list in config.json
 SEARCH_CANDIDATES = 600  # releases that one `fix` looks into
 SCANS_AT_ONCE = 3  # releases. Each takes hundreds of megabytes on a large stack, and later ones are seldom needed
-GLANCES_AT_ONCE = 6
+GLANCES_AT_ONCE = 6  # releases that are only looked into
 SEARCH_SCANS = 60  # whole scans of one `fix`
 SEARCH_SECONDS = 600
 SEARCH_WHEEL_BYTES = 256 * MEBIBYTE  # `fix` reads the binaries of larger wheels only for a native fault

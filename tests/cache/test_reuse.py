@@ -125,6 +125,17 @@ def test_a_patch_by_a_third_package_comes_and_goes(tmp_path, checked):
         assert len(scan_with(tmp_path / str(number), checked, "", other).errors) == errors
 
 
+def test_a_script_s_function_comes_and_goes_in_another_package(tmp_path, checked):
+    script = {"app-1.0.dist-info/entry_points.txt": "[console_scripts]\napp = app:main\n"}
+    app, rules = {"app/__init__.py": "from lib import *\n", **script}, []
+    for number, lib in enumerate(("def main(): ...\n", "", "def main(): ...\n")):
+        distributions = {"app 1.0": app, f"lib {number}.0": {"lib.py": lib}}
+        venv = make_environment(tmp_path / str(number), distributions, requires={"app": ["lib"]})
+        report = assert_as_if_uncached(Request(target=str(venv), cache_dir=str(tmp_path / "cache")), checked)
+        rules.append([one.rule for one in report.findings])
+    assert rules == [[], ["broken-entry-point"], []]
+
+
 def test_a_version_that_changes_with_no_file_is_seen(tmp_path, checked):
     guard = "x = 1\nfrom importlib.metadata import version\nif version('lib') != '1.0':\n    raise ImportError('no')\n"
     assert not scan_with(tmp_path / "old", checked, "name = 1\n", guard).errors

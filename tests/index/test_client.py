@@ -204,27 +204,54 @@ def test_a_proxy_carries_the_requests(index, pins, monkeypatch, variable):
     assert all(seen.path.startswith(index.address) for seen in proxy.seen)
 
 
-@pytest.mark.skipif(not which("openssl"), reason="needs openssl to make a certificate")
-def test_certificates(index, pins, tmp_path, monkeypatch):
+@pytest.fixture
+def secure(tmp_path):
+    """An index over TLS, and the file of its certificate, which names only 127.0.0.1."""
+    if not which("openssl"):
+        pytest.skip("needs openssl to make a certificate")
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=index -days 2 -addext"
     subprocess.run([*command.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate], check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    with serving(context) as secure:
-        secure.add("lib 1.0", {"lib.py": ""})
+    with serving(context) as served:
+        served.add("lib 1.0", {"lib.py": ""})
+        yield served, os.fspath(certificate)
+
+
+def status(client, index, host="127.0.0.1"):
+    return client.get(f"{index.url}/lib/".replace("127.0.0.1", host), {}, io.BytesIO(), 10_000).status
+
+
+def test_certificates(index, secure, pins, monkeypatch):
+    served, certificate = secure
+    with pytest.raises(CannotCheck, match="certificate"):
+        pins("lib", no_deps=True, index_url=served.url)
+    assert pins("--trusted-host 127.0.0.1\nlib", no_deps=True, index_url=served.url) == {"lib": "1.0"}
+    monkeypatch.setenv("PIP_CERT", certificate)
+    assert pins("lib", no_deps=True, index_url=served.url) == {"lib": "1.0"}
+
+
+def test_a_trusted_host_spares_no_other_its_check(index, secure):
+    client = Client(Connection(), (), ["localhost"])
+    for _ in range(2):
+        assert status(client, secure[0], "localhost") == 200
         with pytest.raises(CannotCheck, match="certificate"):
-            pins("lib", no_deps=True, index_url=secure.url)
-        assert pins("--trusted-host 127.0.0.1\nlib", no_deps=True, index_url=secure.url) == {"lib": "1.0"}
-        monkeypatch.setenv("PIP_CERT", os.fspath(certificate))
-        assert pins("lib", no_deps=True, index_url=secure.url) == {"lib": "1.0"}
-        # Connections share a TLS context. To trust one host spares no other its check, and names are still compared.
-        client, page = Client(Connection(), (), ["localhost"]), f"{secure.url}/lib/"
-        for _ in range(2):
-            assert client.get(page.replace("127.0.0.1", "localhost"), {}, io.BytesIO(), 10_000).status == 200
-            with pytest.raises(CannotCheck, match="certificate"):
-                client.get(page, {}, io.BytesIO(), 10_000)
-        client = Client(Connection(certificates=os.fspath(certificate)), (), ())
-        assert client.get(page, {}, io.BytesIO(), 10_000).status == 200
-        with pytest.raises(CannotCheck, match="certificate"):
-            client.get(page.replace("127.0.0.1", "localhost"), {}, io.BytesIO(), 10_000)
+            status(client, secure[0])
+
+
+def test_certificates_load_once_and_each_host_s_name_is_compared(index, secure, monkeypatch):
+    loads, load = [], ssl.SSLContext.load_verify_locations
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *given: loads.append(given) or load(*given))
+    client = Client(Connection(certificates=secure[1]), (), ())
+    assert status(client, secure[0]) == 200
+    with pytest.raises(CannotCheck, match="certificate"):
+        status(client, secure[0], "localhost")
+    assert len(loads) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS request")  # requests does not verify such a proxy
+def test_a_plain_index_behind_a_secure_proxy(index, secure):
+    proxy, certificate = secure
+    assert status(Client(Connection(proxy=proxy.address, certificates=certificate), (), ()), index) == 200
+    assert not index.seen

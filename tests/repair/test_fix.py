@@ -409,16 +409,16 @@ def test_the_ladder_finds_every_boundary_in_few_tests(length):
         assert len(tested) <= 22
 
 
-@pytest.mark.parametrize("start", [0, 1, 7, 39])
-def test_the_ladder_looks_below_its_start_only_if_that_passes(start):
+@pytest.mark.parametrize("end", [1, 7, 39])
+def test_the_ladder_tests_the_rungs_that_it_skips_only_if_the_next_passes(end):
     for boundary in range(41):
         tested = []
         place = first_passing(
-            range(40), lambda rung, at=boundary, log=tested: log.append(rung) or rung >= at, start=start
+            range(40), lambda rung, at=boundary, log=tested: log.append(rung) or rung >= at, skip_to=end
         )
         assert place == (boundary if boundary < 40 else None)
-        assert tested[0] == start
-        assert boundary <= start or min(tested) == start
+        assert tested[:2] == [0, end][: 1 + (boundary > 0)]
+        assert boundary <= end or min(tested[1:]) == end
 
 
 @pytest.mark.parametrize("boundary", [0, 3, 9, 39, 40])

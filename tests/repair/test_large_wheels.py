@@ -56,10 +56,24 @@ def test_an_index_that_serves_no_ranges_sends_each_wheel_once(index, request_for
     assert [share_fetched(index, version) for version in ("2.0", "3.0", "4.0")] == [1, 1, 1]
 
 
-def test_a_release_with_a_damaged_file_is_not_taken(index, request_for, publish):
-    files = publish.releases["lib 4.0"][0]
-    publish("lib 5.0", files)
-    served = index.files["lib-4.0-py3-none-any.whl"]
-    at = served.data.index(b"lib/step6.py") + len("lib/step6.py") + 2
-    served.data = served.data[:at] + bytes([served.data[at] ^ 1]) + served.data[at + 1 :]
-    assert moves(request_for()) == {"lib": "5.0"}
+@pytest.mark.parametrize("path", ["lib/step6.py", "lib/zfiller3.py"])
+def test_releases_with_a_damaged_file_are_not_taken_and_do_not_end_the_search(index, request_for, publish, path):
+    for number in (5, 6, 7):
+        publish(f"lib {number}.0", publish.releases["lib 4.0"][0])
+    for served in (index.files[f"lib-{number}.0-py3-none-any.whl"] for number in (4, 5, 6)):
+        at = served.data.index(path.encode()) + len(path) + 2
+        served.data = served.data[:at] + bytes([served.data[at] ^ 1]) + served.data[at + 1 :]
+    plan = fix(request_for())
+    assert [change.after for change in plan.changes] == ["7.0"]
+    assert [one.version for one in plan.rejected if one.reason.startswith("cannot be read")] == ["4.0", "5.0", "6.0"]
+
+
+def test_a_wheel_that_the_index_stops_serving_is_passed_over(index, request_for):
+    def refuse_sources(handler):
+        is_start = (handler.headers["Range"] or "").startswith("bytes=0-")
+        return "lib-2.0" in handler.path and is_start and handler.reply(403)
+
+    index.interfere = refuse_sources
+    plan = fix(request_for())
+    assert [change.after for change in plan.changes] == ["4.0"]
+    assert any("lib-2.0" in seen.path and not seen.sent for seen in index.downloads)

@@ -63,13 +63,13 @@ def test_a_release_whose_failing_line_is_the_same_may_still_cure(publish, plan, 
     assert moves(plan("app 1.0", "lib 1.0")) == {"app": f"1.{first_cure}"}
 
 
-def test_of_the_releases_that_keep_the_failing_statement_only_the_last_is_scanned(publish, plan, scans):
+def test_of_the_releases_that_keep_the_failing_statement_only_the_ends_are_scanned(publish, plan, scans):
     publish("lib 1.0")
     for minor in range(9):
         imports = f"    from lib import gone\n    number = {minor}" if minor < 7 else "    pass"
         publish(f"app 1.{minor}", f"try:\n{imports}\nexcept ImportError:\n    raise ImportError('no')", "lib")
     assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.7"}
-    assert {versions["app"] for versions, _ in scans} == {"1.0", "1.6", "1.7"}
+    assert {versions["app"] for versions, _ in scans} == {"1.0", "1.1", "1.6", "1.7"}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,29 @@ def test_a_guard_that_only_one_release_has_is_found(publish, plan, guarded):
     plain = "try:\n    from lib import gone\nexcept ImportError:\n    raise"
     for minor in range(9):
         publish(f"app 1.{minor}", guarded if minor == 2 else plain, "lib")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.2"}
+
+
+@pytest.mark.parametrize(
+    ("broken", "cured"),
+    [
+        ("from lib import f\nf(old=1)", "from lib import legacy as f\nf(old=1)"),
+        ("NEW = True\nif NEW:\n    from lib import gone", "NEW = False\nif NEW:\n    from lib import gone"),
+    ],
+)
+def test_a_release_that_binds_the_failing_line_s_names_otherwise_is_found(publish, plan, broken, cured):
+    publish("lib 1.0", "def f(): ...\ndef legacy(old): ...")
+    for minor in range(6):
+        publish(f"app 1.{minor}", f"{cured if minor == 2 else broken}\nnumber = {minor}", "lib")
+    assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.2"}
+
+
+def test_a_last_release_that_cannot_be_installed_says_nothing_of_those_before_it(publish, plan):
+    publish("lib 1.0")
+    shim = "import lib\nlib.gone = 1"
+    for minor in range(6):
+        files = {"app/__init__.py": "import app.shim\nfrom lib import gone", "app/shim.py": shim * (minor > 1)}
+        publish(f"app 1.{minor}", files, "lib>=2" if minor == 5 else "lib")
     assert moves(plan("app 1.0", "lib 1.0")) == {"app": "1.2"}
 
 

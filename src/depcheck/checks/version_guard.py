@@ -78,18 +78,19 @@ def _at_raise(view: View, frame: Frame, step: Step) -> Evidence | None:
     tests = [held for _, held in frame.enclosing(step.block) if held.kind in ("if", "else")]
     if not tests:
         return None
-    state = view.state(frame, step.block, step.at, by_default=True)
-    if state is State.DEAD or (state is not State.LIVE and frame.function):
-        return None
     # The innermost condition must itself turn on a version: an outer one only says where the check applies.
     run = view.evaluator.test(frame, tests[0].test, tests[0].parent, tests[0].at, by_default=True)
     if not isinstance(run.value, bool) or run.trace.ends_in_absence:
+        return None
+    if not (versions := run.trace.versions or _probed(view, frame, tests[0].test)):
+        return None
+    state = view.state(frame, step.block, step.at, by_default=True)  # last, since it may run all of a long `try`
+    if state is State.DEAD or (state is not State.LIVE and frame.function):
         return None
     said = view.evaluator.attempt(frame, step.code, step.block, step.at)
     exception = said.value if step.kind == "raise" else said.raised
     if not isinstance(exception, Raised):
         exception = Raised(view.evaluator.lineage(exception) or raised("Exception").lineage)
-    versions = run.trace.versions or _probed(view, frame, tests[0].test)
     return _evidence(view, Site(frame, step.block, step.at), exception, versions)
 
 

@@ -1,17 +1,17 @@
-"""Whether another release of a file still has one of its statements."""
+"""Whether another release of a file still has one of its imports."""
 
 from __future__ import annotations
 
 import ast
-from copy import copy
 
 from depcheck.facts.parsing import Unparsable, decode_source, parse
 
-_Compound = ast.Try | ast.If | ast.With | ast.ClassDef  # a function counts whole, since it may return early
 
+def keeps_import(first: bytes, second: bytes, line: int) -> bool:
+    """The one on a line of the first file, at the top level and under the same handlers.
 
-def keeps_statement(first: bytes, second: bytes, line: int) -> bool:
-    """The one on a line of the first file, under the same conditions and handlers."""
+    Any other statement, and any condition, rests on names that the second file may bind otherwise.
+    """
     try:
         return _keeps(parse(decode_source(first)).body, parse(decode_source(second)).body, line)
     except (Unparsable, RecursionError):
@@ -19,20 +19,13 @@ def keeps_statement(first: bytes, second: bytes, line: int) -> bool:
 
 
 def _keeps(ours: list[ast.stmt], theirs: list[ast.stmt], line: int) -> bool:
-    held = _on_line(ours, line)
-    others = [one for one in theirs if type(one) is type(held)]
-    if isinstance(held, _Compound) and _on_line(held.body, line):
-        shell = _shell(held)
-        same = (one for one in others if isinstance(one, _Compound) and _shell(one) == shell)
+    held = next((one for one in ours if one.lineno <= line <= (one.end_lineno or 0)), None)
+    if isinstance(held, ast.Try):
+        same = (one for one in theirs if isinstance(one, ast.Try) and _handlers(one) == _handlers(held))
         return any(_keeps(held.body, one.body, line) for one in same)
-    return held is not None and ast.dump(held) in map(ast.dump, others)
+    imports = (one for one in theirs if isinstance(one, ast.Import | ast.ImportFrom))
+    return held is not None and ast.dump(held) in map(ast.dump, imports)
 
 
-def _on_line(body: list[ast.stmt], line: int) -> ast.stmt | None:
-    return next((one for one in body if one.lineno <= line <= (one.end_lineno or 0)), None)
-
-
-def _shell(statement: _Compound) -> str:
-    emptied = copy(statement)
-    emptied.body = []
-    return ast.dump(emptied)
+def _handlers(statement: ast.Try) -> list[str]:
+    return list(map(ast.dump, statement.handlers))

@@ -105,10 +105,11 @@ class Catalogue:
         """`sparse` is for a look at a few source files."""
         if release.file is None:
             raise Unavailable(f"it {release.obstacle}")
+        rest = None
         if release.has_wheel and sparse:
             pack, rest = self._downloads.sparse_wheel(release.file)
         else:
-            pack, rest = self._downloads.wheel(release.file) if release.has_wheel else self._sources(release), None
+            pack = self._downloads.wheel(release.file) if release.has_wheel else self._sources(release)
         try:
             _checked(_parse(pack.metadata()), release)
         except BadArchive as problem:

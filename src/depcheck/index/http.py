@@ -58,8 +58,9 @@ class _Adapter(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
-        # urllib3 would turn verification off in a context that it is given for a trusted host.
-        return host, {**pool, "ssl_context": self._context} if verify and not cert else pool
+        # For any other connection, urllib3 would change the context: turn its checks off, or add a key to it.
+        is_usual = verify and not cert and host["scheme"] == "https"
+        return host, {**pool, "ssl_context": self._context} if is_usual else pool
 
 
 class Client:

@@ -104,13 +104,19 @@ class Archive:
 
     def _load(self) -> tuple[_Place | None, _Contents]:
         for key in self._keys:
-            places = self._store.decoded(key, list[_Place]) or []
-            # Of two that differ as much, the older stays: one release after another may be tried on it.
-            ordered = places if places and places[0].marks == self._marks else places[::-1]
-            for place in sorted(ordered, key=lambda place: len(place.marks ^ self._marks)):
+            for place in self._nearest_first(self._store.decoded(key, list[_Place]) or []):
                 if contents := self._store.decoded(place.key, _Contents):
                     return place, contents
         return None, _Contents()
+
+    def _nearest_first(self, newest_first: list[_Place]) -> list[_Place]:
+        """Of two that differ as much, the older serves and so stays: one release after another may be tried on it."""
+
+        def order(age: int) -> tuple[int, int]:
+            distance = len(newest_first[age].marks ^ self._marks)
+            return distance, -age if distance else age
+
+        return [newest_first[age] for age in sorted(range(len(newest_first)), key=order)]
 
 
 def _is_utf8(found: Input | None) -> bool:

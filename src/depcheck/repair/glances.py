@@ -11,7 +11,7 @@ from functools import cached_property
 from depcheck import limits
 from depcheck.engines.knowledge import knows_subject
 from depcheck.environment.model import Environment
-from depcheck.facts.alike import keeps_statement
+from depcheck.facts.alike import keeps_import
 from depcheck.index.installing import install
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
@@ -21,10 +21,8 @@ from depcheck.repair.workbench import Workbench
 
 
 class Glance(Enum):
-    """The worst first."""
-
     FAILS = auto()
-    ALIKE = auto()  # an importer's release keeps the failing statement. Another of its files may still cure it
+    ALIKE = auto()  # an importer's release keeps the failing file, or its failing import. Other code may still cure it
     OPEN = auto()
     CURES = auto()
 
@@ -33,7 +31,7 @@ class Glance(Enum):
         return self in (Glance.ALIKE, Glance.OPEN)
 
 
-_NO_CURE = (Glance.FAILS, Glance.ALIKE, Glance.OPEN)
+_NO_CURE = (Glance.FAILS, Glance.ALIKE, Glance.OPEN)  # the worst first
 _RULES_OF_ONE_STATEMENT = (*NAME_RULES, "call-mismatch", "syntax-error")
 _BY_STATUS = {"present": Glance.CURES, "missing": Glance.FAILS}
 
@@ -117,7 +115,7 @@ class Glances:
                 answers.add(self._as_provider(environment, finding))
             if Glance.FAILS in answers:
                 break
-        return next(glance for glance in Glance if glance in answers)
+        return next((glance for glance in _NO_CURE if glance in answers), Glance.CURES)
 
     def _as_provider(self, environment: Environment, finding: Finding) -> Glance:
         if signature(finding).provider == STDLIB or signature(finding) not in self._provably_missing:
@@ -138,7 +136,7 @@ class Glances:
         is_elsewhere = provider == importer or (provider == STDLIB and rule == "missing-module")
         if before is None or after is None or is_elsewhere or rule not in _RULES_OF_ONE_STATEMENT:
             return Glance.OPEN
-        return Glance.ALIKE if before == after or keeps_statement(before, after, finding.line or 0) else Glance.OPEN
+        return Glance.ALIKE if before == after or keeps_import(before, after, finding.line or 0) else Glance.OPEN
 
     def _with(self, release: Release) -> Environment:
         reads_few = all(finding.rule not in LAUNCH_RULES for finding in self._fault.findings)

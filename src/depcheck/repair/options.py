@@ -183,13 +183,15 @@ class Options:
         return {} if place is None else self._options(route, rungs, fitting[place : place + _WINDOW])
 
     def _last_alike(self, route: _Route, rungs: Sequence[Release]) -> int:
-        """Of the nearest releases that keep the failing statement. If another file cured it, that one would show it."""
+        """Where the run of releases that keep the failing code ends. A cure in other code likely lasts to there."""
         if all(signature(finding).importer != route.name for finding in self._fault.findings):
             return 0
         glances = self._screen.glances
         expect = partial(glances.expect, failures=[Glance.ALIKE])
         unlike = first_passing(rungs, lambda release: glances.at(release) is not Glance.ALIKE, expect)
-        return max((len(rungs) if unlike is None else unlike) - 1, 0)
+        run = range(len(rungs) if unlike is None else unlike)
+        # One that cannot be installed is not scanned, and so says nothing of the others.
+        return next((place for place in reversed(run) if isinstance(self._outcome(rungs[place]), Standing)), 0)
 
     def _options(self, route: _Route, rungs: Sequence[Release], chosen: Sequence[Release]) -> dict[Release, Option]:
         read_ahead(self._standing, chosen)

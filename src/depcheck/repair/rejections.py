@@ -43,6 +43,10 @@ class Journal:
         if option.release:
             self._reasons[option.release] = f"turns a warning into an error: {finding.message}"
 
+    def note_unreadable(self, option: Option, reason: str) -> None:
+        if option.release:
+            self._reasons[option.release] = reason
+
     def note_lacks(self, lacking: Mapping[Option, Finding]) -> None:
         """Each finding is from the scan of another release, so its message would name that one."""
         for option, finding in lacking.items():

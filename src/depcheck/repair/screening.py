@@ -29,7 +29,7 @@ class Screen:
         self._binaries_up_to = _binaries_up_to(fault)
         self._foci = _foci(fault)
         self._shown: set[Signature] = set()  # what scans with the first focus have shown of the fault
-        self._cures: set[object] = set()  # the moves that a scan has passed
+        self._passed: set[object] = set()  # the moves that a scan has passed
         self._harm: list[Finding] = []  # the errors that finalists brought
         self._worse: list[Finding] = []  # those that were warnings before
         self._lacks: dict[object, Finding | None] = {}
@@ -47,14 +47,7 @@ class Screen:
         def fails(release: Release, glance: Glance) -> bool:
             if glance is Glance.FAILS or not isinstance(moved := outcome(release), Standing):
                 return glance is not Glance.CURES
-            if for_harm and self.still_lacks(moved):
-                return True
-            if glance.takes_a_scan and moved.key not in self._cures:
-                if not (self._foci[0] and self._foci[0].is_code_only):
-                    return False
-                if self._left(moved):
-                    return True
-            return for_harm and bool(self.still_harms(moved) or self.still_worsens(moved))
+            return self._fails_narrowly(moved, glance.takes_a_scan and moved.key not in self._passed, for_harm)
 
         self.glances.expect(releases, [Glance.FAILS])
         if is_due(releases[0]):
@@ -67,7 +60,7 @@ class Screen:
             while not (left := self._left(moved)):
                 if self._can_show_all():
                     self._shown = set(self._wanted)
-                    self._cures.add(moved.key)
+                    self._passed.add(moved.key)
                     return True
                 self._foci, self._shown = self._foci[1:], set()
         except CannotCheck:  # an entry was renamed, and the whole scan will judge
@@ -95,6 +88,15 @@ class Screen:
 
     def still_worsens(self, moved: Standing) -> Finding | None:
         return self._repeated(moved, _by_way_of(moved, self._worse))
+
+    def _fails_narrowly(self, moved: Standing, for_fault: bool, for_harm: bool) -> bool:
+        """Make the scans that the search would ask for, in its order. Only their reports count, and not this guess."""
+        if for_harm and self.still_lacks(moved):
+            return True
+        if for_fault and not (self._foci[0] and self._foci[0].is_code_only):
+            return False
+        harms = (self.still_harms, self.still_worsens) if for_harm else ()
+        return bool(for_fault and self._left(moved)) or any(test(moved) for test in harms)
 
     def _repeated(self, moved: Standing, errors: list[Finding]) -> Finding | None:
         """One of another finalist's errors that this one has too, by a check of just the modules that have them."""

@@ -183,6 +183,9 @@ class _Search:
             for option in chain(mends, () if fault.is_damage else options):
                 if option.route in options.spent:
                     continue
+                if reason := self._unreadable(option):
+                    self._journal.note_unreadable(option, reason)
+                    continue
                 if again := screen.still_harms(option.standing):
                     self._journal.note_harm(option, again)
                 elif again := screen.still_worsens(option.standing):
@@ -237,11 +240,16 @@ class _Search:
             return None
         return standing
 
+    def _unreadable(self, option: Option) -> str | None:
+        """A scan that sees nothing proves nothing. A glance may have read only some files of a wheel."""
+        installed = self._workbench.environment(option.standing).installed
+        for release in filter(None, option.standing.moves.values()):
+            if problem := installed[release.name].unreadable:
+                reason = f"cannot be read: {problem}"
+                return reason if release is option.release else f"needs {release}, which {reason}"
+        return None
+
     def _scan(self, option: Option, fault: Fault) -> Report | None:
-        """None when a release cannot be read, since a scan that sees nothing proves nothing."""
-        environment = self._workbench.environment(option.standing)
-        if any(environment.installed[name].unreadable for name, release in option.standing.moves.items() if release):
-            return None
         try:
             return self._workbench.scan(option.standing, all_binaries=fault.is_native)
         except CannotCheck:

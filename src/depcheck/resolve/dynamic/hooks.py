@@ -29,6 +29,7 @@ _PLATFORM_WORD = re.compile(r"(?i)platform|win(32|dows)|darwin|macos|^(nt|posix)
 class Dynamic:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
+        self.declared_modules = linker.ledger.memo(self._declared_modules)
         self._stub = cache(_stub_of)
         self.is_lazy = linker.ledger.memo(self._is_lazy)
 
@@ -163,7 +164,7 @@ class Dynamic:
         runs = ((evaluator.test(frame, one.test, 0, one.at, by_default=True), wanted) for one, wanted in conditions)
         return any(run.value is not way and (run.trace.met_absence or run.value is (not way)) for run, way in runs)
 
-    def declared_modules(self, module: Module) -> set[str]:
+    def _declared_modules(self, module: Module) -> set[str]:
         """Those that a lazy module imports, for type checkers too."""
         frames = (self._linker.sources.frame(one) for one in (module, self._stub(module)) if one)
         steps = (step for frame in frames for step in frame.scope.steps)
