@@ -21,7 +21,7 @@ from pathlib import Path
 from depcheck.engines.engine_launch import read_engine_launch
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.places import for_user
-from depcheck.engines.programs import ProgramFinder
+from depcheck.engines.program_finder import ProgramFinder
 from depcheck.engines.reading.code import InstalledCode
 from depcheck.engines.reading.fields import fields_of
 from depcheck.engines.shell.script import Script

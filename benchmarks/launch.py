@@ -24,7 +24,7 @@ from benchmarks.environments import STACK_PYTHON, environment, home, stack_pins
 from depcheck.engines.engine_launch import read_engine_launch
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.places import for_user
-from depcheck.engines.programs import ProgramFinder
+from depcheck.engines.program_finder import ProgramFinder
 from depcheck.engines.reading.code import InstalledCode
 from depcheck.engines.reading.flag import Flag
 from depcheck.engines.selection import read_launch

@@ -19,7 +19,7 @@ from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Option, Refusal, Roots
 from depcheck.engines.option_verdicts import OptionJudge, Verdict
 from depcheck.engines.places import NotAtHand
-from depcheck.engines.programs import Program
+from depcheck.engines.program import Program
 from depcheck.engines.reading.early_checks import refusal_of
 from depcheck.engines.roots import command_roots, registry_roots, settled
 from depcheck.engines.shell.expansion import UNKNOWN

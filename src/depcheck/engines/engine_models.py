@@ -14,7 +14,7 @@ from depcheck.engines.model_files import CONFIG, find_model, read_model, remote_
 from depcheck.engines.model_verdicts import ModelJudge
 from depcheck.engines.option_verdicts import Verdict
 from depcheck.engines.places import NotAtHand, Place
-from depcheck.engines.programs import Program
+from depcheck.engines.program import Program
 from depcheck.engines.roots import model_roots
 from depcheck.errors import CannotCheck
 from depcheck.model import Package, Unchecked

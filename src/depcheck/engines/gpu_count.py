@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from depcheck.engines.containers import Gpus
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Option, Refusal
-from depcheck.engines.programs import Program
+from depcheck.engines.program import Program
 from depcheck.model import Package
 
 

@@ -17,7 +17,8 @@ from depcheck.engines.engine_launch import read_engine_launch
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Launch, Roots
 from depcheck.engines.places import Places, for_user
-from depcheck.engines.programs import Program, ProgramFinder, console_scripts, serving_words
+from depcheck.engines.program import Program
+from depcheck.engines.program_finder import ProgramFinder, console_scripts, serving_words
 from depcheck.engines.reading.code import InstalledCode
 from depcheck.engines.roots import settled
 from depcheck.engines.script_faults import worth_reporting

@@ -9,7 +9,8 @@ from difflib import get_close_matches
 from depcheck.engines.display import Quoter
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Refusal
-from depcheck.engines.programs import Program, console_scripts
+from depcheck.engines.program import Program
+from depcheck.engines.program_finder import console_scripts
 from depcheck.engines.reading.code import InstalledCode, Unreadable
 from depcheck.engines.reading.nodes import keywords
 from depcheck.engines.shell.expansion import UNKNOWN

@@ -9,7 +9,7 @@ from dataclasses import replace
 from depcheck.engines.display import Quoter, variable
 from depcheck.engines.installed import InstalledEngine
 from depcheck.engines.launch import Refusal
-from depcheck.engines.programs import Program
+from depcheck.engines.program import Program
 from depcheck.engines.reading.code import Unreadable
 from depcheck.engines.shell.expansion import UNKNOWN
 from depcheck.facts.summary import last_name, string_of

@@ -16,7 +16,8 @@ from depcheck.engines.deployments import compose, kubernetes
 from depcheck.engines.deployments.documents import Node, odd_layout, read_documents
 from depcheck.engines.deployments.workload import Workload
 from depcheck.engines.places import Places
-from depcheck.engines.programs import Program, ProgramFinder, referenced_in
+from depcheck.engines.program import Program
+from depcheck.engines.program_finder import ProgramFinder, referenced_in
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
 from depcheck.engines.shell.script import Argument
 from depcheck.errors import CannotCheck

@@ -7,16 +7,16 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import dropwhile
-from typing import Literal
 
 from depcheck import limits
 from depcheck.engines import display, mentions, script_faults, wrappers
 from depcheck.engines.containers import RUNTIMES, Container, read_container
 from depcheck.engines.launchers import LAUNCHERS, is_launcher, started_by
 from depcheck.engines.places import Place, Places
+from depcheck.engines.program import Program
 from depcheck.engines.shell.expansion import UNKNOWN, TooLarge
 from depcheck.engines.shell.script import Argument, Budget, Invocation, Script, Walk, walk_script
 from depcheck.engines.shell.slips import Slip
@@ -24,7 +24,7 @@ from depcheck.engines.shell.tokens import Origin
 from depcheck.environment.model import Environment
 from depcheck.errors import CannotCheck
 from depcheck.model import Unchecked
-from depcheck.settings.engines import CommandRule, Engine, load_engines
+from depcheck.settings.engines import load_engines
 from depcheck.settings.text import decode_as_saved
 
 _PYTHON = re.compile(r"python[\d.]*t?")
@@ -32,48 +32,6 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh")
 _STEPS_FOR_A_FILE = 500
 _NOT_FOLLOWED = "it has an engine command that could not be followed; pass that command to --launch"
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Program:
-    """One run of Python."""
-
-    kind: Literal["console-script", "module", "file"]
-    name: str
-    invocation: Invocation  # from the program's own word on
-    arguments: tuple[Argument, ...]
-    inherited: Mapping[str, str]
-    places: Places
-    is_guessed: bool = False  # its name may be a mere argument, as in `sudo systemctl restart vllm`
-    referenced: frozenset[str] = frozenset()  # the variables that the scripts around it read themselves
-    # Of a deployment's container: its name, and where the deployment has its variables and files.
-    workload: str | None = None
-    substituted: Mapping[str, str] = field(default_factory=dict)
-    variable_lines: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-    held_lines: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-
-    @property
-    def variables(self) -> Mapping[str, str]:
-        return {**self.inherited, **self.invocation.variables}
-
-    @property
-    def own_variables(self) -> dict[str, str]:
-        """The image's and the script's, less what is unknown. A search path keeps the entries that are known."""
-        known = {}
-        for name, value in {**self.places.environment.variables, **self.invocation.variables}.items():
-            entries = value.split(":") if name.endswith(("PATH", "_PRELOAD")) else [value]
-            if kept := [entry for entry in entries if UNKNOWN not in entry]:
-                known[name] = ":".join(kept)
-        return known
-
-    def engine_command(self) -> tuple[Engine, CommandRule] | None:
-        first = self.arguments[0].text if self.arguments else None
-        for engine in load_engines():
-            for command in engine.commands:
-                name = command.module if self.kind == "module" else command.script
-                if self.name == name and command.subcommand in (None, first):
-                    return engine, command
-        return None
 
 
 def referenced_in(*texts: str) -> frozenset[str]:
