@@ -9,6 +9,7 @@ SAVED = [
     *((word, "cp1252") for word in ("größe", "Größe ändern", "informação", "é", "“x” €")),
     *((word, "gbk") for word in ("依赖", "模型", "通义千问", "服")),
     *(("größe 依赖", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+    ("固定版本，否则启动失败", "utf-16-be"),
     ("\x1b[31mred\x1b[0m", "utf-8"),
 ]
 

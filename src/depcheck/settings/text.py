@@ -18,9 +18,9 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("gb18030", "cp1252", "iso8859-1"),
 )
-# These are the same in every 8-bit encoding, and would drown a file's few Chinese or accented words.
-_LONG_ASCII = re.compile(rb"([ -~]{0,3})[\x01-\x7f]{7,}")
-_ALL_ASCII = re.compile(rb"\A[\t\n\r -~]+\Z")  # for any sample at all, chardet loads its models: 60 ms
+# ASCII is the same in every 8-bit encoding, and would drown a file's few Chinese or accented words.
+# So the sample keeps only the three characters on each side of any other byte.
+_FAR_ASCII = re.compile(rb"(?:\A|(?<=[\x01-\x7f]{3}))[\x01-\x7f]+(?=[\x01-\x7f]{3}|\Z)")
 
 
 class _Piped(str):
@@ -69,8 +69,10 @@ def decode_as_saved(data: bytes, name: str) -> str:
     """With its own line ends and invisible characters, for a file that another program reads as it is."""
     import chardet  # only some scans read such a file
 
-    sample = _LONG_ASCII.sub(rb"\1 ", _ALL_ASCII.sub(b"", data.removesuffix(b"\x1a")))
-    encoding = chardet.detect(sample, max_bytes=METADATA_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    sample = _FAR_ASCII.sub(b"", data.removesuffix(b"\x1a"))
+    encoding = chardet.detect(
+        sample, max_bytes=METADATA_FILE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="iso8859-1"
+    )["encoding"]
     if encoding is None:
         raise CannotCheck(f"{name} is not a text file: it holds null bytes or control characters")
     try:
