@@ -11,6 +11,13 @@ def private_cache(tmp_path_factory):
         yield folder
 
 
+@pytest.fixture(autouse=True)
+def plain_shell(monkeypatch):
+    """One that asks for no colour or width."""
+    for name in ("COLUMNS", "FORCE_COLOR", "NO_COLOR", "DEPCHECK_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def index(monkeypatch, tmp_path):
     with serving() as served:

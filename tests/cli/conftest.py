@@ -4,12 +4,10 @@ from support.miniature import make_environment
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
-    """An empty repository as the current folder, and a shell that asks for no colour or width."""
+    """An empty repository as the current folder."""
     folder = tmp_path / "project"
     (folder / ".git").mkdir(parents=True)
     monkeypatch.chdir(folder)
-    for name in ("COLUMNS", "FORCE_COLOR", "NO_COLOR", "DEPCHECK_DEBUG"):
-        monkeypatch.delenv(name, raising=False)
     return folder
 
 
