@@ -110,6 +110,20 @@ def test_a_copy_with_one_package_replaced_checks_only_what_uses_that(tmp_path, c
     assert sorted(checked) == ["app.uses_lib", "lib"]
 
 
+def test_another_spelling_of_the_target_and_another_root_still_reuse_results(tmp_path, checked, monkeypatch):
+    distributions = {"app 1.0": APP, "lib 1.0": {"lib.py": "name = 1"}, "other 1.0": {"other.py": "x = 1"}}
+    venv = make_environment(tmp_path, distributions, requires=REQUIRES)
+    monkeypatch.chdir(venv.parent)
+    pipeline.scan(Request(target=venv.name, cache_dir=str(tmp_path / "cache")))
+    (metadata := site_packages(venv) / "extra-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: extra\nVersion: 1.0\n")
+    (metadata / "RECORD").write_text("extra.py,,\n")
+    (site_packages(venv) / "extra.py").touch()
+    checked.clear()
+    assert_as_if_uncached(Request(target=str(venv), cache_dir=str(tmp_path / "cache")), checked)
+    assert checked == ["extra"]
+
+
 def test_a_change_that_was_only_tried_leaves_the_earlier_results(tmp_path, checked):
     for number, (lib, other) in enumerate([("1.0", "1.0"), ("2.0", "1.0"), ("3.0", "1.0"), ("1.0", "2.0")]):
         providers = {f"lib {lib}": {"lib.py": f"name = {lib}"}, f"other {other}": {"other.py": f"x = {other}"}}

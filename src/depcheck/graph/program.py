@@ -42,7 +42,8 @@ class Program:
         choice = choose_distributions(environment, selection)
         chosen = choice.is_default, sorted(selection.ruled_out), selection.idle_imports, selection.startup_groups
         setting = setting_of(environment, (*chosen, sieve), variables, projects)
-        likeness = (" ".join(sorted(root.name for root in choice.distributions)), environment.path)
+        place = environment.prefix or environment.path  # the same, however the user spells it
+        likeness = (" ".join(sorted(root.name for root in choice.distributions)), place)
         archive = Archive(store, setting, likeness, [str(one.package) for one in environment.distributions])
         linker = self.linker = Linker(environment, store, jobs, projects, variables, archive, sieve)
         self.starts = choose_roots(environment, linker.finder, choice, selection, projects)
