@@ -11,7 +11,6 @@ from depcheck.environment.distribution import Distribution, EntryPoint
 from depcheck.grading.installs import of_entry_point
 from depcheck.graph.roots import SCRIPT_GROUPS
 from depcheck.model import Finding
-from depcheck.queries.results import Kept
 from depcheck.settings.engines import load_engines
 
 RULE = "broken-entry-point"
@@ -35,12 +34,11 @@ def check(context: Context) -> Iterator[Finding]:
 def _check_one(context: Context, owner: Distribution, entry_point: EntryPoint, is_plugin: bool) -> Iterator[Finding]:
     view, module, attribute = context.view, entry_point.module, entry_point.attribute
     is_run = is_plugin or entry_point.group in SCRIPT_GROUPS
-    lacks: Kept[bool] = context.program.linker.archive.kept("missing entry points", bool)
     answer, symbol = view.module_status(module) if view.module(module) else view.qualified(module), None
     if answer.status == "missing":
         problem, raises = f"there is no module {module}", f"ModuleNotFoundError: No module named '{module}'"
     elif attribute and answer.status == "present" and (is_run or module in context.program.reached):
-        if not lacks.get(name := f"{module}.{attribute}", lambda: view.qualified(name).status == "missing"):
+        if not view.is_missing(name := f"{module}.{attribute}"):
             return
         answer, symbol = view.qualified(name), attribute
         problem = f"{module} has no {attribute}"

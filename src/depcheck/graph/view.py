@@ -15,6 +15,7 @@ from depcheck.graph.sites import Site
 from depcheck.model import STDLIB, Package
 from depcheck.modules.module import Module
 from depcheck.modules.requirements import installed_package
+from depcheck.queries.results import Kept
 from depcheck.resolve.answers import Answer, Failure
 from depcheck.resolve.dynamic.unheard_of import doubted_lookup
 from depcheck.resolve.receivers import receivers
@@ -63,6 +64,11 @@ class View:
             self._memos[work] = self._linker.ledger.memo(partial(work, self))
         result: Result = self._memos[work](*key)
         return result
+
+    def is_missing(self, dotted: str) -> bool:
+        """The answer serves later scans, which helps the checks of the whole target: they run in every scan."""
+        answers: Kept[bool] = self._linker.archive.kept("missing names", bool)
+        return answers.get(dotted, lambda: self.qualified(dotted).status == "missing")
 
     def spelt(self, module: Module, name: str) -> Answer:
         """What a name in a module's `Mentions` stands for."""
