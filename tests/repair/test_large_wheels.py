@@ -1,10 +1,12 @@
 """To look a name up in a large wheel fetches only the files that are read."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
 from depcheck import limits
+from depcheck.repair import versions
 from depcheck.repair.search import fix
 from depcheck.request import Request
 
@@ -42,6 +44,19 @@ def test_only_the_finalist_is_fetched_in_full_and_the_search_repeats_offline(ind
     index.seen.clear()
     assert moves(request_for(offline=True)) == {"lib": "4.0"}
     assert not index.seen
+
+
+@pytest.mark.parametrize("at_once", [1, 12])
+def test_the_history_of_a_name_fetches_no_release_in_full(index, request_for, publish, monkeypatch, at_once):
+    monkeypatch.setattr(versions, "_AT_ONCE", at_once)
+    publish("lib 5.0", {"lib/__init__.py": "", **FILLER})
+    history = versions.provider_ranges("lib", "lib.name", replace(request_for(), target=None))
+    assert [(one.status, one.first) for one in history.ranges] == [
+        ("missing", "1.0"),
+        ("present", "4.0"),
+        ("missing", "5.0"),
+    ]
+    assert max(share_fetched(index, f"{number}.0") for number in range(1, 6)) < 0.25
 
 
 def test_a_look_up_that_reads_many_files_gets_the_rest_together(index, request_for, monkeypatch):

@@ -32,7 +32,7 @@ from depcheck.index.source_metadata import headers_of
 from depcheck.index.source_project import pack_of_sources
 from depcheck.request import Request
 from depcheck.settings.locations import cache_folder
-from depcheck.trees.wheel import Pack, SparseWheel, WholeWheel, content
+from depcheck.trees.wheel import Pack, SparseWheel, WheelFile, WholeWheel, is_kept
 from depcheck.trees.zip_directory import BadArchive
 
 
@@ -118,11 +118,13 @@ class Catalogue:
         return Contents(pack, self._downloads.whole_wheel(release.file) if wants_whole else None, rest)
 
     def files(self, release: Release, paths: Collection[str]) -> dict[str, bytes]:
-        """A few source files, by their installed paths. From a wheel, nothing else is downloaded."""
-        if release.file and release.has_wheel:
-            return self._downloads.members(release.file, paths)
-        members = self.contents(release).pack.members
-        return {one.path: content(one) for one in members if one.path in paths and one.packed is not None}
+        """A few source files, by their installed paths. Those that the release lacks are left out."""
+        pack, _, sparse = self.contents(release, sparse=True)
+        wanted = (one for one in pack.members if one.path in paths and is_kept(one.path, one.size))
+        try:
+            return {one.path: WheelFile(one, sparse=sparse).open().read() for one in wanted}
+        except OSError as problem:
+            raise Unavailable(str(problem.strerror)) from problem
 
     def close(self) -> None:
         self._client.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -78,21 +78,7 @@ class Downloads:
         pack, directory = found
         stamp = f"{file.identity}:{directory.digest}"
         reader = MemberReader(directory, partial(self._member, file, stamp), partial(self.wheel, file))
-        return pack, SparseWheel(reader, stamp)
-
-    def members(self, file: IndexFile, paths: Collection[str]) -> dict[str, bytes]:
-        """Some source files of a wheel, without the rest. Those that it lacks are left out."""
-        key = f"members:{file.identity}:{sorted(paths)}"
-        found = self._cache.get(key, dict[str, bytes]) if self._trusts_cache(file) else None
-        if found is None:
-            with _as_unavailable("wheel"):
-                opened = self._open(file)
-                with closing(opened.remote):
-                    wanted = [entry for entry in entries_to_keep(opened.directory) if entry.path in paths]
-                    found = expanded_members(opened.remote, wanted)
-            if not addresses.is_local(file.url):
-                self._cache.put(key, found)
-        return found
+        return pack, SparseWheel(reader, stamp, reader.fetched)
 
     def whole_wheel(self, file: IndexFile) -> WholeWheel:
         key = f"whole:{file.identity}"

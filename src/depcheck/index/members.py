@@ -23,20 +23,20 @@ class MemberReader:
     def __init__(self, directory: Directory, one: Callable[[Entry], bytes], rest: Callable[[], Pack]) -> None:
         self._entries = {entry.path: entry for entry in directory.entries}
         self._one, self._rest = one, rest
-        self._read: dict[str, bytes] = {}
+        self.fetched: dict[str, bytes] = {}
         self._members: dict[str, Member] = {}
 
     def __call__(self, path: str) -> bytes:
         """Raises BadArchive."""
         try:
-            if path not in self._read and len(self._read) >= limits.SPARSE_WHEEL_READS:
+            if path not in self.fetched and len(self.fetched) >= limits.SPARSE_WHEEL_READS:
                 self._members = self._members or {member.path: member for member in self._rest().members}
                 return content(self._members[path])
-            if path not in self._read:
-                self._read[path] = self._one(self._entries[path])
+            if path not in self.fetched:
+                self.fetched[path] = self._one(self._entries[path])
         except (Unavailable, KeyError) as problem:
             raise BadArchive("could not be read a second time") from problem
-        return self._read[path]
+        return self.fetched[path]
 
 
 def expanded_members(remote: RemoteFile, entries: list[Entry]) -> dict[str, bytes]:

@@ -13,7 +13,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import IO, BinaryIO, NamedTuple
 
 import msgspec
@@ -136,6 +136,7 @@ class SparseWheel(NamedTuple):
 
     read: Callable[[str], bytes]  # raises BadArchive
     stamp: str
+    fetched: Collection[str]  # the paths that have been read so far
 
 
 class WheelFile(NamedTuple):
