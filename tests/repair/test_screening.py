@@ -129,6 +129,16 @@ def test_a_release_that_lacks_what_a_finalist_lacked_is_not_scanned(publish, pla
     assert [one.version for one in found.rejected if "without lib.kept" in one.reason] == ["3.0", "4.0"]
 
 
+@pytest.mark.parametrize("guarded", ["from lib import kept", "import app.old"])
+def test_a_release_may_lack_a_name_that_the_importer_takes_only_from_older_ones(publish, plan, guarded):
+    start = f"import lib\nlib.f(new=1)\nif lib.MAJOR < 7:\n    {guarded}"
+    publish("app 1.0", {"app/__init__.py": start, "app/old.py": "from lib import kept" * ("old" in guarded)}, "lib")
+    for number in range(1, 8):
+        source = "def f(): ...\nkept = 1" if number == 1 else "def f(new): ..."
+        publish(f"lib {number}.0", f"MAJOR = {number}\n{source}")
+    assert moves(plan("app 1.0", "lib 1.0", entries=("app",))) == {"lib": "7.0"}
+
+
 def test_a_fault_that_only_the_checks_of_the_target_show_is_screened_with_them(publish, plan, monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_SCANS", 1)
     for number in range(1, 7):

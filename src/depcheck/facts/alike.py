@@ -18,6 +18,11 @@ def keeps_import(first: bytes, second: bytes, line: int) -> bool:
         return False
 
 
+def is_plain_import(source: bytes, line: int) -> bool:
+    """At the top level, and under no condition."""
+    return keeps_import(source, source, line)
+
+
 def _keeps(ours: list[ast.stmt], theirs: list[ast.stmt], line: int) -> bool:
     held = next((one for one in ours if one.lineno <= line <= (one.end_lineno or 0)), None)
     if isinstance(held, ast.Try):

@@ -99,6 +99,13 @@ class Fault:
         return next((parts for key in keys if len(parts := _grouped(self.findings, key)) > 1), [])
 
 
+class Breakage(NamedTuple):
+    """What speaks against a cure."""
+
+    errors: list[Finding]
+    were_warnings: bool = False
+
+
 def faults_in(findings: Sequence[Finding]) -> list[Fault]:
     """Errors before warnings. An importer at odds with several providers comes early, as one move may do for all."""
     faults = []

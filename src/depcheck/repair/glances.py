@@ -11,7 +11,7 @@ from functools import cached_property
 from depcheck import limits
 from depcheck.engines.knowledge import knows_subject
 from depcheck.environment.model import Environment
-from depcheck.facts.alike import keeps_import
+from depcheck.facts.alike import is_plain_import, keeps_import
 from depcheck.index.installing import install
 from depcheck.index.releases import Release, parse_version
 from depcheck.model import STDLIB, Finding
@@ -91,9 +91,14 @@ class Glances:
         environment = self._with(release)
         for finding in self._fault.findings:
             word = (dotted_name(finding) or finding.symbol or "").rpartition(".")[2]
-            if re.search(rf"\b{re.escape(word)}\b".encode(), _source(environment, finding) or b""):
+            if re.search(rf"\b{re.escape(word)}\b".encode(), _source(environment, finding.file) or b""):
                 return True
         return False
+
+    def is_always_run(self, finding: Finding) -> bool:
+        """Whether plain imports lead to it, so that no test of a version can avoid it."""
+        lines = {(finding.file, finding.line or 0), *((link.file, link.line) for link in finding.chain)}
+        return all(is_plain_import(_source(self._environment, file) or b"", line) for file, line in lines)
 
     def _glance(self, release: Release) -> Glance:
         moved = self._standing.moved(release.name, release)
@@ -126,7 +131,7 @@ class Glances:
         return _BY_STATUS.get(status, Glance.OPEN)
 
     def _as_importer(self, environment: Environment, finding: Finding, is_older: bool) -> Glance:
-        before, after = _source(self._environment, finding), _source(environment, finding)
+        before, after = _source(self._environment, finding.file), _source(environment, finding.file)
         if before is not None and after is None:
             # A release from before the feature cures nothing. Nor, for a mere warning, does one that drops it.
             is_dropped = finding.severity == "warning" and not _has_folder(environment, finding)
@@ -172,10 +177,10 @@ def _has_folder(environment: Environment, finding: Finding) -> bool:
     return any(environment.tree.listing(f"{entry}/{folder}") for entry in environment.search_path)
 
 
-def _source(environment: Environment, finding: Finding) -> bytes | None:
-    for entry in reversed(environment.search_path) if finding.file and finding.file.endswith(".py") else ():
+def _source(environment: Environment, file: str | None) -> bytes | None:
+    for entry in reversed(environment.search_path) if file and file.endswith(".py") else ():
         try:
-            return environment.tree.read(f"{entry}/{finding.file}", limits.SOURCE_FILE_BYTES)
+            return environment.tree.read(f"{entry}/{file}", limits.SOURCE_FILE_BYTES)
         except OSError:
             continue
     return None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from depcheck.index.releases import Release
 from depcheck.model import Finding
 from depcheck.repair.consequences import Blocked, obstacle, read_ahead, sides, unmet_needs
-from depcheck.repair.faults import Fault, dotted_name, subject
+from depcheck.repair.faults import Breakage, Fault, dotted_name, subject
 from depcheck.repair.options import Option
 from depcheck.repair.plan import Rejection
 from depcheck.repair.standing import Demand, Standing
@@ -35,13 +35,10 @@ class Journal:
         newer = [one for one in useless if one.name == option.release.name and one.number > option.release.number]
         self._reasons |= dict.fromkeys(sorted(newer, key=lambda one: one.number)[-_OF_ONE_KIND:], reason)
 
-    def note_harm(self, option: Option, finding: Finding) -> None:
+    def note_breakage(self, option: Option, breakage: Breakage) -> None:
         if option.release:
-            self._reasons[option.release] = f"brings a new fault: {finding.message}"
-
-    def note_worsening(self, option: Option, finding: Finding) -> None:
-        if option.release:
-            self._reasons[option.release] = f"turns a warning into an error: {finding.message}"
+            what = "turns a warning into an error" if breakage.were_warnings else "brings a new fault"
+            self._reasons[option.release] = f"{what}: {breakage.errors[0].message}"
 
     def note_unreadable(self, option: Option, reason: str) -> None:
         if option.release:

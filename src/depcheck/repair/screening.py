@@ -9,7 +9,7 @@ from depcheck import limits
 from depcheck.errors import CannotCheck
 from depcheck.index.releases import Release
 from depcheck.model import Finding
-from depcheck.repair.faults import NAME_RULES, Fault, Signature, signature, signatures
+from depcheck.repair.faults import NAME_RULES, Breakage, Fault, Signature, signature, signatures
 from depcheck.repair.glances import Glance, Glances
 from depcheck.repair.standing import Standing
 from depcheck.repair.workbench import Workbench
@@ -68,35 +68,37 @@ class Screen:
         self._shown |= left
         return False
 
-    def watch_for(self, errors: list[Finding], *, were_warnings: bool = False) -> None:
-        """A finalist's errors. Later scans check their modules too, which spares `still_harms` a scan of its own."""
-        (self._worse if were_warnings else self._harm).extend(errors)
-        more, self._binaries_up_to = _modules_of(errors), max(self._binaries_up_to, _SMALL_WHEEL)
+    def watch_for(self, breakage: Breakage) -> None:
+        """A finalist's. Later scans check its modules too, which spares `still_breaks` a scan of its own."""
+        (self._worse if breakage.were_warnings else self._harm).extend(breakage.errors)
+        more, self._binaries_up_to = _modules_of(breakage.errors), max(self._binaries_up_to, _SMALL_WHEEL)
         self._foci = [one and replace(one, modules=tuple(sorted({*one.modules, *more}))) for one in self._foci]
         self._lacks.clear()
         self._ready.clear()
 
     def still_lacks(self, moved: Standing) -> Finding | None:
-        """One of another finalist's new errors, about a name that this one lacks too. That takes no scan."""
+        """One of another finalist's new errors, about a name that this one lacks too. That seldom takes a scan."""
         if (errors := _by_way_of(moved, self._harm)) and moved.key not in self._lacks:
             statuses = self._workbench.statuses(self._workbench.environment(moved, sparse=True), errors)
-            self._lacks[moved.key] = next((one for one in errors if statuses.get(signature(one)) == "missing"), None)
+            lacked = [one for one in errors if statuses.get(signature(one)) == "missing"]
+            certain = next(filter(self.glances.is_always_run, lacked), None)
+            self._lacks[moved.key] = certain or self._repeated(moved, lacked)
         return self._lacks.get(moved.key)
 
-    def still_harms(self, moved: Standing) -> Finding | None:
-        return self._repeated(moved, _by_way_of(moved, self._harm))
-
-    def still_worsens(self, moved: Standing) -> Finding | None:
-        return self._repeated(moved, _by_way_of(moved, self._worse))
+    def still_breaks(self, moved: Standing) -> Breakage | None:
+        """An error of another finalist that this one has too."""
+        for errors, were_warnings in ((self._harm, False), (self._worse, True)):
+            if again := self._repeated(moved, _by_way_of(moved, errors)):
+                return Breakage([again], were_warnings)
+        return None
 
     def _fails_narrowly(self, moved: Standing, for_fault: bool, for_harm: bool) -> bool:
-        """Make the scans that the search would ask for, in its order. Only their reports count, and not this guess."""
+        """Make the scans that the search would ask for. Only their reports count, and not this guess."""
         if for_harm and self.still_lacks(moved):
             return True
         if for_fault and not (self._foci[0] and self._foci[0].is_code_only):
             return False
-        harms = (self.still_harms, self.still_worsens) if for_harm else ()
-        return bool(for_fault and self._left(moved)) or any(test(moved) for test in harms)
+        return bool((for_fault and self._left(moved)) or (for_harm and self.still_breaks(moved)))
 
     def _repeated(self, moved: Standing, errors: list[Finding]) -> Finding | None:
         """One of another finalist's errors that this one has too, by a check of just the modules that have them."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from depcheck import pipeline
 from depcheck.environment.model import Environment
@@ -22,7 +22,7 @@ from depcheck.queries.forks import in_a_fork
 from depcheck.repair.advice import advise
 from depcheck.repair.commands import install_command
 from depcheck.repair.edits import lasting_edits, line_edits
-from depcheck.repair.faults import Fault, Signature, faults_in, signature, signatures
+from depcheck.repair.faults import Breakage, Fault, Signature, faults_in, signature, signatures
 from depcheck.repair.governing import GoverningFile, governing_file
 from depcheck.repair.options import Option, Options
 from depcheck.repair.plan import Plan
@@ -107,6 +107,13 @@ def _require_index(start: Start, findings: Sequence[Finding]) -> None:
     raise CannotCheck("fix needs a package index, and the one at hand has none of the installed distributions")
 
 
+class _Fallback(NamedTuple):
+    """The best finalist that cures the fault and breaks something else."""
+
+    option: Option
+    breakage: Breakage
+
+
 class _Search:
     def __init__(self, start: Start, first: Report, level: Level, workbench: Workbench) -> None:
         self.standing = Standing(start)
@@ -175,8 +182,7 @@ class _Search:
         screen = Screen(fault, standing, self._workbench)
         options = Options(fault, standing, screen, self._protection, frozen)
         mends = reinstalls(fault, self._workbench.scan(standing), standing, self._protection)
-        harmful: list[tuple[Option, list[Finding]]] = []
-        worsening: list[tuple[Option, list[Finding]]] = []
+        fallback: _Fallback | None = None
         finalists: Counter[object] = Counter()
         wanted = signatures(fault.findings)
         try:
@@ -186,50 +192,45 @@ class _Search:
                 if reason := self._unreadable(option):
                     self._journal.note_unreadable(option, reason)
                     continue
-                if again := screen.still_harms(option.standing):
-                    self._journal.note_harm(option, again)
-                elif again := screen.still_worsens(option.standing):
-                    self._journal.note_worsening(option, again)
+                if again := screen.still_breaks(option.standing):
+                    self._journal.note_breakage(option, again)
                 elif (report := self._scan(option, fault)) and signatures(report.findings).isdisjoint(wanted):
-                    if introduced := self._introduced(standing, report, fault):
-                        harmful.append((option, introduced))
-                        screen.watch_for(introduced)
-                        self._journal.note_harm(option, introduced[0])
-                    elif worse := _worsened(self._workbench.scan(standing), report):
-                        worsening.append((option, worse))
-                        screen.watch_for(worse, were_warnings=True)
-                        self._journal.note_worsening(option, worse[0])
-                    else:
+                    breakage = self._breakage(standing, report, fault)
+                    if breakage is None:
                         self._journal.note_choice(option, fault, options.useless)
                         return option.standing
+                    screen.watch_for(breakage)
+                    self._journal.note_breakage(option, breakage)
+                    if fallback is None or (breakage.were_warnings and not fallback.breakage.were_warnings):
+                        fallback = _Fallback(option, breakage)
                 finalists[option.route] += 1
                 if finalists[option.route] == _ALIKE_FINALISTS:
                     options.spent.add(option.route)
                 if finalists.total() == _FINALISTS:
                     break
         except GaveUp:
-            if not worsening:
+            if not (fallback and fallback.breakage.were_warnings):
                 raise
             depth = 0  # what is verified so far is better than nothing
         finally:
             self._journal.note_lacks(options.lacking)
             self._journal.note_blocked(fault, options.blocked)
-        if worsening:
-            self._journal.note_choice(worsening[0][0], fault, options.useless)
+        if fallback and fallback.breakage.were_warnings:
+            self._journal.note_choice(fallback.option, fault, options.useless)
             with suppress(GaveUp):
-                if depth and (cured := self._follow_up(worsening[0], fault, standing, frozen, depth - 1)):
+                if depth and (cured := self._follow_up(fallback, fault, standing, frozen, depth - 1)):
                     return cured
-            return worsening[0][0].standing
-        return self._follow_up(harmful[0], fault, standing, frozen, depth - 1) if harmful and depth else None
+            return fallback.option.standing
+        return self._follow_up(fallback, fault, standing, frozen, depth - 1) if fallback and depth else None
 
     def _follow_up(
-        self, harmful: tuple[Option, list[Finding]], fault: Fault, before: Standing, frozen: Collection[str], depth: int
+        self, fallback: _Fallback, fault: Fault, before: Standing, frozen: Collection[str], depth: int
     ) -> Standing | None:
         """Keep a cure that breaks something else, and cure that as well."""
-        option, introduced = harmful
+        option, breakage = fallback
         standing = option.standing
         kept = {*frozen, *([option.release.name] if option.release else ())}
-        for broken in faults_in(introduced):
+        for broken in faults_in(breakage.errors):
             if signatures(broken.findings) & signatures(self._workbench.scan(standing).findings):
                 cured = self._cure(broken, standing, kept, depth)
                 if cured is None and broken.provider:
@@ -242,9 +243,9 @@ class _Search:
 
     def _unreadable(self, option: Option) -> str | None:
         """A scan that sees nothing proves nothing. A glance may have read only some files of a wheel."""
-        installed = self._workbench.environment(option.standing).installed
-        for release in filter(None, option.standing.moves.values()):
-            if problem := installed[release.name].unreadable:
+        for arrival in self._workbench.arrivals(option.standing):
+            if problem := arrival.contents.pack.unreadable:
+                release = option.standing.moves[arrival.name]
                 reason = f"cannot be read: {problem}"
                 return reason if release is option.release else f"needs {release}, which {reason}"
         return None
@@ -256,6 +257,12 @@ class _Search:
             if not self._workbench.request.entries:
                 raise
             return None  # the chosen entry is not in that release
+
+    def _breakage(self, before: Standing, report: Report, fault: Fault) -> Breakage | None:
+        if introduced := self._introduced(before, report, fault):
+            return Breakage(introduced)
+        worse = _worsened(self._workbench.scan(before), report)
+        return Breakage(worse, were_warnings=True) if worse else None
 
     def _introduced(self, before: Standing, report: Report, fault: Fault) -> list[Finding]:
         """New errors, cured findings that are back, and for a mere warning, as many new warnings as it has."""

@@ -78,12 +78,15 @@ class Workbench:
         base = standing.start.environment
         if not standing.moves:
             return base
-        releases = [release for release in standing.moves.values() if release]
-        arrivals = in_parallel(lambda release: self.arrival(standing, release, binaries_up_to, sparse=sparse), releases)
+        arrivals = self.arrivals(standing, binaries_up_to, sparse=sparse)
         after = install(base, arrivals, standing.moves.keys())
         reason = "its wheel is large, so native checks did not run on it; pass --fetch-native"
         skipped = [Unchecked(one.name, reason) for one in arrivals if one.lacks_binaries and base.has_binaries]
         return replace(after, unchecked=(*after.unchecked, *skipped))
+
+    def arrivals(self, standing: Standing, binaries_up_to: int = 0, *, sparse: bool = False) -> list[Arrival]:
+        releases = [release for release in standing.moves.values() if release]
+        return in_parallel(lambda release: self.arrival(standing, release, binaries_up_to, sparse=sparse), releases)
 
     def arrival(
         self, standing: Standing, release: Release, binaries_up_to: int = 0, *, sparse: bool = False
