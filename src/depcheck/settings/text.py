@@ -70,13 +70,12 @@ def decode_as_saved(data: bytes, name: str) -> str:
     import chardet  # only some scans read such a file
 
     sample = _FAR_ASCII.sub(b"", data.removesuffix(b"\x1a"))
-    encoding = chardet.detect(
-        sample, max_bytes=METADATA_FILE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="iso8859-1"
-    )["encoding"]
+    encoding = chardet.detect(sample, max_bytes=METADATA_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise CannotCheck(f"{name} is not a text file: it holds null bytes or control characters")
     try:
-        text = data.decode(encoding)
+        # A code page is only a guess, so a byte that does not fit it is no sign of damage.
+        text = data.decode(encoding, "strict" if encoding.upper().startswith("UTF") else "replace")
     except UnicodeDecodeError as problem:
         raise CannotCheck(f"{name} starts as {encoding.upper()}, but is damaged at byte {problem.start}") from problem
     if "\0" in text:
