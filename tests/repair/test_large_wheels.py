@@ -59,6 +59,35 @@ def test_the_history_of_a_name_fetches_no_release_in_full(index, request_for, pu
     assert max(share_fetched(index, f"{number}.0") for number in range(1, 6)) < 0.25
 
 
+def test_files_that_were_only_fetched_ahead_do_not_pile_up(index, publish, monkeypatch):
+    monkeypatch.setattr(versions, "_AT_ONCE", 1)
+    monkeypatch.setattr(limits, "SPARSE_WHEEL_READS", 3)
+    homes = {f"lib/home{number}.py": f"name = {number}" for number in range(1, 6)}
+    for number in range(1, 6):
+        publish(f"lib {number}.0", {"lib/__init__.py": f"from lib.home{number} import *", **homes, **FILLER})
+    assert [one.status for one in versions.provider_ranges("lib", "lib.name", Request()).ranges] == ["present"]
+    requests = [sum(f"lib-{number}.0" in seen.path for seen in index.downloads) for number in range(2, 6)]
+    assert len(set(requests)) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "status"), [("name = 1", 500, "present"), ("from lib.core import *", 403, "unknown")]
+)
+def test_a_file_that_is_refused_counts_only_when_it_is_read(index, publish, monkeypatch, source, answer, status):
+    monkeypatch.setattr(versions, "_AT_ONCE", 1)
+    for version, start in (("1.0", "from lib.core import *"), ("2.0", source)):
+        publish(f"lib {version}", {"lib/__init__.py": start, "lib/core.py": "name = 1", **FILLER})
+    at = index.files["lib-2.0-py3-none-any.whl"].data.index(b"lib/core.py") - 30
+
+    def refuse(handler):
+        is_core = (handler.headers["Range"] or "").startswith(f"bytes={at}-")
+        return "lib-2.0" in handler.path and is_core and handler.reply(answer)
+
+    index.interfere = refuse
+    last = versions.provider_ranges("lib", "lib.name", Request()).ranges[-1]
+    assert (last.status, "HTTP 403" in (last.reason or "")) == (status, status == "unknown")
+
+
 def test_a_look_up_that_reads_many_files_gets_the_rest_together(index, request_for, monkeypatch):
     monkeypatch.setattr(limits, "SPARSE_WHEEL_READS", 2)
     assert moves(request_for()) == {"lib": "4.0"}

@@ -107,7 +107,7 @@ class Catalogue:
             raise Unavailable(f"it {release.obstacle}")
         rest = None
         if release.has_wheel and sparse:
-            pack, rest = self._downloads.sparse_wheel(release.file)
+            pack, rest = self._downloads.sparse_wheel(release.file, limits.SPARSE_WHEEL_BYTES)
         else:
             pack = self._downloads.wheel(release.file) if release.has_wheel else self._sources(release)
         try:
@@ -118,8 +118,11 @@ class Catalogue:
         return Contents(pack, self._downloads.whole_wheel(release.file) if wants_whole else None, rest)
 
     def files(self, release: Release, paths: Collection[str]) -> dict[str, bytes]:
-        """A few source files, by their installed paths. Those that the release lacks are left out."""
-        pack, _, sparse = self.contents(release, sparse=True)
+        """A few source files, by their paths in the archive. Those that the release lacks are left out."""
+        if release.file and release.has_wheel:
+            pack, sparse = self._downloads.sparse_wheel(release.file, small=0)
+        else:
+            pack, sparse = self.contents(release).pack, None
         wanted = (one for one in pack.members if one.path in paths and is_kept(one.path, one.size))
         try:
             return {one.path: WheelFile(one, sparse=sparse).open().read() for one in wanted}

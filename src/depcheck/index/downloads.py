@@ -14,7 +14,7 @@ from depcheck.errors import CannotCheck
 from depcheck.index import addresses
 from depcheck.index.download_cache import DownloadCache
 from depcheck.index.http import Client, TooLarge
-from depcheck.index.members import MemberReader, expanded_members, packed_members
+from depcheck.index.members import MemberReader, expanded_member, packed_members
 from depcheck.index.pages import IndexFile
 from depcheck.index.remote_file import RemoteFile, Unavailable, sha256_of
 from depcheck.index.source_files import read_archive
@@ -59,8 +59,8 @@ class Downloads:
             with closing(opened.remote):
                 return self._pack(file, opened)
 
-    def sparse_wheel(self, file: IndexFile) -> tuple[Pack, SparseWheel | None]:
-        """For a look at a few files. One that is small, cached or not served by ranges has all its sources."""
+    def sparse_wheel(self, file: IndexFile, small: int) -> tuple[Pack, SparseWheel | None]:
+        """For a look at a few files. One that is cached, not served by ranges or under `small` has all its sources."""
         if pack := self._packs.pop(file.identity, None) or self._cached_pack(file):
             return pack, None
         key = f"sparse:{file.identity}"
@@ -70,15 +70,14 @@ class Downloads:
                 opened = self._opened.pop(file.identity, None) or self._open(file)
                 with closing(opened.remote):
                     kept = entries_to_keep(opened.directory)
-                    if opened.remote.whole or sum(entry.packed_size for entry in kept) < limits.SPARSE_WHEEL_BYTES:
+                    if opened.remote.whole or sum(entry.packed_size for entry in kept) < small:
                         return self._pack(file, opened), None
                     metadata = [entry for entry in kept if entry.path.partition("/")[0].endswith(".dist-info")]
                     found = pack_of_zip(opened.directory, packed_members(opened.remote, metadata)), opened.directory
             self._cache.put(key, found)
         pack, directory = found
         stamp = f"{file.identity}:{directory.digest}"
-        reader = MemberReader(directory, partial(self._member, file, stamp), partial(self.wheel, file))
-        return pack, SparseWheel(reader, stamp, reader.fetched)
+        return pack, MemberReader(directory, stamp, partial(self._member, file, stamp), partial(self.wheel, file))
 
     def whole_wheel(self, file: IndexFile) -> WholeWheel:
         key = f"whole:{file.identity}"
@@ -120,7 +119,7 @@ class Downloads:
         if data is None:
             self._require_network(file)
             with closing(RemoteFile(file, self._client, self._cache)) as remote:
-                self._cache.put(key, data := expanded_members(remote, [entry])[entry.path])
+                self._cache.put(key, data := expanded_member(remote, entry))
         return data
 
     def _trusts_cache(self, file: IndexFile) -> bool:

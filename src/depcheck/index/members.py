@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from depcheck import limits
+from depcheck.errors import CannotCheck
 from depcheck.index.parallel import in_parallel
 from depcheck.index.remote_file import RemoteFile, Unavailable
 from depcheck.trees import zip_directory
@@ -18,31 +20,44 @@ _READS_AT_ONCE = 3
 
 
 class MemberReader:
-    """It fetches each member as it is read. A reader of many gets the rest together, which takes fewer requests."""
+    """A `SparseWheel`. A reader of many members gets the rest together, which takes fewer requests."""
 
-    def __init__(self, directory: Directory, one: Callable[[Entry], bytes], rest: Callable[[], Pack]) -> None:
+    def __init__(
+        self, directory: Directory, stamp: str, one: Callable[[Entry], bytes], rest: Callable[[], Pack]
+    ) -> None:
+        self.stamp = stamp
+        self.paths_read: set[str] = set()
         self._entries = {entry.path: entry for entry in directory.entries}
         self._one, self._rest = one, rest
-        self.fetched: dict[str, bytes] = {}
+        self._fetched: dict[str, bytes] = {}
         self._members: dict[str, Member] = {}
 
-    def __call__(self, path: str) -> bytes:
-        """Raises BadArchive."""
+    def read(self, path: str) -> bytes:
         try:
-            if path not in self.fetched and len(self.fetched) >= limits.SPARSE_WHEEL_READS:
+            if path not in self._fetched and len(self.paths_read) >= limits.SPARSE_WHEEL_READS:
                 self._members = self._members or {member.path: member for member in self._rest().members}
                 return content(self._members[path])
-            if path not in self.fetched:
-                self.fetched[path] = self._one(self._entries[path])
-        except (Unavailable, KeyError) as problem:
-            raise BadArchive("could not be read a second time") from problem
-        return self.fetched[path]
+            self._fetch(path)
+        except Unavailable as problem:
+            raise BadArchive(f"could not be read: {problem}") from problem
+        except KeyError as problem:
+            raise BadArchive("changed while it was read") from problem
+        self.paths_read.add(path)
+        return self._fetched[path]
+
+    def fetch_ahead(self, paths: Iterable[str]) -> None:
+        with suppress(BadArchive, Unavailable, CannotCheck):
+            for path in filter(self._entries.__contains__, paths):
+                self._fetch(path)
+
+    def _fetch(self, path: str) -> None:
+        if path not in self._fetched:
+            self._fetched[path] = self._one(self._entries[path])
 
 
-def expanded_members(remote: RemoteFile, entries: list[Entry]) -> dict[str, bytes]:
-    packed = packed_members(remote, entries)
-    parts = {one.path: zip_directory.expand([packed[one.path]], one.method, one.size, one.crc) for one in entries}
-    return {path: b"".join(chunks) for path, chunks in parts.items()}
+def expanded_member(remote: RemoteFile, entry: Entry) -> bytes:
+    packed = packed_members(remote, [entry])[entry.path]
+    return b"".join(zip_directory.expand([packed], entry.method, entry.size, entry.crc))
 
 
 def packed_members(remote: RemoteFile, entries: list[Entry]) -> dict[str, bytes]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from packaging.utils import canonicalize_name
@@ -25,7 +26,7 @@ from depcheck.repair.plan import NameHistory, Rejection, ReleaseRange
 from depcheck.request import Request
 from depcheck.resolve.linker import Linker
 from depcheck.settings.locations import cache_folder
-from depcheck.trees.zip_directory import BadArchive
+from depcheck.trees.wheel import SparseWheel
 
 _AT_ONCE = 12
 
@@ -84,21 +85,19 @@ def readable(release: Release) -> Release:
 
 def _fetched(releases: Sequence[Release], catalogue: Catalogue, request: Request) -> Iterator[tuple[Release, Arrival]]:
     """A look-up waits for one file after another. So those that the last one read are fetched ahead, side by side."""
-    likely: Collection[str] = ()
 
-    def fetch_ahead(release: Release) -> Arrival:
-        arrival = fetch(release, catalogue, binaries=request.fetch_native, sparse=True)
-        if sparse := arrival.contents.sparse:
-            for path in likely:
-                with suppress(BadArchive):  # this release may not have it
-                    sparse.read(path)
+    def fetch_with(likely: Collection[str], release: Release) -> Arrival:
+        arrival = fetch(release, catalogue, binaries=request.fetch_native, sparse=not request.fetch_native)
+        if arrival.contents.sparse:
+            arrival.contents.sparse.fetch_ahead(likely)
         return arrival
 
+    last: SparseWheel | None = None
     for start in range(0, len(releases), _AT_ONCE):
         batch = releases[start : start + _AT_ONCE]
-        arrivals = in_parallel(fetch_ahead, batch)
+        arrivals = in_parallel(partial(fetch_with, last.paths_read if last else ()), batch)
         yield from zip(batch, arrivals, strict=True)
-        likely = last.fetched if (last := arrivals[-1].contents.sparse) else ()
+        last = arrivals[-1].contents.sparse
 
 
 def _answer(release: Release, arrival: Arrival, dotted: str, catalogue: Catalogue, store: Store) -> ReleaseRange:

@@ -13,8 +13,8 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import IO, BinaryIO, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import IO, BinaryIO, NamedTuple, Protocol
 
 import msgspec
 
@@ -131,12 +131,17 @@ def _discard(file: IO[bytes], folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class SparseWheel(NamedTuple):
+class SparseWheel(Protocol):
     """A wheel whose sources are fetched as they are read."""
 
-    read: Callable[[str], bytes]  # raises BadArchive
     stamp: str
-    fetched: Collection[str]  # the paths that have been read so far
+    paths_read: set[str]
+
+    def read(self, path: str) -> bytes:
+        """Raises BadArchive."""
+
+    def fetch_ahead(self, paths: Iterable[str]) -> None:
+        """They may never be read, so a failure is left for `read` to report."""
 
 
 class WheelFile(NamedTuple):
