@@ -139,6 +139,15 @@ def test_a_release_may_lack_a_name_that_the_importer_takes_only_from_older_ones(
     assert moves(plan("app 1.0", "lib 1.0", entries=("app",))) == {"lib": "7.0"}
 
 
+def test_a_release_may_lack_a_name_whose_user_it_no_longer_imports(publish, plan):
+    publish("app 1.0", "import lib\nlib.f(new=1)", "lib")
+    publish("plug 1.0", "from lib.core import kept")
+    for number in (1, 2, 3):
+        start = "import plug\n" * (number < 3) + f"def f({'new' * (number > 1)}): ..."
+        publish(f"lib {number}.0", {"lib/__init__.py": start, "lib/core.py": "kept = 1" * (number == 1)}, "plug")
+    assert moves(plan("app 1.0", "lib 1.0", "plug 1.0", entries=("app",))) == {"lib": "3.0"}
+
+
 def test_a_fault_that_only_the_checks_of_the_target_show_is_screened_with_them(publish, plan, monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_SCANS", 1)
     for number in range(1, 7):

@@ -19,7 +19,7 @@ def keeps_import(first: bytes, second: bytes, line: int) -> bool:
 
 
 def is_plain_import(source: bytes, line: int) -> bool:
-    """At the top level, and under no condition."""
+    """At the top level, perhaps in the body of a `try`."""
     return keeps_import(source, source, line)
 
 

@@ -100,7 +100,7 @@ class Fault:
 
 
 class Breakage(NamedTuple):
-    """What speaks against a cure."""
+    """The errors that a cure brings."""
 
     errors: list[Finding]
     were_warnings: bool = False

@@ -95,9 +95,12 @@ class Glances:
                 return True
         return False
 
-    def is_always_run(self, finding: Finding) -> bool:
-        """Whether plain imports lead to it, so that no test of a version can avoid it."""
+    def is_always_run(self, moved: Standing, finding: Finding) -> bool:
+        """Whether plain imports lead to it, in files that the moves leave alone. No test of a version can avoid it."""
         lines = {(finding.file, finding.line or 0), *((link.file, link.line) for link in finding.chain)}
+        leaving = [one for name, one in self._environment.installed.items() if name in moved.moves]
+        if any(f"{one.location}/{file}" in one.files for one in leaving for file, _ in lines):
+            return False
         return all(is_plain_import(_source(self._environment, file) or b"", line) for file, line in lines)
 
     def _glance(self, release: Release) -> Glance:

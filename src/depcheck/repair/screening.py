@@ -81,7 +81,7 @@ class Screen:
         if (errors := _by_way_of(moved, self._harm)) and moved.key not in self._lacks:
             statuses = self._workbench.statuses(self._workbench.environment(moved, sparse=True), errors)
             lacked = [one for one in errors if statuses.get(signature(one)) == "missing"]
-            certain = next(filter(self.glances.is_always_run, lacked), None)
+            certain = next((one for one in lacked if self.glances.is_always_run(moved, one)), None)
             self._lacks[moved.key] = certain or self._repeated(moved, lacked)
         return self._lacks.get(moved.key)
 
