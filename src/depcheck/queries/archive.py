@@ -42,9 +42,10 @@ class Archive:
     def __init__(
         self, store: Store, setting: str | None = None, likeness: tuple[str, ...] = (), marks: Collection[str] = ()
     ) -> None:
-        """`setting` is all that results rest on and that is no input; with none, nothing is kept.
+        """`setting` holds the Python version and the options. Only scans with the same one share results.
 
-        `likeness` only helps to find earlier scans, the best sign first. Of those, the nearest in `marks` serves.
+        With no setting, nothing is kept. Earlier scans are looked for under each text of `likeness` in turn, such as
+        the names of the roots. Of those that are found, the one with the most similar `marks` (versions) is used.
         """
         self._store, self._marks = store, {zlib.crc32(ascii(mark).encode()) for mark in marks}
         signs = likeness if setting and store.is_open else ()
