@@ -45,6 +45,14 @@ def indexes_modules(code: Summary) -> bool:
     return any(is_of_sys(item.value, "modules") for item in code.of(ast.Subscript))
 
 
+def gets_modules(file: Index) -> bool:
+    """Whether it may take a module from `sys.modules`, under any name for `sys`, or from `import_module`."""
+    return file.mentions("import_module", "__import__") or any(
+        is_of_sys(node, "modules") or isinstance(use := file.parent(node), ast.Subscript) or last_name(use) == "get"
+        for node in file.named("modules")
+    )
+
+
 def stores_by_key(code: Summary) -> bool:
     return bool(code.calls("setattr")) or any(isinstance(item.ctx, ast.Store) for item in code.of(ast.Subscript))
 

@@ -11,7 +11,7 @@ from depcheck.facts import traits
 from depcheck.facts.model import END, start
 from depcheck.facts.parsing import dotted_name
 from depcheck.facts.source_file import listed_names
-from depcheck.facts.summary import ASSIGNED, ITEM_ASSIGNED, Change
+from depcheck.facts.summary import ITEM_ASSIGNED, Change
 from depcheck.facts.tampering import module_key
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
@@ -73,8 +73,8 @@ class Replacements:
             return answer._replace(certain=False) if may_stay else answer
         if module.name in tampering.aliases:
             stand_in = self._stand_in(module, module.name)
-        elif own_class := self._own_class(module):
-            stand_in = linker.names.resolve(linker.sources.frame(module), own_class)
+        elif classes := self._own_classes(module):
+            stand_in = linker.names.resolve(linker.sources.frame(module), classes.pop()) if len(classes) == 1 else None
         else:
             writer = linker.patches.aliaser(module.name)
             return unknown(f"{writer.name} replaces it in sys.modules") if writer else None
@@ -102,12 +102,18 @@ class Replacements:
         frame = self._linker.sources.frames_at(module, store.target.lineno)[-1]
         return bool(frame.function or self._linker.sources.top_level(module).statement_at(start(store.target))[1])
 
-    def _own_class(self, module: Module) -> str | None:
-        """The class in `sys.modules[__name__].__class__ = …`."""
-        file = self._linker.sources.file(module)
-        classes = (change.value for change in file.changes("__class__") if change.how == ASSIGNED and change.value)
-        found = next(filter(None, map(dotted_name, classes)), None)
-        return found if found and file.mentions("modules", "import_module") else None
+    def _own_classes(self, module: Module) -> set[str]:
+        """Each class in what may be `sys.modules[__name__].__class__ = …`. One that has no name is empty."""
+        linker, file = self._linker, self._linker.sources.file(module)
+
+        def may_be_the_module(owner: ast.expr) -> bool:
+            if traits.gets_modules(file):
+                return True
+            frame = linker.sources.frame(module)
+            return linker.names.resolve(frame, dotted_name(owner) or "") == ModuleValue(module.name)
+
+        stores = (file.change_of(one) for one in file.stores("__class__") if may_be_the_module(one.value))
+        return {dotted_name(store.value) or "" for store in stores if store and store.value}
 
     def _on_stand_in(self, module: Module, cls: ClassValue, name: str) -> Answer:
         linker = self._linker
