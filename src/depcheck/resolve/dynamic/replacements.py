@@ -16,6 +16,7 @@ from depcheck.facts.tampering import module_key
 from depcheck.modules.module import Module
 from depcheck.queries.results import Kept
 from depcheck.resolve.answers import MISSING, PRESENT, Answer, unknown
+from depcheck.resolve.dynamic.own_class import own_classes
 from depcheck.resolve.values import ClassValue, FunctionValue, ModuleValue, Partial, Value
 from depcheck.trees.base import Tree
 
@@ -73,8 +74,8 @@ class Replacements:
             return answer._replace(certain=False) if may_stay else answer
         if module.name in tampering.aliases:
             stand_in = self._stand_in(module, module.name)
-        elif classes := self._own_classes(module):
-            stand_in = linker.names.resolve(linker.sources.frame(module), classes.pop()) if len(classes) == 1 else None
+        elif classes := own_classes(linker, module):
+            stand_in = classes[0] if all(one is classes[0] for one in classes) else None
         else:
             writer = linker.patches.aliaser(module.name)
             return unknown(f"{writer.name} replaces it in sys.modules") if writer else None
@@ -101,19 +102,6 @@ class Replacements:
     def _is_conditional(self, module: Module, store: Change) -> bool:
         frame = self._linker.sources.frames_at(module, store.target.lineno)[-1]
         return bool(frame.function or self._linker.sources.top_level(module).statement_at(start(store.target))[1])
-
-    def _own_classes(self, module: Module) -> set[str]:
-        """Each class in what may be `sys.modules[__name__].__class__ = …`. One that has no name is empty."""
-        linker, file = self._linker, self._linker.sources.file(module)
-
-        def may_be_the_module(owner: ast.expr) -> bool:
-            if traits.gets_modules(file):
-                return True
-            frame = linker.sources.frame(module)
-            return linker.names.resolve(frame, dotted_name(owner) or "") == ModuleValue(module.name)
-
-        stores = (file.change_of(one) for one in file.stores("__class__") if may_be_the_module(one.value))
-        return {dotted_name(store.value) or "" for store in stores if store and store.value}
 
     def _on_stand_in(self, module: Module, cls: ClassValue, name: str) -> Answer:
         linker = self._linker
