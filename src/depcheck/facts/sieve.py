@@ -71,7 +71,9 @@ class _Sieve:
             spelt |= {word: [f".{word.decode('utf-8', 'replace')}"] for word in free if _FREE_NAME.fullmatch(word)}
         chains = sorted({name for word, names in spelt.items() if _DOT in word for name in names})
         own = {name.encode(): [f"{spellings.module}.{name}"] for name in self._scope.bindings}
-        for word, openings in words.calls_of(spelt.keys() | own.keys()).items():
+        for word, brackets in words.calls_of(spelt.keys() | own.keys()).items():
+            # A header is no call. To look each one up would walk a chain of star imports once for every module in it.
+            openings = [at for at in brackets if not text.joined.endswith(b"def " + word, 0, at)]
             lists = [BALANCED.match(text.flat, opening) for opening in openings]
             self._unusual += [opening for opening, found in zip(openings, lists, strict=True) if not found]
             for callee in spelt.get(word) or own[word]:
